@@ -1,0 +1,28 @@
+/* memory.h: the one allocator for everything but array data (tensor/buffer.h has that).
+ * It counts live blocks and can be told to fail, so tests can prove that no path leaks.
+ * For the main thread only: work for the thread pool is given its memory beforehand. */
+#pragma once
+
+#include "base/context.h"
+
+/* On failure: NULL and an error. mem_resize then leaves the old block as it was. */
+void *mem_alloc(Ctx *c, size_t bytes);
+void *mem_zeroed(Ctx *c, size_t count, size_t item_bytes);
+void *mem_resize(Ctx *c, void *block, size_t bytes);
+char *mem_copy_text(Ctx *c, const char *text, size_t length); /* adds the NUL */
+void mem_free(void *block);
+
+/* Makes room for `needed` items in the array whose address is `items`, doubling as it grows. */
+bool mem_reserve(Ctx *c, void *items, size_t *capacity, size_t needed, size_t item_bytes);
+
+/* The bytes that this process may fill: the machine's memory, or its cgroup's if less. */
+size_t mem_limit(void);
+
+typedef struct {
+    char text[16];
+} SizeText;
+SizeText size_text(double bytes); /* "1.5 GiB" */
+
+/* For tests. After mem_fail_at(n) the nth allocation from now fails, once; 0 cancels that. */
+long mem_live_blocks(void);
+void mem_fail_at(long nth);

@@ -1,0 +1,33 @@
+/* engine.h: computes lazy tensors.
+ * An error is reported at the span of the node that caused it. After an error or an interrupt
+ * every tensor still stands for the same value, and can be computed again. */
+#pragma once
+
+#include <stdio.h>
+
+#include "tensor/tensor.h"
+
+/* Sets c->engine. `explain`, unless NULL, gets a description of each kernel as it runs. */
+bool engine_start(Ctx *c, FILE *explain);
+
+/* Frees the plan cache, the buffer pool and the threads. */
+void engine_stop(Ctx *c);
+
+/* Computes `t` now. A view of stored data stays a view. */
+bool tensor_compute(Ctx *c, Tensor *t);
+
+/* The elements in row-major order, aligned, in host memory. They are valid until `t` is
+ * released or the engine next computes something. */
+const void *tensor_elements(Ctx *c, Tensor *t);
+
+/* The value of a tensor that has one element. */
+bool tensor_item(Ctx *c, Tensor *t, Scalar *value);
+
+/* Hands the elements to `sink` in row-major order, in pieces of whole elements that may be
+ * unaligned. Where it can, it computes a piece at a time and never holds the whole of `t`. */
+typedef bool Sink(Ctx *c, void *state, const void *bytes, size_t size);
+bool tensor_stream(Ctx *c, Tensor *t, Sink *sink, void *state);
+
+/* Call on each tensor that a program gets to hold. It folds arithmetic on single known elements
+ * into constants and bounds the pending graph, so that any loop runs in constant memory. */
+bool tensor_settle(Ctx *c, Tensor *t);

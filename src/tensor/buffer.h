@@ -1,0 +1,41 @@
+/* buffer.h: counted blocks of array data: pooled memory, or part of a mapped file.
+ * BUFFER_SLACK readable bytes follow every buffer, so that vector loops need no tails. */
+#pragma once
+
+#include "base/context.h"
+
+enum { BUFFER_SLACK = 512 };
+
+typedef struct Buffer {
+    long refs;
+    char *data;  /* aligned to 64 bytes, unless it lies in a file or another buffer */
+    size_t size; /* in use; may be raised up to `capacity` */
+    size_t capacity;
+    bool writable;
+    /* What to give back: a heap block, a mapping, or a reference to another buffer. */
+    enum { FROM_HEAP, FROM_PAGES, FROM_FILE, FROM_PARENT } origin;
+    void *block;
+    size_t block_size;
+} Buffer;
+
+/* Uninitialised. Refuses at once what cannot fit in memory beside the other live buffers. */
+Buffer *buffer_new(Ctx *c, size_t size);
+
+/* Sets the size of a buffer from buffer_new that has one owner, keeping its contents. `data`
+ * may move. Pages cost nothing until they are written, so a reader may grow one as data comes. */
+bool buffer_resize(Ctx *c, Buffer *buffer, size_t size);
+
+/* Maps the first `size` bytes of a file, read-only. The descriptor may be closed afterwards. */
+Buffer *buffer_map(Ctx *c, int fd, size_t size);
+
+/* A read-only window on `parent`, which it keeps alive. Any offset will do. */
+Buffer *buffer_slice(Ctx *c, Buffer *parent, size_t offset, size_t size);
+
+static inline Buffer *buffer_retain(Buffer *buffer) {
+    buffer->refs++;
+    return buffer;
+}
+void buffer_release(Buffer *buffer);
+
+/* Returns the pooled memory to the system. */
+void buffer_drain_pool(void);
