@@ -68,6 +68,7 @@ Scalar scalar_load(DType t, const void *element);
 Scalar scalar_from_int(DType t, int64_t value);
 Scalar scalar_from_double(DType t, double value);
 Scalar scalar_from_complex(DType t, double real, double imag);
+Scalar scalar_cast(DType from, DType to, Scalar s);
 int64_t scalar_to_int(DType t, Scalar s); /* a u64 above INT64_MAX wraps */
 double scalar_to_double(DType t, Scalar s);
 double scalar_imag(DType t, Scalar s);

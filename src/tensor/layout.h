@@ -39,3 +39,17 @@ bool layout_compose(Layout *outer, const Layout *inner);
 
 /* Drops axes of size 1 and merges neighbours that step as one. The element order is kept. */
 void layout_simplify(Layout *layout);
+
+/* The axes in `axes` alone, at offset 0. */
+Layout layout_of_axes(const Layout *layout, Axes axes);
+
+/* How many elements differ in some index whose stride is not zero. */
+int64_t layout_distinct(const Layout *layout);
+
+/* Where the element with this row-major index lies. */
+int64_t layout_locate(const Layout *layout, int64_t index);
+
+static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t round_up(int64_t a, int64_t unit) { return divide_up(a, unit) * unit; }

@@ -1,0 +1,156 @@
+/* threads.c: workers spin for a moment after a job, since kernels come in runs and waking a
+ * sleeper takes tens of microseconds; then they sleep. */
+#include "base/threads.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/cgroup.h"
+#include "base/interrupt.h"
+
+enum { SPINS = 4000, CYCLES_PER_WORKER = 60000 };
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t posted, finished;
+    pthread_t threads[MAX_THREADS];
+    int limit, started;
+    bool stopping;
+
+    /* A worker reads the job only while it holds a seat, and the caller waits for every seat. */
+    Task *task;
+    void *job;
+    int64_t count;
+    bool interruptible;
+    _Atomic int64_t next;
+    atomic_int free_seats, unfinished;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
+          .posted = PTHREAD_COND_INITIALIZER,
+          .finished = PTHREAD_COND_INITIALIZER};
+
+static int default_count(void) {
+    double cores = (double)sysconf(_SC_NPROCESSORS_ONLN);
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
+#endif
+    return (int)fmax(1, fmin(cores, ceil(cgroup_cores())));
+}
+
+void threads_set_count(int count) { pool.limit = count; }
+
+int threads_count(void) {
+    if (!pool.limit) pool.limit = default_count();
+    return pool.limit < MAX_THREADS ? pool.limit : MAX_THREADS;
+}
+
+int workers_for(double cycles) {
+    double wanted = cycles / CYCLES_PER_WORKER;
+    return wanted < 2 ? 1 : (int)fmin(wanted, threads_count());
+}
+
+static void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
+static void run_tasks(int worker) {
+    while (!(pool.interruptible && interrupt_pending())) {
+        int64_t index = atomic_fetch_add(&pool.next, 1);
+        if (index >= pool.count) break;
+        pool.task(pool.job, index, worker);
+    }
+}
+
+/* Waits for a seat at a job and gives its number, or 0 when the pool stops. */
+static int take_seat(void) {
+    for (int spin = 0;; spin++) {
+        int seat = atomic_load(&pool.free_seats);
+        if (seat && atomic_compare_exchange_strong(&pool.free_seats, &seat, seat - 1)) return seat;
+        relax();
+        if (spin < SPINS) continue;
+        pthread_mutex_lock(&pool.lock);
+        if (!pool.stopping && !atomic_load(&pool.free_seats))
+            pthread_cond_wait(&pool.posted, &pool.lock);
+        bool stopping = pool.stopping;
+        pthread_mutex_unlock(&pool.lock);
+        if (stopping) return 0;
+        spin = 0;
+    }
+}
+
+static void *serve(void *unused) {
+    for (int seat; (seat = take_seat());) {
+        run_tasks(seat);
+        if (atomic_fetch_sub(&pool.unfinished, 1) > 1) continue;
+        pthread_mutex_lock(&pool.lock);
+        pthread_cond_signal(&pool.finished);
+        pthread_mutex_unlock(&pool.lock);
+    }
+    return unused;
+}
+
+/* A thread that cannot start is no error: the others do its share. */
+static void start_workers(int count) {
+    if (pool.started >= count) return;
+    sigset_t blocked, before; /* Ctrl-C and the like are for the main thread; faults are not */
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    while (pool.started < count && !pthread_create(&pool.threads[pool.started], NULL, serve, NULL))
+        pool.started++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void post_job(int seats) {
+    start_workers(seats);
+    atomic_store(&pool.unfinished, seats);
+    pthread_mutex_lock(&pool.lock);
+    atomic_store(&pool.free_seats, seats);
+    pthread_cond_broadcast(&pool.posted);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void await_job(void) {
+    atomic_fetch_sub(&pool.unfinished, atomic_exchange(&pool.free_seats, 0));
+    for (int spin = 0; spin < SPINS; spin++) {
+        if (!atomic_load(&pool.unfinished)) return;
+        relax();
+    }
+    pthread_mutex_lock(&pool.lock);
+    while (atomic_load(&pool.unfinished)) pthread_cond_wait(&pool.finished, &pool.lock);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+bool parallel_for(Ctx *c, int64_t count, int workers, Task *task, void *job) {
+    if (workers > count) workers = (int)count;
+    if (workers <= 1) {
+        for (int64_t i = 0; i < count && !(c && interrupt_pending()); i++) task(job, i, 0);
+    } else {
+        pool.task = task;
+        pool.job = job;
+        pool.count = count;
+        pool.interruptible = c != NULL;
+        atomic_store(&pool.next, 0);
+        post_job(workers - 1);
+        run_tasks(0);
+        await_job();
+    }
+    return !c || keep_going(c);
+}
+
+void threads_stop(void) {
+    pthread_mutex_lock(&pool.lock);
+    pool.stopping = true;
+    pthread_cond_broadcast(&pool.posted);
+    pthread_mutex_unlock(&pool.lock);
+    while (pool.started) pthread_join(pool.threads[--pool.started], NULL);
+    pool.stopping = false;
+}

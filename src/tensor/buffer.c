@@ -1,0 +1,225 @@
+/* buffer.c: small buffers come from the heap, large ones from the kernel by way of a pool.
+ * Fresh pages cost several times more than a cheap map over them, hence the pool and the huge
+ * pages. Under AddressSanitizer all come from the heap, where it can watch them. */
+#include "tensor/buffer.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define WATCHED_HEAP
+#endif
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || defined(WATCHED_HEAP)
+static const size_t HEAP_LIMIT = (size_t)1 << 26;
+#else
+static const size_t HEAP_LIMIT = (size_t)1 << 16;
+#endif
+
+enum { ALIGNMENT = 64, GRANULE = 1 << 16, HUGE_PAGE = 1 << 21, POOL_SLOTS = 16 };
+static const size_t SURELY_FITS = (size_t)1 << 24, POOL_BYTES = (size_t)1 << 30;
+
+typedef struct {
+    void *start;
+    size_t size;
+} Pages;
+
+static Pages pool[POOL_SLOTS]; /* oldest first */
+static int pool_count;
+static size_t pooled_bytes, live_bytes;
+
+static size_t align_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+static Pages pool_take(int slot) {
+    Pages pages = pool[slot];
+    pooled_bytes -= pages.size;
+    memmove(pool + slot, pool + slot + 1, (size_t)(--pool_count - slot) * sizeof *pool);
+    return pages;
+}
+
+static void pool_evict(void) {
+    Pages oldest = pool_take(0);
+    munmap(oldest.start, oldest.size);
+}
+
+void buffer_drain_pool(void) {
+    while (pool_count) pool_evict();
+}
+
+static void pool_put(Pages pages) {
+    if (pool_count == POOL_SLOTS) pool_evict();
+    pool[pool_count++] = pages;
+    pooled_bytes += pages.size;
+    while (pooled_bytes > POOL_BYTES) pool_evict();
+}
+
+static void *map_anonymous(size_t size, int protection) {
+    void *start = mmap(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+static void *map_huge(size_t size) {
+    char *wide = map_anonymous(size + HUGE_PAGE, PROT_READ | PROT_WRITE);
+    if (!wide) return NULL;
+    size_t lead = align_up((uintptr_t)wide, HUGE_PAGE) - (uintptr_t)wide;
+    if (lead) munmap(wide, lead);
+    munmap(wide + lead + size, HUGE_PAGE - lead);
+#ifdef MADV_HUGEPAGE
+    madvise(wide + lead, size, MADV_HUGEPAGE);
+#endif
+    return wide + lead;
+}
+
+static void *map_pages(size_t size) {
+    return size >= HUGE_PAGE ? map_huge(size) : map_anonymous(size, PROT_READ | PROT_WRITE);
+}
+
+static Pages obtain_pages(size_t size) {
+    size = align_up(size, GRANULE);
+    for (int i = pool_count - 1; i >= 0; i--) /* the newest is likeliest to be in cache */
+        if (pool[i].size >= size && pool[i].size <= size + size / 4) return pool_take(i);
+    /* What is pooled did not serve: keep no more of it than is in use. */
+    while (pooled_bytes > live_bytes + SURELY_FITS) pool_evict();
+    void *start = map_pages(size);
+    if (!start) {
+        buffer_drain_pool();
+        start = map_pages(size);
+    }
+    return (Pages){start, size};
+}
+
+/* Overcommit would grant the pages and kill us when we touch them. */
+static bool fits(Ctx *c, size_t size) {
+    if (size <= SURELY_FITS && live_bytes <= SURELY_FITS) return true;
+    size_t limit = mem_limit(), room = limit > live_bytes ? limit - live_bytes : 0;
+    if (size > room)
+        return refuse(c, ERR_MEMORY, "out of memory: an array needs %s, and %s of %s are free",
+                      size_text((double)size).text, size_text((double)room).text,
+                      size_text((double)limit).text);
+    if (pooled_bytes > (room - size) / 2) buffer_drain_pool();
+    return true;
+}
+
+static Buffer *new_handle(Ctx *c, Buffer contents) {
+    Buffer *buffer = mem_alloc(c, sizeof *buffer);
+    if (!buffer) return NULL;
+    *buffer = contents;
+    buffer->refs = 1;
+    return buffer;
+}
+
+static bool allocate(Ctx *c, Buffer *buffer, size_t size) {
+    if (!fits(c, size)) return false;
+    if (size < HEAP_LIMIT) {
+        char *block = mem_alloc(c, size + ALIGNMENT + BUFFER_SLACK);
+        if (!block) return false;
+        buffer->origin = FROM_HEAP;
+        buffer->block = block;
+        buffer->data = block + (-(uintptr_t)block & (ALIGNMENT - 1));
+        buffer->capacity = buffer->block_size = size;
+    } else {
+        Pages pages = obtain_pages(size + BUFFER_SLACK);
+        if (!pages.start)
+            return refuse(c, ERR_MEMORY, "out of memory: cannot allocate %s for an array",
+                          size_text((double)size).text);
+        buffer->origin = FROM_PAGES;
+        buffer->data = buffer->block = pages.start;
+        buffer->block_size = pages.size;
+        buffer->capacity = pages.size - BUFFER_SLACK;
+    }
+    buffer->size = size;
+    live_bytes += buffer->block_size;
+    return true;
+}
+
+static void give_back(const Buffer *buffer) {
+    if (buffer->writable) live_bytes -= buffer->block_size;
+    switch (buffer->origin) {
+    case FROM_HEAP: mem_free(buffer->block); break;
+    case FROM_PAGES: pool_put((Pages){buffer->block, buffer->block_size}); break;
+    case FROM_FILE: munmap(buffer->block, buffer->block_size); break;
+    case FROM_PARENT: buffer_release(buffer->block); break;
+    }
+}
+
+Buffer *buffer_new(Ctx *c, size_t size) {
+    Buffer *buffer = new_handle(c, (Buffer){.writable = true});
+    if (!buffer || allocate(c, buffer, size)) return buffer;
+    mem_free(buffer);
+    return NULL;
+}
+
+/* Moves the page tables instead of the bytes, where the system can. */
+static bool remap(Buffer *buffer, size_t size) {
+#if defined(MREMAP_MAYMOVE) && !defined(__SANITIZE_THREAD__)
+    size = align_up(size + BUFFER_SLACK, HUGE_PAGE);
+    void *start = mremap(buffer->block, buffer->block_size, size, MREMAP_MAYMOVE);
+    if (start == MAP_FAILED) return false;
+    madvise(start, size, MADV_HUGEPAGE);
+    live_bytes += size - buffer->block_size;
+    buffer->data = buffer->block = start;
+    buffer->block_size = size;
+    buffer->capacity = size - BUFFER_SLACK;
+    return true;
+#else
+    (void)buffer, (void)size;
+    return false;
+#endif
+}
+
+bool buffer_resize(Ctx *c, Buffer *buffer, size_t size) {
+    if (size > buffer->capacity) {
+        if (!fits(c, size - buffer->capacity)) return false;
+        if (buffer->origin != FROM_PAGES || !remap(buffer, size)) {
+            Buffer old = *buffer;
+            if (!allocate(c, buffer, size)) return false;
+            memcpy(buffer->data, old.data, old.size);
+            give_back(&old);
+        }
+    }
+    buffer->size = size;
+    return true;
+}
+
+Buffer *buffer_map(Ctx *c, int fd, size_t size) {
+    /* The file is laid over anonymous pages, the last of which supplies the slack. */
+    size_t span = align_up(size + BUFFER_SLACK, (size_t)sysconf(_SC_PAGESIZE));
+    char *start = map_anonymous(span, PROT_READ);
+    Buffer *buffer = NULL;
+    if (!start || (size && mmap(start, size, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0) != start)) {
+        fail(c, ERR_IO, "cannot map %s of a file: %s", size_text((double)size).text,
+             strerror(errno));
+    } else {
+        buffer = new_handle(c, (Buffer){.data = start,
+                                        .size = size,
+                                        .capacity = size,
+                                        .origin = FROM_FILE,
+                                        .block = start,
+                                        .block_size = span});
+    }
+    if (start && !buffer) munmap(start, span);
+    return buffer;
+}
+
+Buffer *buffer_slice(Ctx *c, Buffer *parent, size_t offset, size_t size) {
+    char *data = parent->data + offset;
+    if (parent->origin == FROM_PARENT) parent = parent->block;
+    Buffer *slice = new_handle(
+        c,
+        (Buffer){
+            .data = data, .size = size, .capacity = size, .origin = FROM_PARENT, .block = parent});
+    if (slice) buffer_retain(parent);
+    return slice;
+}
+
+void buffer_release(Buffer *buffer) {
+    if (!buffer || --buffer->refs) return;
+    give_back(buffer);
+    mem_free(buffer);
+}

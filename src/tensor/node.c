@@ -1,0 +1,165 @@
+#include "tensor/node.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static void *refuse_shape(Ctx *c, DType dtype, const Shape *shape) {
+    TypeText type = type_text(dtype, shape);
+    for (int i = 0; i < shape->rank; i++)
+        if (shape->dims[i] < 0)
+            return fail(c, ERR_SHAPE, "cannot make %s: a size is negative", type.text);
+    return fail(c, ERR_LIMIT, "cannot make %s: it is too large", type.text);
+}
+
+/* What a pending input will cost its consumer, and what it keeps alive meanwhile. */
+static void account_for(Tensor *t, Tensor *input) {
+    enum { COST_CEILING = 1 << 20 };
+    Tensor *base = node_base(input);
+    bool fuses =
+        node_is_elementwise(base) || base->kind == NODE_CONSTANT || base->kind == NODE_IOTA;
+    t->cost = (int)min_i64((int64_t)t->cost + base->cost, COST_CEILING);
+    t->pinned += base->pinned + (fuses ? 0 : (double)node_bytes(base));
+    if (base->depth >= t->depth) t->depth = base->depth + 1;
+}
+
+Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor *const *inputs,
+                 int input_count, const Layout *region) {
+    int64_t size = shape_size(shape);
+    if (size < 0) return refuse_shape(c, dtype, shape);
+    if (!dtype_available(dtype))
+        return fail(c, ERR_TYPE, "arrays of %s are not supported", dtype_name(dtype));
+
+    int stride_count = region ? region->shape.rank : 0;
+    Tensor *t = mem_alloc(c, sizeof *t + (size_t)(shape->rank + stride_count) * sizeof(int64_t) +
+                                 (size_t)input_count * sizeof(Tensor *));
+    if (!t) return NULL;
+    int64_t *dims = (int64_t *)(t + 1), *strides = dims + shape->rank;
+    *t = (Tensor){.refs = 1,
+                  .dtype = dtype,
+                  .rank = shape->rank,
+                  .size = size,
+                  .dims = dims,
+                  .kind = kind,
+                  .input_count = input_count,
+                  .inputs = (Tensor **)(strides + stride_count),
+                  .span = c->here};
+    for (int i = 0; i < shape->rank; i++) dims[i] = shape->dims[i];
+    if (region) {
+        for (int i = 0; i < stride_count; i++)
+            strides[i] = region->shape.dims[i] > 1 ? region->strides[i] : 0;
+        t->region.strides = strides;
+        t->region.offset = region->offset;
+    }
+    for (int i = 0; i < input_count; i++) {
+        t->inputs[i] = tensor_retain(inputs[i]);
+        account_for(t, inputs[i]);
+    }
+    if (!node_is_elementwise(t)) t->cost = 0; /* others are read, not recomputed */
+    return t;
+}
+
+void node_enlist(Tensor *t, Tensor **list) {
+    t->next = *list;
+    t->link = list;
+    if (t->next) t->next->link = &t->next;
+    *list = t;
+}
+
+static void delist(Tensor *t) {
+    if (!t->link) return;
+    *t->link = t->next;
+    if (t->next) t->next->link = t->link;
+    t->link = NULL;
+}
+
+/* A dying node's `next` is free to chain the worklist, so no depth of graph can overflow. */
+static void drop(Tensor *t, Tensor **dying) {
+    if (--t->refs) return;
+    delist(t);
+    t->next = *dying;
+    *dying = t;
+}
+
+void tensor_release(Tensor *t) {
+    Tensor *dying = NULL;
+    if (t) drop(t, &dying);
+    while ((t = dying)) {
+        dying = t->next;
+        for (int i = 0; i < t->input_count; i++) drop(t->inputs[i], &dying);
+        if (t->kind == NODE_DATA) buffer_release(t->buffer);
+        mem_free(t);
+    }
+}
+
+bool tensor_replace(Tensor **slot, Tensor *t) {
+    tensor_release(*slot);
+    *slot = t;
+    return t != NULL;
+}
+
+static void become(Tensor *t, NodeKind kind) {
+    delist(t);
+    if (t->kind == NODE_DATA) buffer_release(t->buffer);
+    while (t->input_count) tensor_release(t->inputs[--t->input_count]);
+    t->kind = kind;
+    t->depth = t->cost = 0;
+    t->pinned = 0;
+}
+
+void node_become_data(Tensor *t, Buffer *buffer) {
+    become(t, NODE_DATA);
+    t->buffer = buffer;
+}
+
+void node_become_constant(Tensor *t, Scalar value) {
+    become(t, NODE_CONSTANT);
+    t->value = value;
+}
+
+Layout node_region(const Tensor *t) {
+    const Tensor *shaped = t->kind == NODE_VIEW ? t : t->inputs[1];
+    Layout region;
+    region.shape.rank = shaped->rank;
+    region.offset = t->region.offset;
+    for (int i = 0; i < shaped->rank; i++) {
+        region.shape.dims[i] = shaped->dims[i];
+        region.strides[i] = t->region.strides[i];
+    }
+    return region;
+}
+
+bool node_is_reshape(const Tensor *t) {
+    if (t->kind != NODE_VIEW || t->size != t->inputs[0]->size) return false;
+    Layout region = node_region(t);
+    return layout_is_dense(&region);
+}
+
+Shape tensor_shape(const Tensor *t) {
+    Shape shape;
+    shape.rank = t->rank;
+    for (int i = 0; i < t->rank; i++) shape.dims[i] = t->dims[i];
+    return shape;
+}
+
+TypeText type_text(DType dtype, const Shape *shape) {
+    enum { LONGEST_ITEM = sizeof ", -9223372036854775808, ...]" };
+    TypeText type;
+    char *at = stpcpy(type.text, dtype_name(dtype)), *end = type.text + sizeof type.text;
+    for (int i = 0; i < shape->rank; i++) {
+        if (end - at < LONGEST_ITEM) {
+            at = stpcpy(at, ", ...");
+            break;
+        }
+        at += snprintf(at, (size_t)(end - at), "%s%" PRId64, i ? ", " : "[", shape->dims[i]);
+    }
+    if (shape->rank) stpcpy(at, "]");
+    return type;
+}
+
+TypeText tensor_type(const Tensor *t) {
+    Shape shape = tensor_shape(t);
+    return type_text(t->dtype, &shape);
+}

@@ -1,0 +1,31 @@
+/* node.h: making and rewriting graph nodes. For the tensor constructors and the planner. */
+#pragma once
+
+#include "tensor/tensor.h"
+
+/* Retains the inputs. `region`, where the kind has one, is copied. The caller sets the rest of
+ * the union. Refuses a shape that is negative or too large. */
+Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor *const *inputs,
+                 int input_count, const Layout *region);
+
+/* Puts `t` at the head of its input's list of views or of reductions. */
+void node_enlist(Tensor *t, Tensor **list);
+
+/* Records that `t` is computed, and releases its inputs. Takes over the caller's `buffer`. */
+void node_become_data(Tensor *t, Buffer *buffer);
+void node_become_constant(Tensor *t, Scalar value);
+
+Layout node_region(const Tensor *t);
+
+static inline size_t node_bytes(const Tensor *t) { return (size_t)t->size * dtype_size(t->dtype); }
+
+static inline Tensor *node_base(Tensor *t) { return t->kind == NODE_VIEW ? t->inputs[0] : t; }
+
+/* Whether each element is a function of the same element of each input. */
+static inline bool node_is_elementwise(const Tensor *t) {
+    return t->kind == NODE_MAP || t->kind == NODE_CAST ||
+           (t->kind == NODE_BITCAST && dtype_size(t->dtype) == dtype_size(t->inputs[0]->dtype));
+}
+
+/* Whether `t` is a view that only reshapes. */
+bool node_is_reshape(const Tensor *t);
