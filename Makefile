@@ -23,6 +23,10 @@ KERNELS := $(wildcard kernels/cpu/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) \
 	$(foreach isa,$(ISAS),$(KERNELS:%.c=$(BUILD)/%.$(isa).o))
 
+.DEFAULT_GOAL := all
+include grammar/rules.mk
+OBJECTS += $(GENERATED_OBJECTS)
+
 .PHONY: all objects clean
 .DELETE_ON_ERROR:
 

@@ -1,0 +1,3 @@
+# Generated C: the lexer, the parser and the embedded library.
+GEN := $(BUILD)/gen
+GENERATED_OBJECTS :=

@@ -1,0 +1,20 @@
+/* session.h: the state that the command line sets up and that built-ins read and change. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/context.h"
+
+typedef struct {
+    FILE *out;       /* where `print` writes: standard output at first */
+    bool printed;    /* whether it has written anything */
+    bool quiet;      /* no notes */
+    int exit_status; /* of the `exit` that raised ERR_EXIT */
+    struct {
+        bool seeded; /* if not, the first use picks a seed */
+        uint64_t seed, counter;
+    } random;
+} Session;
+
+/* Writes "tns: note: ..." on standard error, unless the session is quiet. */
+void session_note(const Session *session, const char *format, ...) PRINTF_LIKE(2, 3);

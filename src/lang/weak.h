@@ -1,0 +1,40 @@
+/* weak.h: arithmetic on weak numbers, which never become graph nodes.
+ * Integers are exact, and an error beyond 127 bits. As in Python, `2 ** -1` is 0.5 and bools count
+ * as integers; as in NumPy, `1 / 0` is inf, `7 // 0` is 0 and `~true` is false. */
+#pragma once
+
+#include "lang/value.h"
+
+static inline bool weak_is_integer(Value v) {
+    return v.kind == V_INT || v.kind == V_WIDE || v.kind == V_BOOL;
+}
+
+/* Of a weak number. */
+Kind weak_kind(Value v);      /* integers are KIND_SIGNED */
+Int128 weak_integer(Value v); /* only if weak_is_integer */
+double weak_real(Value v);
+double weak_imag(Value v);
+bool weak_truth(Value v);
+
+/* Any op of ops.def, on ops[op].arity weak operands. The result is weak. */
+Value weak_apply(Ctx *c, Op op, const Value *operands);
+
+/* One element as a weak number. */
+Value weak_from_scalar(Ctx *c, DType dtype, Scalar s);
+
+/* `v` itself if it is weak, or the element of an array that has just one, which is computed.
+ * Anything else is an error: "<what> must be a number, not str". */
+Value weak_from_value(Ctx *c, Value v, const char *what);
+
+/* The same, as C numbers. An integer is a weak one or a bool, or an array of rank 0 holding one. */
+bool value_to_int(Ctx *c, Value v, const char *what, int64_t *result);
+bool value_to_double(Ctx *c, Value v, const char *what, double *result);
+
+/* As `if` tests it: a number or an array of one element, none, or whether a string, tuple, record
+ * or range has anything in it. */
+bool value_to_bool(Ctx *c, Value v, bool *result);
+
+typedef struct {
+    char text[48];
+} IntegerText;
+IntegerText integer_text(Int128 i);
