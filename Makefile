@@ -1,14 +1,24 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 # Results must not depend on the compiler's choices, so nothing is contracted into FMA.
-TNS_CFLAGS = -std=c11 -D_GNU_SOURCE -D_DARWIN_C_SOURCE -pthread -ffp-contract=off $(WARNINGS) \
-	-Isrc -I. -I$(BUILD)/gen -MMD -MP
-TNS_LIBS = -lsleef -lm -ldl -pthread
+LANGUAGE_FLAGS = -std=c11 -D_GNU_SOURCE -D_DARWIN_C_SOURCE -pthread -ffp-contract=off $(WARNINGS) \
+	-Isrc -I. -I$(BUILD)/gen
+TNS_CFLAGS = $(LANGUAGE_FLAGS) -MMD -MP
+TNS_LIBS = -lsleef -lz -lm -ldl -pthread
+
+TARGET := $(shell $(CC) -dumpmachine)
+
+ifneq ($(findstring darwin,$(TARGET)),)
+HOMEBREW_PREFIX ?= $(firstword $(wildcard /opt/homebrew /usr/local))
+LANGUAGE_FLAGS += -isystem $(HOMEBREW_PREFIX)/include
+TNS_LIBS += -L$(HOMEBREW_PREFIX)/lib
+endif
 
 # The inner loops are built once for each instruction set, and one is picked at run time.
-ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
+ifneq ($(filter x86_64%,$(TARGET)),)
 ISAS := baseline avx2 avx512
 else
 ISAS := neon
@@ -22,18 +32,25 @@ SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 KERNELS := $(wildcard kernels/cpu/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) \
 	$(foreach isa,$(ISAS),$(KERNELS:%.c=$(BUILD)/%.$(isa).o))
+UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 
 .DEFAULT_GOAL := all
 include grammar/rules.mk
 OBJECTS += $(GENERATED_OBJECTS)
+ALL_BUT_MAIN := $(filter-out $(BUILD)/src/cli/main.o,$(OBJECTS))
 
-.PHONY: all objects clean
+.PHONY: all objects programs test test-sanitize bench install uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/tns
 objects: $(OBJECTS)
+programs: $(BUILD)/tns $(UNIT_TESTS)
 
 $(BUILD)/tns: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TNS_LIBS)
+
+$(UNIT_TESTS): %: %.o $(ALL_BUT_MAIN)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TNS_LIBS)
 
 $(BUILD)/%.o: %.c
@@ -47,7 +64,67 @@ $(BUILD)/%.$(1).o: %.c
 endef
 $(foreach isa,$(ISAS),$(eval $(call kernel_rule,$(isa))))
 
+# Tests. TESTS picks some: make test TESTS='transcripts -k softmax'
+
+test: programs
+	TNS=$(BUILD)/tns tests/run $(TESTS)
+
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
+test-sanitize:
+	$(MAKE) test BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
+	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread'
+
+bench: $(BUILD)/tns
+	tests/bench/run $(BUILD)/tns $(BENCH)
+
+# Lint. `scripts/bootstrap lint` installs the tools, ruff and mypy into $(BUILD)/venv.
+
+C_FILES := $(SOURCES) $(KERNELS) $(wildcard tests/*/*.[ch] src/*/*.h src/*/*/*.h kernels/*/*.h \
+	kernels/*/*.inc)
+SCRIPTS = $(shell grep -rlIE '^.!/.*$(1)$$' .ci grammar scripts tests)
+PYTHON_FILES = $(sort $(call SCRIPTS,python3) $(shell find grammar scripts tests -name '*.py'))
+PYTHON_TESTS := $(wildcard tests/*/test_*.py)
+VENV_TOOL = PATH="$(BUILD)/venv/bin:$$PATH"
+TIDY := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint lint-format lint-warnings lint-scripts lint-manual $(TIDY)
+lint: lint-format lint-scripts lint-manual lint-warnings $(TIDY)
+
+lint-format:
+	clang-format --dry-run -Werror $(C_FILES)
+
+lint-scripts:
+	shellcheck $(call SCRIPTS,sh)
+	$(VENV_TOOL) ruff check --quiet $(PYTHON_FILES)
+	$(VENV_TOOL) ruff format --quiet --diff $(PYTHON_FILES)
+	$(VENV_TOOL) MYPYPATH=tests sh -ec 'for file; do mypy --no-error-summary "$$file"; done' - \
+		$(filter-out $(PYTHON_TESTS),$(PYTHON_FILES))
+
+lint-manual:
+	mandoc -Tlint -Wwarning $(wildcard man/*.[17])
+
+lint-warnings:
+	$(MAKE) programs BUILD=$(BUILD)/werror CFLAGS='-O2 -Werror'
+
+$(TIDY): tidy/%: % | $(GENERATED_OBJECTS)
+	clang-tidy --quiet $< -- $(LANGUAGE_FLAGS) $(if $(filter kernels/%,$<),-DISA=$(firstword $(ISAS)))
+
+# Installing
+
+BINDIR = $(DESTDIR)$(PREFIX)/bin
+MANDIR = $(DESTDIR)$(PREFIX)/share/man
+
+install: $(BUILD)/tns
+	install -d "$(BINDIR)" "$(MANDIR)/man1" "$(MANDIR)/man7"
+	install -m 755 $(BUILD)/tns "$(BINDIR)"
+	install -m 644 man/*.1 "$(MANDIR)/man1"
+	install -m 644 man/*.7 "$(MANDIR)/man7"
+
+uninstall:
+	rm -f "$(BINDIR)/tns" $(patsubst man/%,"$(MANDIR)/man1/%",$(wildcard man/*.1)) \
+		$(patsubst man/%,"$(MANDIR)/man7/%",$(wildcard man/*.7))
+
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
