@@ -1,0 +1,6 @@
+#include "lang/array/array.h"
+
+const Builtin *const array_builtins[] = {
+    elementwise_builtins, check_builtins,  fold_builtins, index_builtins, join_builtins,
+    make_builtins,        random_builtins, type_builtins, view_builtins,  NULL,
+};

@@ -1,0 +1,123 @@
+/* elementwise.c: operators, and a built-in for each row of ops.def.
+ * A weak number takes the type that the op computes in, as NEP 50 has it. */
+#include <math.h>
+
+#include "lang/array/array.h"
+#include "lang/weak.h"
+
+/* What `values` promote to. `strong` holds the tensor of each that is not weak. */
+static DType promote(const Value *values, Tensor *const *strong, int count) {
+    DType dtype = DT_BOOL;
+    for (int i = 0; i < count; i++)
+        if (strong[i]) dtype = dtype_promote(dtype, strong[i]->dtype);
+    for (int i = 0; i < count; i++)
+        if (!strong[i]) dtype = dtype_promote_weak(dtype, weak_kind(values[i]));
+    return dtype;
+}
+
+static Tensor *weak_operand(Ctx *c, Op op, Value v, DType dtype) {
+    if (ops[op].rule != RULE_TEST || weak_fits(v, dtype)) return value_to_tensor_of(c, v, dtype);
+    /* An integer that does not fit lies beyond every element, and so compares as infinity does. */
+    return tensor_scalar(c, DT_F32, scalar_from_double(DT_F32, weak_real(v) * INFINITY));
+}
+
+static bool make_operands(Ctx *c, Op op, const Value *values, Tensor **operands) {
+    int arity = ops[op].arity, first = ops[op].rule == RULE_SELECT;
+    if (first && !(operands[0] = value_to_tensor_of(c, values[0], DT_BOOL))) return false;
+    for (int i = first; i < arity; i++)
+        if (!value_is_weak(values[i]) && !(operands[i] = value_to_tensor(c, values[i])))
+            return false;
+
+    DType promoted = promote(values + first, operands + first, arity - first), dtype, result;
+    if (!op_types(op, promoted, &dtype, &result)) dtype = promoted; /* tensor_map will say why */
+    for (int i = first; i < arity; i++)
+        if (!operands[i] && !(operands[i] = weak_operand(c, op, values[i], dtype))) return false;
+    return true;
+}
+
+static void hint_at_habit(Ctx *c, Op op) {
+    if (op == OP_bitwise_xor) error_hint(c, "^ is exclusive or; a power is written **");
+    if (op == OP_negative) error_hint(c, "use ~ to invert bools");
+    if (op == OP_subtract) error_hint(c, "use ^ for the difference of bools");
+}
+
+static Value apply(Ctx *c, Op op, const Value *values) {
+    Tensor *operands[MAX_ARITY] = {0}, *result = NULL;
+    if (make_operands(c, op, values, operands)) {
+        result = tensor_map(c, op, operands);
+        if (c->error.kind == ERR_TYPE) hint_at_habit(c, op);
+    }
+    for (int i = 0; i < MAX_ARITY; i++) tensor_release(operands[i]);
+    return value_array(c, result);
+}
+
+static Value refuse_pair(Ctx *c, const char *symbol, Value a, Value b) {
+    return fail_value(c, ERR_TYPE, "cannot apply %s to %s and %s", symbol, value_type(a).text,
+                      value_type(b).text);
+}
+
+Value array_operator(Ctx *c, Op op, const char *symbol, const Value *operands) {
+    if (ops[op].arity == 2 &&
+        !(value_is_array_like(operands[0]) && value_is_array_like(operands[1])))
+        return refuse_pair(c, symbol, operands[0], operands[1]);
+    return apply(c, op, operands);
+}
+
+Value array_matmul(Ctx *c, Value a, Value b) {
+    if (!value_is_array_like(a) || !value_is_array_like(b)) return refuse_pair(c, "@", a, b);
+    Tensor *left = value_to_tensor(c, a), *right = value_to_tensor(c, b);
+    Tensor *product = tensor_matmul(c, left, right);
+    tensor_release(right);
+    return finish(c, left, product);
+}
+
+Value array_keep_type(Ctx *c, const Tensor *target, Value result, const char *symbol) {
+    Tensor *t = value_to_tensor(c, result);
+    if (!t) return FAILURE;
+    Shape shape = tensor_shape(t), wanted = tensor_shape(target);
+    bool same_shape = shape_equal(&shape, &wanted);
+    if (same_shape && t->dtype == target->dtype) return (Value){.kind = V_ARRAY, .array = t};
+    if (same_shape && dtype_kind(t->dtype) <= dtype_kind(target->dtype))
+        return finish(c, t, tensor_cast(c, t, target->dtype));
+    fail(c, same_shape ? ERR_TYPE : ERR_SHAPE, "cannot update %s in place: the result is %s",
+         tensor_type(target).text, tensor_type(t).text);
+    error_hint(c, "write a = a %s b to let the type change", symbol);
+    return finish(c, t, NULL);
+}
+
+static Value elementwise(Ctx *c, const Call *call) {
+    Op op = (Op)call->builtin->data;
+    for (int i = 0; i < ops[op].arity; i++)
+        if (!value_is_weak(call->args[i])) return apply(c, op, call->args);
+    return weak_apply(c, op, call->args);
+}
+
+#define PARAMETERS_1 "x"
+#define PARAMETERS_2 "a, b"
+#define PARAMETERS_3 "a, b, c"
+#define QUOTE(name) #name
+#define ALIAS(alias, name, arity)                                        \
+    {                                                                    \
+#alias, PARAMETERS_##arity, elementwise, PURE | MAPS, OP_##name, \
+            "Another name for " #name "."                                \
+    }
+
+/* These rows get private names: the library adds to them, or only the engine has a use for them. */
+#define byteswap _byteswap
+#define divide _divide
+#define philox _philox
+#define where _where
+
+const Builtin elementwise_builtins[] = {
+#define OP(name, arity, rule, cost, on_bool, on_int, on_float, on_complex, help) \
+    {QUOTE(name), PARAMETERS_##arity, elementwise,                               \
+     PURE | MAPS, OP_##name,          "Elementwise: " help "."},
+#include "tensor/ops.def"
+    ALIAS(absolute, abs, 1),       ALIAS(arccos, acos, 1),
+    ALIAS(arccosh, acosh, 1),      ALIAS(arcsin, asin, 1),
+    ALIAS(arcsinh, asinh, 1),      ALIAS(arctan, atan, 1),
+    ALIAS(arctan2, atan2, 2),      ALIAS(arctanh, atanh, 1),
+    ALIAS(conjugate, conj, 1),     ALIAS(invert, bitwise_not, 1),
+    ALIAS(power, pow, 2),          ALIAS(remainder, mod, 2),
+    ALIAS(true_divide, divide, 2), {0},
+};
