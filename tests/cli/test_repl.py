@@ -1,0 +1,161 @@
+"""The REPL, through a real terminal."""
+
+import fcntl
+import os
+import pty
+import re
+import signal
+import subprocess
+import termios
+import time
+
+import numpy as np
+from harness import PATIENCE, STYLE, TNS, TnsCase, environment, read_terminal
+
+PROMPT, MORE = r"\ntns> $", r"\n\.\.\.> $"
+UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
+
+
+def own_the_terminal():
+    fcntl.ioctl(1, termios.TIOCSCTTY, 0)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+class Repl(TnsCase):
+    def start(self, *args, stdin=None):
+        self.terminal, theirs = pty.openpty()
+        self.addCleanup(os.close, self.terminal)
+        self.process = subprocess.Popen(
+            [TNS, *args],
+            cwd=self.dir,
+            env=environment({"HOME": str(self.dir), "LC_ALL": "C.UTF-8"}),
+            stdin=stdin or theirs,
+            stdout=theirs,
+            stderr=theirs,
+            start_new_session=True,
+            preexec_fn=own_the_terminal,
+        )
+        self.addCleanup(self.process.wait)
+        self.addCleanup(self.process.kill)
+        os.close(theirs)
+        return self.expect(PROMPT)
+
+    def expect(self, pattern):
+        seen = b""
+        while not re.search(pattern, text := seen.decode(errors="replace").replace("\r", "")):
+            seen += (more := read_terminal(self.terminal))
+            self.assertTrue(more, f"the REPL ended before /{pattern}/: {text}")
+        # The prompt comes a moment before the editor takes over the terminal.
+        while pattern in (PROMPT, MORE) and termios.tcgetattr(self.terminal)[3] & termios.ICANON:
+            time.sleep(0.001)
+        return STYLE.sub("", text)
+
+    def press(self, keys, until=PROMPT):
+        os.write(self.terminal, keys.encode())
+        return self.expect(until)
+
+    def enter(self, line):
+        """What is shown between the line's echo and the next prompt."""
+        return "\n".join(self.press(line + "\n").split("\n")[1:-1])
+
+    def leave(self, keys=CTRL_D):
+        os.write(self.terminal, keys.encode())
+        said = b"".join(iter(lambda: read_terminal(self.terminal), b""))
+        return self.process.wait(PATIENCE), said.decode()
+
+    def assert_leaves(self):
+        status, said = self.leave()
+        self.assertEqual(status, 0, said)
+
+    def test_values_and_variables(self):
+        self.start()
+        self.assertEqual(self.enter("a = [1, 2]"), "")
+        self.assertEqual(self.enter("a * 2"), "i64[2]\n[2, 4]")
+        self.assertEqual(self.enter("sum(_)"), "6")
+        self.assertEqual(self.enter("'é' + 'ü'"), "éü")
+        self.assertEqual(self.enter(""), "")
+        self.assert_leaves()
+
+    def test_entries_of_several_lines(self):
+        self.start()
+        self.press("fn twice(a) {\n", MORE)
+        self.press("  a *\n", MORE)
+        self.press("2\n", MORE)
+        self.enter("}")
+        self.assertEqual(self.enter("twice(21)"), "42")
+        self.assert_leaves()
+
+    def test_survives_errors(self):
+        self.start()
+        self.enter("a = 5")
+        for line in ("1 + * 2", "nope", "[1, 2][[7]]", "assert(false)", "fn f() = f(); f()"):
+            self.assertIn("error", self.enter(line))
+        self.press("(1 +\n", MORE)
+        self.assertIn("error", self.press(CTRL_D))
+        self.assertEqual(self.enter("a"), "5")
+        self.assert_leaves()
+
+    def test_ctrl_c_abandons_the_entry(self):
+        self.start()
+        self.press("[1,\n", MORE)
+        for _ in range(3):
+            self.press("junk", "junk")
+            self.press(CTRL_C)
+        self.assertEqual(self.enter("1 + 1"), "2")
+        self.assert_leaves()
+
+    def test_ctrl_c_stops_a_computation(self):
+        self.start()
+        self.enter("a = 5")
+        for work in ("while true { }", "sum(sin(arange(10 ** 14)))"):
+            self.press(f"print(6 * 7); {work}\n", "42\n")
+            self.assertIn("interrupted", self.press(CTRL_C))
+            self.assertEqual(self.enter("sum(arange(a))"), "10")
+        self.assert_leaves()
+
+    def test_history_is_saved(self):
+        self.start()
+        self.enter("6 * 7")
+        self.assert_leaves()
+        self.start()
+        self.assertEqual(self.enter(UP), "42")
+        self.assert_leaves()
+
+    def test_completion(self):
+        self.start()
+        self.enter("zebra_one = 1; zebra_two = 2")
+        self.assertEqual(self.enter("zeb\tt\t + 1"), "3")
+        self.assertRegex(self.press("zebra_\t", "tns> zebra_$"), "zebra_one +zebra_two")
+        self.assertEqual(self.enter("one"), "1")
+        self.assert_leaves()
+
+    def test_exit(self):
+        self.start()
+        self.assertEqual(self.leave("exit(3)\n")[0], 3)
+
+    def test_after_a_program_even_a_failed_one(self):
+        np.save(self.dir / "a.npy", [1, 2])
+        self.assertIn("error", self.start("-i", "b = x * k; nope", "a.npy", "k=2", "spare=1"))
+        self.assertEqual(self.enter("sum(b) + spare"), "7")
+        self.assert_leaves()
+
+    def test_with_files_alone(self):
+        np.save(self.dir / "a.npy", [1, 2])
+        for args, name in ((["a.npy"], "x"), (["w=a.npy"], "w")):
+            self.start("-i", *args)
+            self.assertEqual(self.enter(f"sum({name})"), "3")
+            self.assert_leaves()
+
+    def test_standard_input_stays_data(self):
+        np.save(self.dir / "a.npy", [1, 2])
+        with open(self.dir / "a.npy") as data:
+            self.start("-i", stdin=data)
+        self.assertEqual(self.enter("sum(x)"), "3")
+        self.assert_leaves()
+
+    def test_needs_a_terminal(self):
+        self.refuses("needs a terminal", "-i", "a = 1", start_new_session=True)
+
+    def test_a_program_does_not_wait_for_x_to_be_typed(self):
+        self.assertIn("no input", self.start("-i", "x + 1"))
+        self.assert_leaves()
