@@ -1,0 +1,35 @@
+/* files.h: values to and from files. The path "-" is the standard stream.
+ * Errors name the file. The program must ignore SIGPIPE and SIGXFSZ, so that a closed pipe and a
+ * file that is too large come back as errors. */
+#pragma once
+
+#include "lang/builtin.h"
+
+/* Whether a path ends as data files do: ".npy", ".CSV", ".tsv.gz". */
+bool path_names_data(const char *path);
+
+/* All that a file holds. Several arrays, one after another, give a tuple. */
+Value file_load(Ctx *c, const Session *session, const char *path);
+
+/* The same, a value at a time, each as soon as it has arrived: .npy may give several, and any other
+ * format gives one. The first read of an empty file is an error. At the end `*v` is FAILURE and
+ * the result true. */
+typedef struct Reader Reader;
+Reader *file_open(Ctx *c, const Session *session, const char *path);
+bool file_next(Ctx *c, Reader *reader, Value *v);
+void file_close(Reader *reader);
+
+/* Whether values can be written in the format of this name: npy, npz, safetensors, csv, tsv, json
+ * or raw. If so, `*binary` says whether it is unfit to mix with text. */
+bool file_format_known(const char *name, bool *binary);
+
+/* Refuses, before any work is done, a path whose suffix names no format. */
+bool file_check_target(Ctx *c, const char *path);
+
+/* Writes `v` in the format of that name or, given NULL, the one that the suffix names. Standard
+ * output, devices and pipes need neither: they get .npz if `v` holds a record, and else .npy.
+ * A file is replaced whole or not at all. Standard output is flushed first. */
+bool file_save(Ctx *c, const char *path, const char *format, Value v);
+
+/* load, save and glob. */
+extern const Builtin file_builtins[];
