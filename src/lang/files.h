@@ -19,8 +19,8 @@ Reader *file_open(Ctx *c, const Session *session, const char *path);
 bool file_next(Ctx *c, Reader *reader, Value *v);
 void file_close(Reader *reader);
 
-/* Whether values can be written in the format of this name: npy, npz, safetensors, csv, tsv, json
- * or raw. If so, `*binary` says whether it is unfit to mix with text. */
+/* Whether values can be written in the format of this name: npy, npz, safetensors, csv, tsv, txt,
+ * json or raw. If so, `*binary` says whether it is unfit to mix with text. */
 bool file_format_known(const char *name, bool *binary);
 
 /* Refuses, before any work is done, a path whose suffix names no format. */

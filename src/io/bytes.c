@@ -1,0 +1,125 @@
+#include "io/bytes.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/printable.h"
+
+enum { REPLACEMENT = 0xfffd, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATES = 0x400 };
+
+void bytes_skip_space(Bytes *b) {
+    while (b->at < b->end && (*b->at == ' ' || (*b->at >= '\t' && *b->at <= '\r'))) b->at++;
+}
+
+bool bytes_match(Bytes b, const char *string) {
+    return bytes_size(b) == strlen(string) && !strncasecmp(b.at, string, bytes_size(b));
+}
+
+bool bytes_end_with(Bytes b, const char *suffix) {
+    size_t length = strlen(suffix);
+    return bytes_size(b) >= length && bytes_match((Bytes){b.end - length, b.end}, suffix);
+}
+
+uint64_t get_le(const char *at, int size) {
+    uint64_t value = 0;
+    while (size--) value = value << 8 | (unsigned char)at[size];
+    return value;
+}
+
+char *put_le(char *at, uint64_t value, int size) {
+    for (; size--; value >>= 8) *at++ = (char)(value & 0xff);
+    return at;
+}
+
+static bool is_character(uint32_t code) {
+    return code <= 0x10ffff && code - HIGH_SURROGATE >= 2 * SURROGATES;
+}
+
+static size_t utf8_length(uint32_t code) {
+    return code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+}
+
+/* The length of the well-formed character that starts `b`, or 0. */
+static size_t take_utf8(Bytes b, uint32_t *code) {
+    unsigned char lead = (unsigned char)*b.at;
+    *code = lead;
+    if (lead < 0x80) return 1;
+    size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    if (lead < 0xc0 || lead > 0xf4 || length > bytes_size(b)) return 0;
+    *code &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((b.at[i] & 0xc0) != 0x80) return 0;
+        *code = *code << 6 | (b.at[i] & 0x3fU);
+    }
+    return is_character(*code) && utf8_length(*code) == length ? length : 0;
+}
+
+bool bytes_are_utf8(Bytes b) {
+    uint32_t code;
+    for (size_t length; b.at < b.end; b.at += length)
+        if (!(length = take_utf8(b, &code))) return false;
+    return true;
+}
+
+size_t put_utf8(char *out, uint32_t code) {
+    static const unsigned char leads[] = {[1] = 0, [2] = 0xc0, [3] = 0xe0, [4] = 0xf0};
+    if (!is_character(code)) code = REPLACEMENT;
+    size_t length = utf8_length(code);
+    for (size_t i = length - 1; i > 0; i--, code >>= 6) out[i] = (char)(0x80 | (code & 0x3f));
+    out[0] = (char)(leads[length] | code);
+    return length;
+}
+
+bool text_add_character(Ctx *c, Text *text, uint32_t code) {
+    char encoded[4];
+    return text_add(c, text, encoded, put_utf8(encoded, code));
+}
+
+bool text_add_as_utf8(Ctx *c, Text *text, Bytes b) {
+    if (bytes_are_utf8(b)) return text_add(c, text, b.at, bytes_size(b));
+    for (; b.at < b.end; b.at++)
+        if (!text_add_character(c, text, (unsigned char)*b.at)) return false;
+    return true;
+}
+
+uint32_t join_surrogates(uint32_t high, uint32_t low) {
+    high -= HIGH_SURROGATE, low -= LOW_SURROGATE;
+    return high < SURROGATES && low < SURROGATES ? 0x10000 + high * SURROGATES + low : 0;
+}
+
+bool bytes_take_hex(Bytes *b, int digits, uint32_t *value) {
+    for (*value = 0; digits--; b->at++) {
+        if (b->at == b->end) return false;
+        int letter = *b->at | 0x20;
+        if (!is_digit(*b->at) && (letter < 'a' || letter > 'f')) return false;
+        *value = *value << 4 | (uint32_t)(is_digit(*b->at) ? *b->at - '0' : letter - 'a' + 10);
+    }
+    return true;
+}
+
+Excerpt excerpt(Bytes b) {
+    Excerpt shown = {"'"};
+    char *out = shown.text + 1, *full = shown.text + sizeof shown.text - sizeof "1234...'";
+    while (b.at < b.end && out < full) {
+        uint32_t code;
+        size_t length = take_utf8(b, &code);
+        if (code == '\t') code = ' ';
+        if (!length || code < ' ' || (code >= 0x7f && code < 0xa0)) code = REPLACEMENT;
+        out += put_utf8(out, code);
+        b.at += length ? length : 1;
+    }
+    snprintf(out, sizeof "...'", "%s'", b.at < b.end ? "..." : "");
+    return shown;
+}
+
+Excerpt place_in(Bytes text, const char *at) {
+    size_t line = 1;
+    const char *start = text.at;
+    for (const char *p = text.at; p < at; p++)
+        if (*p == '\n' || (*p == '\r' && (p + 1 == text.end || p[1] != '\n')))
+            line++, start = p + 1;
+    Excerpt place;
+    snprintf(place.text, sizeof place.text, "line %zu, column %zu", line,
+             printable_width(start, (size_t)(at - start)) + 1);
+    return place;
+}

@@ -1,0 +1,71 @@
+/* format.h: what a file format provides. A new one is its own file and a row of format.c's table.
+ * Reading goes by content; a suffix picks the format to write, and settles what content cannot. */
+#pragma once
+
+#include "io/input.h"
+#include "io/item.h"
+#include "io/output.h"
+
+typedef enum { HEADER_GUESS, HEADER_PRESENT, HEADER_ABSENT } Header;
+
+typedef struct {
+    bool has_dtype;
+    DType dtype; /* of the result: text and untyped bytes are read as it, the rest is converted */
+    bool has_shape;
+    Shape shape;   /* makes the file raw binary; one size may be -1 */
+    uint64_t skip; /* lines of delimited text, or bytes of raw binary */
+    /* For delimited text. */
+    bool columns;
+    char delimiter; /* 0: find it; ' ': any run of blanks */
+    Header header;
+} ReadOptions;
+
+typedef struct {
+    Input input;
+    ReadOptions options;
+    Text note; /* what the user should know of how the file was understood */
+} Reading;
+
+/* The engine's tensor_stream. Writers get elements through it and never hold an array whole. */
+typedef bool ElementSink(Ctx *c, void *state, const void *bytes, size_t size);
+typedef bool ElementStream(Ctx *c, Tensor *t, ElementSink *sink, void *state);
+
+typedef struct {
+    Output *output;
+    ElementStream *stream;
+    bool compress;
+} Writing;
+
+typedef struct {
+    const char *name;
+    const char *suffixes[4];
+    bool text;    /* UTF-8; it is given no byte-order mark and no UTF-16 */
+    bool repeats; /* `read` may be called again for as long as input is left */
+    bool tabular; /* it heeds the options for delimited text */
+    /* `head` is the start of the file: 16 bytes of it, or 4096 for text. May be NULL. */
+    bool (*recognise)(Bytes head);
+    bool (*read)(Ctx *c, Reading *reading, Item *item);
+    bool (*write)(Ctx *c, const Writing *writing, const Item *item);
+} Format;
+
+extern const Format npy_format, npz_format, safetensors_format, json_format, csv_format, tsv_format,
+    txt_format, raw_format;
+
+/* These give NULL, and no error, if there is none. A final ".gz" is looked past. */
+const Format *format_named(const char *name);
+const Format *format_of_suffix(const char *path);
+
+bool path_is_gzip(const char *path);
+
+/* Opens a file and finds its format. Close `reading->input` afterwards, even if this fails. */
+const Format *format_open(Ctx *c, Reading *reading, const char *path);
+
+/* Replaces a file with `item`. `writing->output` is set here. */
+bool format_save(Ctx *c, const Format *format, Writing writing, const char *path, const Item *item);
+
+/* Writes the elements of `t` as they lie in memory. */
+bool write_elements(Ctx *c, const Writing *writing, Tensor *t);
+
+static inline uint64_t tensor_byte_count(const Tensor *t) {
+    return (uint64_t)t->size * dtype_size(t->dtype);
+}

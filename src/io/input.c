@@ -1,0 +1,149 @@
+#include "io/input.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "io/descriptor.h"
+#include "io/map_guard.h"
+
+enum {
+    SMALL_FILE = 1 << 16, /* reading one costs less than mapping it */
+    TRIAL_READ = 1 << 20, /* how much must arrive before a stated size gets its memory */
+};
+
+typedef struct {
+    Source source;
+    int fd;
+} FileSource;
+
+static bool file_read(Ctx *c, Source *self, char *into, size_t room, size_t *got) {
+    return descriptor_read(c, ((FileSource *)self)->fd, into, room, got);
+}
+
+static bool file_ready(Source *self) {
+    return poll(&(struct pollfd){.fd = ((FileSource *)self)->fd, .events = POLLIN}, 1, 0) > 0;
+}
+
+static void file_close(Source *self) { close(((FileSource *)self)->fd); }
+
+/* Standard input may have been partly read, and is left at its end as reading would leave it. */
+static bool map_file(Ctx *c, Input *in, int fd, off_t size, const char *path) {
+    off_t start = lseek(fd, 0, SEEK_CUR);
+    lseek(fd, size, SEEK_SET);
+    in->held = buffer_map(c, fd, (size_t)size);
+    if (!in->held) return false;
+    in->at = (size_t)(start < 0 ? 0 : start < size ? start : size);
+    map_guard(in->held, path);
+    return true;
+}
+
+bool input_open(Ctx *c, Input *in, const char *path) {
+    *in = (Input){0};
+    bool standard = !strcmp(path, "-");
+    int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+                      : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat info;
+    bool ok = false;
+    if (fd < 0 || fstat(fd, &info)) {
+        refuse_errno(c);
+    } else if (S_ISREG(info.st_mode) && info.st_size > SMALL_FILE) {
+        ok = map_file(c, in, fd, info.st_size, standard ? "standard input" : path);
+    } else {
+        FileSource *file = mem_alloc(c, sizeof *file);
+        if (file) {
+            *file = (FileSource){{file_read, file_ready, file_close}, fd};
+            in->source = &file->source;
+            return true;
+        }
+    }
+    if (fd >= 0) close(fd);
+    return ok;
+}
+
+Input input_of_buffer(Buffer *bytes) { return (Input){.held = buffer_retain(bytes)}; }
+
+static void close_source(Input *in) {
+    if (in->source) in->source->close(in->source);
+    mem_free(in->source);
+    in->source = NULL;
+}
+
+void input_close(Input *in) {
+    close_source(in);
+    buffer_release(in->held);
+    *in = (Input){0};
+}
+
+static size_t held_size(const Input *in) { return in->held ? in->held->size - in->at : 0; }
+
+/* Holds at least `size` bytes, or all that there are. */
+static bool hold(Ctx *c, Input *in, size_t size) {
+    if (!in->held && !(in->held = buffer_new(c, 0))) return false;
+    size_t have = held_size(in);
+    if (have >= size || !in->source) return true;
+    memmove(in->held->data, in->held->data + in->at, have);
+    in->held->size = have;
+    in->at = 0;
+    bool ok = buffer_resize(c, in->held, size);
+    while (ok && in->source && have < size) {
+        size_t got = 0;
+        ok = in->source->read(c, in->source, in->held->data + have, size - have, &got);
+        have += got;
+        if (ok && !got) close_source(in);
+    }
+    in->held->size = have;
+    return ok;
+}
+
+bool input_peek(Ctx *c, Input *in, size_t size, Bytes *next) {
+    if (!hold(c, in, size)) return false;
+    *next = bytes_at(in->held->data + in->at, held_size(in) < size ? held_size(in) : size);
+    return true;
+}
+
+void input_skip(Input *in, size_t size) { in->at += size; }
+
+bool input_ready(const Input *in) {
+    return held_size(in) || !in->source || (in->source->ready && in->source->ready(in->source));
+}
+
+bool refuse_cut_short(Ctx *c, const char *what, uint64_t needed, uint64_t present) {
+    return refuse(c, ERR_IO,
+                  "the file is cut short: %s needs %" PRIu64 " bytes, and only %" PRIu64
+                  " %s there",
+                  what, needed, present, present == 1 ? "is" : "are");
+}
+
+static Buffer *take_held(Ctx *c, Input *in, size_t size) {
+    Buffer *taken = in->held;
+    if (!in->at && size == taken->size) {
+        in->held = NULL;
+        return taken;
+    }
+    if (!in->source) {
+        taken = buffer_slice(c, in->held, in->at, size);
+    } else if ((taken = buffer_new(c, size))) {
+        memcpy(taken->data, in->held->data + in->at, size);
+    }
+    in->at += size;
+    return taken;
+}
+
+Buffer *input_take(Ctx *c, Input *in, size_t size, const char *what) {
+    if (size > TRIAL_READ && !hold(c, in, TRIAL_READ)) return NULL;
+    if (!hold(c, in, size)) return NULL;
+    if (held_size(in) >= size) return take_held(c, in, size);
+    refuse_cut_short(c, what, size, held_size(in));
+    return NULL;
+}
+
+Buffer *input_take_rest(Ctx *c, Input *in) {
+    do {
+        if (!hold(c, in, held_size(in) + held_size(in) / 2 + SMALL_FILE / 2)) return NULL;
+    } while (in->source);
+    return take_held(c, in, held_size(in));
+}

@@ -1,0 +1,207 @@
+/* json.c: nested lists of numbers are an array, other lists a tuple, and objects a record.
+ * NaN and Infinity are read and written as Python has them, and a null among numbers is NaN. */
+#include "base/interrupt.h"
+#include "io/format.h"
+#include "io/json_scan.h"
+#include "tensor/number_text.h"
+
+/* Reading */
+
+static bool json_recognise(Bytes head) {
+    Json json = {.rest = head};
+    if (json_accept(&json, '{')) return true;
+    if (!json_accept(&json, '[')) return false;
+    /* Delimited text can start with a bracket too, as in "[s],[V]" or "[1] run". */
+    Numeral first;
+    if (json_accept_number(&json, &first) && json_accept(&json, ']'))
+        return json_at_end(&json) || json_comes(&json, '[');
+    return json_at_end(&json) || strchr("[]{\",", *json.rest.at);
+}
+
+/* A list is walked once to learn whether it is an array, and of what, and again to fill that. */
+typedef struct {
+    Shape shape; /* sizes are -1 until they are known */
+    bool has_rank;
+    unsigned saw;
+    DType dtype;
+    char *slot; /* where the next number goes; NULL on the first walk */
+} Grid;
+
+static bool walk_number(Json *json, Grid *grid) {
+    Numeral n;
+    bytes_skip_space(&json->rest);
+    const char *start = json->rest.at;
+    if (!json_accept_number(json, &n)) return false;
+    grid->saw |= n.saw;
+    if (!grid->slot) return true;
+    if (!numeral_store(&n, grid->dtype, grid->slot))
+        return refuse_numeral(json->c, &n, grid->dtype, place_in(json->text, start),
+                              (Bytes){start, json->rest.at});
+    grid->slot += dtype_size(numeral_carrier(grid->dtype));
+    return true;
+}
+
+/* False, with no error set, if this is not an array. */
+static bool walk_grid(Json *json, Grid *grid, int axis) {
+    Shape *shape = &grid->shape;
+    if (!json_accept(json, '[')) {
+        grid->has_rank = true;
+        return axis == shape->rank && walk_number(json, grid);
+    }
+    if (axis == shape->rank) {
+        if (grid->has_rank || axis == MAX_RANK) return false;
+        shape->dims[shape->rank++] = -1;
+    }
+    int64_t count = 0;
+    for (; json_more(json, (size_t)count, ']'); count++)
+        if (!walk_grid(json, grid, axis + 1)) return false;
+    grid->has_rank = true;
+    if (shape->dims[axis] < 0) shape->dims[axis] = count;
+    return !failed(json->c) && shape->dims[axis] == count;
+}
+
+static bool fill_grid(Json *json, Grid *grid, const ReadOptions *options, Item *item) {
+    grid->dtype = options->has_dtype ? options->dtype : numerals_dtype(grid->saw);
+    void *elements;
+    Tensor *t = tensor_new(json->c, numeral_carrier(grid->dtype), &grid->shape, &elements);
+    if (!t) return false;
+    grid->slot = elements;
+    bool ok =
+        walk_grid(json, grid, 0) && item_set_array(item, tensor_cast(json->c, t, grid->dtype));
+    tensor_release(t);
+    return ok;
+}
+
+static bool read_value(Json *json, const ReadOptions *options, int depth, Item *item) {
+    Ctx *c = json->c;
+    if (json_comes(json, '"')) {
+        item->kind = ITEM_STRING;
+        return json_string(json, &item->string);
+    }
+    if (bytes_skip(&json->rest, LITERAL("null"))) return true;
+    Grid grid = {0};
+    Json trial = *json;
+    if (walk_grid(&trial, &grid, 0)) return fill_grid(json, &grid, options, item);
+
+    bool object = json_accept(json, '{');
+    if (!object && !json_accept(json, '[')) return json_expected(json, "a value");
+    if (!json_check_depth(json, depth)) return false;
+    item->kind = object ? ITEM_RECORD : ITEM_LIST;
+    while (json_more(json, item->count, object ? '}' : ']')) {
+        Item *member = item_add(c, item);
+        if (member && (!object || (json_string(json, &member->name) && json_expect(json, ':'))))
+            read_value(json, options, depth + 1, member);
+    }
+    return !failed(c);
+}
+
+/* Several values, as in JSON Lines, are a tuple. */
+static bool json_read(Ctx *c, Reading *reading, Item *item) {
+    Buffer *text = input_take_rest(c, &reading->input);
+    if (!text) return false;
+    Json json = {c, buffer_bytes(text), buffer_bytes(text)};
+    item->kind = ITEM_LIST;
+    bool ok;
+    do {
+        Item *value = item_add(c, item);
+        ok = value && keep_going(c) && read_value(&json, &reading->options, 0, value);
+        if (ok && json.rest.at < json.rest.end && (unsigned char)*json.rest.at > ' ' &&
+            !strchr("[{", *json.rest.at))
+            ok = json_expected(&json, "its end");
+    } while (ok && !json_at_end(&json));
+    if (ok) item_unwrap(item);
+    buffer_release(text);
+    return ok;
+}
+
+/* Writing */
+
+typedef struct {
+    Output *out;
+    DType dtype;
+    Shape shape;
+    int64_t index[MAX_RANK];
+} Nest;
+
+static bool repeat(Ctx *c, Output *out, char byte, int count) {
+    while (count--)
+        if (!output_char(c, out, byte)) return false;
+    return true;
+}
+
+/* Writes the next of the innermost items, with the brackets and commas that follow it. */
+static bool write_leaf(Ctx *c, Nest *nest, Bytes leaf) {
+    int axis = nest->shape.rank - 1;
+    for (; axis >= 0 && ++nest->index[axis] == nest->shape.dims[axis]; axis--)
+        nest->index[axis] = 0;
+    int closed = nest->shape.rank - 1 - axis;
+    return output_bytes(c, nest->out, leaf) && repeat(c, nest->out, ']', closed) &&
+           (axis < 0 ||
+            (output_bytes(c, nest->out, LITERAL(", ")) && repeat(c, nest->out, '[', closed)));
+}
+
+static bool write_numbers(Ctx *c, void *state, const void *bytes, size_t size) {
+    Nest *nest = state;
+    for (size_t at = 0; at < size; at += dtype_size(nest->dtype)) {
+        char digits[NUMBER_TEXT_MAX];
+        Bytes number = bytes_at(
+            digits, number_text(digits, nest->dtype, (const char *)bytes + at, DIGITS_EXACT));
+        if (bytes_are(number, "nan")) number = LITERAL("NaN");
+        if (bytes_are(number, "inf")) number = LITERAL("Infinity");
+        if (bytes_are(number, "-inf")) number = LITERAL("-Infinity");
+        if (!write_leaf(c, nest, number)) return false;
+    }
+    return true;
+}
+
+static bool write_array(Ctx *c, const Writing *writing, Tensor *t) {
+    if (dtype_kind(t->dtype) == KIND_COMPLEX) {
+        refuse(c, ERR_TYPE, "JSON has no complex numbers");
+        error_hint(c, "write {re: x.real, im: x.imag} instead");
+        return false;
+    }
+    Nest nest = {.out = writing->output, .dtype = t->dtype};
+    for (int i = 0; i < t->rank && t->dims[i]; i++) nest.shape.dims[nest.shape.rank++] = t->dims[i];
+    if (!repeat(c, nest.out, '[', nest.shape.rank)) return false;
+    if (t->size) return writing->stream(c, t, write_numbers, &nest);
+    for (int64_t i = shape_size(&nest.shape); i > 0; i--)
+        if (!write_leaf(c, &nest, LITERAL("[]"))) return false;
+    return true;
+}
+
+static bool write_string(Ctx *c, Output *out, const Text *string) {
+    Text quoted = {0};
+    bool ok =
+        text_add_json(c, &quoted, text_bytes(string)) && output_bytes(c, out, text_bytes(&quoted));
+    text_free(&quoted);
+    return ok;
+}
+
+static bool write_value(Ctx *c, const Writing *writing, const Item *item) {
+    Output *out = writing->output;
+    if (item->kind == ITEM_ARRAY) return write_array(c, writing, item->array);
+    if (item->kind == ITEM_STRING) return write_string(c, out, &item->string);
+    if (!item_has_members(item)) return output_bytes(c, out, LITERAL("null"));
+    bool object = item->kind == ITEM_RECORD, ok = output_char(c, out, object ? '{' : '[');
+    for (size_t i = 0; ok && i < item->count; i++) {
+        const Item *member = &item->members[i];
+        ok = (!i || output_bytes(c, out, LITERAL(", "))) &&
+             (!object ||
+              (write_string(c, out, &member->name) && output_bytes(c, out, LITERAL(": ")))) &&
+             write_value(c, writing, member);
+    }
+    return ok && output_char(c, out, object ? '}' : ']');
+}
+
+static bool json_write(Ctx *c, const Writing *writing, const Item *item) {
+    return write_value(c, writing, item) && output_char(c, writing->output, '\n');
+}
+
+const Format json_format = {
+    .name = "json",
+    .suffixes = {".json", ".jsonl"},
+    .text = true,
+    .recognise = json_recognise,
+    .read = json_read,
+    .write = json_write,
+};

@@ -1,0 +1,185 @@
+#include "io/numeral.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum {
+    DECISIVE_DIGITS = 800, /* no double's rounding depends on more, but for whether any follow */
+    MAX_EXPONENT = 100000000,
+    EXACT_POWERS = 22,
+};
+
+Numeral numeral_of_bool(bool truth) {
+    return (Numeral){.saw = SAW_BOOL, .exact = true, .magnitude = truth, .real = truth};
+}
+
+Numeral numeral_absent(Saw saw) { return (Numeral){.saw = saw, .real = NAN}; }
+
+static bool skip_word(Bytes *text, const char *word) {
+    size_t length = strlen(word);
+    if (bytes_size(*text) < length || strncasecmp(text->at, word, length)) return false;
+    text->at += length;
+    return true;
+}
+
+static const char *scan_special(Bytes text, bool negative, Numeral *n) {
+    *n = numeral_absent(SAW_REAL);
+    if (skip_word(&text, "nan")) return text.at;
+    n->real = negative ? -INFINITY : INFINITY;
+    return skip_word(&text, "infinity") || skip_word(&text, "inf") ? text.at : NULL;
+}
+
+/* Fortran writes D for E, and leaves the letter out when the exponent has three digits. */
+static bool scan_exponent(Bytes *text, bool has_point, int64_t *exponent) {
+    const char *at = text->at, *end = text->end;
+    if (at == end) return false;
+    bool lettered = (*at | 0x20) == 'e' || (*at | 0x20) == 'd';
+    at += lettered;
+    bool negative = at < end && *at == '-', has_sign = negative || (at < end && *at == '+');
+    if (!lettered && !(has_sign && has_point)) return false;
+    at += has_sign;
+    const char *digits = at;
+    int64_t value = 0;
+    for (; at < end && is_digit(*at); at++)
+        if (value < MAX_EXPONENT) value = value * 10 + (*at - '0');
+    bool continues = at < end && (*at == '.' || (*at | 0x20) == 'j' || (*at | 0x20) == 'e');
+    if (lettered ? at == digits : at - digits != 3 || continues) return false;
+    *exponent = negative ? -value : value;
+    text->at = at;
+    return true;
+}
+
+/* The digits of `mantissa`, less its point, times ten to the power `exponent`. */
+static double round_slowly(Bytes mantissa, int64_t exponent) {
+    char text[DECISIVE_DIGITS + 32], *out = text;
+    bool dropped = false;
+    for (const char *at = mantissa.at; at < mantissa.end; at++) {
+        if (!is_digit(*at) || (*at == '0' && out == text)) continue;
+        if (out < text + DECISIVE_DIGITS) {
+            *out++ = *at;
+        } else {
+            dropped |= *at != '0';
+            exponent++;
+        }
+    }
+    *out++ = dropped ? '1' : '0';
+    exponent--;
+    *out++ = 'e';
+    *out++ = exponent < 0 ? '-' : '+';
+    char *end = out + 12;
+    *end = '\0';
+    for (int64_t rest = llabs(exponent); end > out; rest /= 10) *--end = (char)('0' + rest % 10);
+    return strtod(text, NULL);
+}
+
+/* When both factors are exact doubles, one operation rounds correctly. */
+static bool round_quickly(uint64_t digits, int64_t exponent, double *value) {
+    static const double powers[EXACT_POWERS + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (exponent && (digits >> 53 || llabs(exponent) > EXACT_POWERS)) return false;
+    *value = exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
+    return true;
+}
+
+static const char *scan_digits(const char *at, const char *end, uint64_t *value, bool *overflow) {
+    uint64_t sum = *value;
+    for (; at < end && is_digit(*at); at++) {
+        unsigned digit = (unsigned)(*at - '0');
+        if (sum >= UINT64_MAX / 10) *overflow |= sum > UINT64_MAX / 10 || digit > UINT64_MAX % 10;
+        sum = sum * 10 + digit;
+    }
+    *value = sum;
+    return at;
+}
+
+const char *numeral_scan(Bytes text, bool decimal_comma, Numeral *n) {
+    bool negative = bytes_skip(&text, LITERAL("-")) || bytes_skip(&text, LITERAL("\xe2\x88\x92"));
+    if (!negative) bytes_skip(&text, LITERAL("+"));
+    const char *start = text.at, *point = NULL;
+    uint64_t digits = 0;
+    bool overflow = false;
+    text.at = scan_digits(start, text.end, &digits, &overflow);
+    if (text.at < text.end && (*text.at == '.' || (*text.at == ',' && decimal_comma))) {
+        point = text.at;
+        text.at = scan_digits(point + 1, text.end, &digits, &overflow);
+        if (*point == ',' && text.at == point + 1) text.at = point, point = NULL;
+    }
+    Bytes mantissa = {start, text.at};
+    if (bytes_size(mantissa) == (point != NULL))
+        return scan_special((Bytes){start, text.end}, negative, n);
+
+    int64_t exponent = 0;
+    bool integer = !scan_exponent(&text, point != NULL, &exponent) && !point;
+    if (point) exponent -= mantissa.end - point - 1;
+    double value;
+    if (overflow || !round_quickly(digits, exponent, &value))
+        value = round_slowly(mantissa, exponent);
+    bool huge = overflow || digits > (uint64_t)INT64_MAX + negative;
+    *n = (Numeral){.saw = !integer ? SAW_REAL
+                          : huge   ? SAW_HUGE
+                                   : SAW_INTEGER,
+                   .exact = integer && !overflow,
+                   .magnitude = digits,
+                   .real = negative ? -value : value,
+                   .point = point};
+    return text.at;
+}
+
+const char *numeral_scan_complex(Bytes text, Numeral *n) {
+    bool bracketed = bytes_skip(&text, LITERAL("("));
+    Numeral first, second;
+    if (!(text.at = numeral_scan(text, false, &first))) return NULL;
+    *n = (Numeral){.saw = SAW_COMPLEX, .imag = first.real};
+    if (bytes_start(text, LITERAL("+")) || bytes_start(text, LITERAL("-"))) {
+        if (!(text.at = numeral_scan(text, false, &second))) return NULL;
+        n->real = first.real, n->imag = second.real;
+    }
+    bool whole = bytes_skip(&text, LITERAL("j")) && (!bracketed || bytes_skip(&text, LITERAL(")")));
+    return whole ? text.at : NULL;
+}
+
+DType numerals_dtype(unsigned saw) {
+    if (saw & SAW_COMPLEX) return DT_C128;
+    if (!saw || saw & (SAW_REAL | SAW_MISSING | SAW_EMPTY)) return DT_F64;
+    return saw == SAW_BOOL ? DT_BOOL : DT_I64;
+}
+
+DType numeral_carrier(DType dtype) {
+    return dtype_kind(dtype) == KIND_BOOL ? DT_U64 : dtype_default(dtype_kind(dtype));
+}
+
+static bool is_whole(const Numeral *n) { return !n->imag && n->real == trunc(n->real); }
+
+static bool store_integer(const Numeral *n, DType dtype, void *slot) {
+    uint64_t magnitude = n->magnitude;
+    if (!n->exact) { /* such as 1.0 or 1e3; past 2^53 the double may not be what was written */
+        if (!is_whole(n) || fabs(n->real) >= 0x1p53) return false;
+        magnitude = (uint64_t)fabs(n->real);
+    }
+    bool is_signed = dtype_kind(dtype) == KIND_SIGNED, negative = n->real < 0;
+    int bits = dtype_kind(dtype) == KIND_BOOL ? 1 : dtypes[dtype].bits - is_signed;
+    if ((negative && !is_signed) || magnitude - negative > UINT64_MAX >> (64 - bits)) return false;
+    uint64_t value = negative ? -magnitude : magnitude;
+    memcpy(slot, &value, sizeof value);
+    return true;
+}
+
+bool numeral_store(const Numeral *n, DType dtype, void *slot) {
+    if (!dtype_is_inexact(dtype)) return store_integer(n, dtype, slot);
+    memcpy(slot, &n->real, sizeof n->real);
+    if (dtype_kind(dtype) != KIND_COMPLEX) return !n->imag;
+    memcpy((char *)slot + sizeof n->real, &n->imag, sizeof n->imag);
+    return true;
+}
+
+bool refuse_numeral(Ctx *c, const Numeral *n, DType dtype, Excerpt place, Bytes text) {
+    if (!(n->saw & SAW_NUMBER))
+        return refuse(c, ERR_VALUE, "%s: a value is missing, and %s has no NaN", place.text,
+                      dtype_name(dtype));
+    refuse(c, ERR_VALUE, "%s: %s %s %s", place.text, excerpt(text).text,
+           is_whole(n) ? "is out of range for" : "does not fit", dtype_name(dtype));
+    if (n->saw == SAW_HUGE) error_hint(c, "load it with dtype=u64, or dtype=f64 to round it");
+    return false;
+}

@@ -1,0 +1,190 @@
+#include "io/table_plan.h"
+
+enum { SAMPLE_BYTES = 1 << 20, QUOTED_LINES = 3 };
+
+typedef struct {
+    Cells start;
+    size_t cells, numbers, words;
+    size_t filled; /* the cells up to the last that is not empty */
+    bool starts_with_word;
+} Row;
+
+typedef struct {
+    Row rows[SAMPLE_ROWS];
+    size_t count;
+} Sample;
+
+static Row read_row(Cells *cells) {
+    Row row = {.start = *cells};
+    for (Cell cell; cells_next(cells, &cell);) {
+        if (!row.cells++) row.starts_with_word = cell.value.saw == SAW_WORD;
+        row.numbers += (cell.value.saw & SAW_NUMBER) != 0;
+        row.words += cell.value.saw == SAW_WORD;
+        if (cell.value.saw != SAW_EMPTY) row.filled = row.cells;
+    }
+    return row;
+}
+
+/* Rows of empty cells are left out. */
+static void take_sample(Cells cells, Sample *sample) {
+    const char *start = cells.rest.at;
+    for (sample->count = 0; sample->count < SAMPLE_ROWS && cells_start_row(&cells);) {
+        if (sample->count > QUOTED_LINES && cells.rest.at - start > SAMPLE_BYTES) break;
+        Row row = read_row(&cells);
+        if (row.filled) sample->rows[sample->count++] = row;
+    }
+}
+
+static bool has_other_delimiter(Cells row) {
+    Bytes line = cells_skip_line(&row);
+    for (; line.at < line.end; line.at++)
+        if (memchr("\t;|,", *line.at, 4)) return true;
+    return false;
+}
+
+/* Twice the numbers that a delimiter yields, plus 1 if it occurs at all. */
+static size_t score(Cells cells, Sample *sample) {
+    size_t numbers = 0;
+    bool splits = false;
+    take_sample(cells, sample);
+    for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
+        /* Blanks also part the words in a cell of text. */
+        if (cells.delimiter == ' ' && row->words && has_other_delimiter(row->start)) continue;
+        numbers += row->numbers;
+        splits |= row->cells > 1;
+    }
+    return 2 * numbers + splits;
+}
+
+/* Ties go to the earlier: "0,5;1,25" has two numbers either way. */
+static char find_delimiter(Cells cells, Sample *sample) {
+    char best = '\t';
+    size_t best_score = 0;
+    for (const char *candidate = "\t;|, "; *candidate; candidate++) {
+        cells.delimiter = *candidate;
+        size_t points = score(cells, sample);
+        if (points > best_score) best = *candidate, best_score = points;
+    }
+    return best;
+}
+
+/* The commonest count of cells among rows with a number, and of two such the later; 0 if none. */
+static size_t usual_width(const Sample *sample) {
+    size_t width = 0, most = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        size_t alike = 0;
+        for (size_t j = 0; j <= i && sample->rows[i].numbers; j++)
+            alike += sample->rows[j].numbers && sample->rows[j].cells == sample->rows[i].cells;
+        if (alike && alike >= most) width = sample->rows[i].cells, most = alike;
+    }
+    return width;
+}
+
+/* A spreadsheet pads "Exported,2024" to the full width. The header further down gives it away. */
+static bool is_remark(const Sample *sample, size_t index) {
+    const Row *row = &sample->rows[index];
+    if (!row->starts_with_word || row->filled == row->cells) return false;
+    for (size_t i = index + 1; i < sample->count && sample->rows[i].words; i++)
+        if (sample->rows[i].words > row->filled && !sample->rows[i].numbers) return true;
+    return false;
+}
+
+static size_t find_first_data(const Sample *sample, bool columns) {
+    size_t width = usual_width(sample);
+    bool under_header = false;
+    for (size_t i = 0; i < sample->count; i++) {
+        const Row *row = &sample->rows[i];
+        if (!row->words || (row->numbers && row->cells == width && !is_remark(sample, i))) return i;
+        /* Under a header, "Oslo,NA" is data, though it has no number. */
+        if (under_header && row->cells == width && row->starts_with_word && row->words < width)
+            return i;
+        under_header = row->cells == width && row->filled == width && row->words + 1 >= width;
+    }
+    return columns && sample->count ? 1 : sample->count; /* a table of text has a header */
+}
+
+/* A delimiter may end the header but not the rows, or the rows but not the header. */
+static bool could_be_header(const Row *row, const Row *data) {
+    return row->words && row->filled <= data->cells && row->cells >= data->filled &&
+           row->cells + 1 >= data->cells;
+}
+
+static void find_header(Cells preamble, const Row *data, TablePlan *plan) {
+    bool found_outside_comments = false;
+    while (preamble.rest.at < plan->body.rest.at) {
+        Cells inside = {.delimiter = preamble.delimiter};
+        bool comment = cells_skip_comment(&preamble, &inside.rest);
+        preamble.row_ended = false;
+        Row row = read_row(comment ? &inside : &preamble);
+        if (!could_be_header(&row, data) || (comment && found_outside_comments)) continue;
+        plan->has_header = true;
+        plan->header = row.start;
+        found_outside_comments = !comment;
+    }
+}
+
+static bool note_skipped(Ctx *c, Reading *reading, const Sample *sample, size_t count,
+                         const TablePlan *plan) {
+    Text *note = &reading->note;
+    size_t skipped = 0;
+    for (size_t i = 0; i < count; i++) {
+        Cells row = sample->rows[i].start;
+        bool is_header = plan->has_header && row.rest.at == plan->header.rest.at;
+        if ((is_header && reading->options.columns) || (++skipped > QUOTED_LINES && !is_header))
+            continue;
+        if (!text_printf(c, note, "%sthe %s %s", note->length ? ", " : "skipped ",
+                         is_header ? "header" : "title", excerpt(cells_skip_line(&row)).text))
+            return false;
+    }
+    return skipped <= QUOTED_LINES || text_printf(c, note, " (%zu lines in all)", skipped);
+}
+
+/* The first row, whatever it holds; or the comment above it, if the row is all numbers. */
+static void take_header(TablePlan *plan) {
+    Cells *body = &plan->body;
+    for (Bytes comment; cells_skip_comment(body, &comment);) {
+        if (comment.at == comment.end) continue;
+        plan->header = (Cells){comment, body->delimiter, false};
+        plan->has_header = true;
+    }
+    Cells rest = *body;
+    if (!cells_start_row(&rest)) return;
+    Row first = read_row(&rest);
+    if (plan->has_header && !first.words) return;
+    plan->header = first.start;
+    plan->has_header = true;
+    *body = rest;
+}
+
+bool table_plan(Ctx *c, Reading *reading, Bytes text, TablePlan *plan) {
+    const ReadOptions *options = &reading->options;
+    Sample sample;
+    *plan = (TablePlan){.body = {.rest = text}};
+    Cells *body = &plan->body;
+    for (uint64_t i = 0; i < options->skip && body->rest.at < text.end; i++) cells_skip_line(body);
+    body->delimiter = options->delimiter ? options->delimiter : find_delimiter(*body, &sample);
+    if (options->header == HEADER_PRESENT) take_header(plan);
+
+    Cells preamble = *body;
+    take_sample(*body, &sample);
+    size_t first = options->header == HEADER_GUESS ? find_first_data(&sample, options->columns) : 0;
+    if (first < sample.count) {
+        *body = sample.rows[first].start;
+        plan->width = sample.rows[first].cells;
+    } else if (options->header == HEADER_PRESENT && plan->has_header) {
+        plan->width = read_row(&(Cells){plan->header.rest, body->delimiter, false}).cells;
+    } else if (sample.count == 1 && options->columns) {
+        body->rest.at = text.end;
+        plan->width = sample.rows[0].cells;
+    } else if (sample.count) {
+        refuse(c, ERR_VALUE, "found no row of numbers in the text that starts %s",
+               excerpt(cells_skip_line(&sample.rows[0].start)).text);
+        error_hint(c, "load() takes delimiter=, skip= and, for a table with text, columns=true");
+        return false;
+    } else {
+        return refuse(c, ERR_VALUE, "it holds no data, only blank lines or comments");
+    }
+    if (options->header == HEADER_GUESS)
+        find_header(preamble, &sample.rows[first < sample.count ? first : 0], plan);
+    return note_skipped(c, reading, &sample, first, plan);
+}

@@ -1,0 +1,22 @@
+/* table_plan.h: works out, from its first rows, how delimited text is laid out.
+ *
+ * The delimiter is the one that yields most numbers. The data starts at the first row that has
+ * nothing but numbers and missing cells, or that has a number and the usual count of cells: so
+ * "1,x,3" is bad data, and is never skipped as a title. Of the rows before that, the last with the
+ * right count of cells is the header, even if it is in a comment. */
+#pragma once
+
+#include "io/cells.h"
+#include "io/format.h"
+
+enum { SAMPLE_ROWS = 200 };
+
+typedef struct {
+    Cells body;
+    size_t width;
+    bool has_header;
+    Cells header; /* at its first cell */
+} TablePlan;
+
+/* Notes in `reading` what it skips. */
+bool table_plan(Ctx *c, Reading *reading, Bytes text, TablePlan *plan);

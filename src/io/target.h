@@ -1,0 +1,28 @@
+/* target.h: a file that is replaced whole or not at all.
+ * The new contents go to a temporary file beside it, which is renamed once it is complete. On Linux
+ * that file has no name until then, so not even SIGKILL leaves it behind. Standard output, devices
+ * and pipes cannot be replaced, and are written to directly. Nothing waits for the disk. */
+#pragma once
+
+#include "base/text.h"
+
+typedef struct {
+    int fd;
+    bool replaces;  /* then `fd` is a new file, whose every byte is ours */
+    Text path;      /* with symbolic links followed */
+    Text temporary; /* the new file's name, while it has one of its own */
+} Target;
+
+/* Whether `path` is written to directly. "-" is standard output. */
+bool target_is_stream(const char *path);
+
+/* Close it afterwards, even if this fails. */
+bool target_open(Ctx *c, Target *target, const char *path);
+
+/* Says that `size` bytes will follow `offset`, so that a full disk is noticed before the work. */
+bool target_reserve(Ctx *c, const Target *target, uint64_t offset, uint64_t size);
+
+bool target_commit(Ctx *c, Target *target);
+
+/* Discards what has not been committed. */
+void target_close(Target *target);

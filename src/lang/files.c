@@ -1,0 +1,273 @@
+#include "lang/files.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/printable.h"
+#include "io/foreign.h"
+#include "io/format.h"
+#include "lang/array/arguments.h"
+#include "lang/items.h"
+#include "lang/weak.h"
+#include "plan/engine.h"
+
+static bool is_standard(const char *path) { return !strcmp(path, "-"); }
+
+/* How messages name a file. */
+static bool make_label(Ctx *c, Text *label, const char *path, const char *standard) {
+    if (is_standard(path)) return text_puts(c, label, standard);
+    return text_puts(c, label, "'") &&
+           text_add_printable(c, label, path, strlen(path), PRINTABLE_LINE) &&
+           text_puts(c, label, "'");
+}
+
+bool path_names_data(const char *path) {
+    return format_of_suffix(path) || path_is_gzip(path) || has_foreign_suffix(path);
+}
+
+/* Reading */
+
+struct Reader {
+    const Session *session;
+    Text label;
+    const Format *format;
+    Reading reading;
+    size_t count; /* of the values given so far */
+};
+
+static bool blame_reader(Ctx *c, const Reader *reader) {
+    if (!error_concerns_file(c)) return false;
+    if (reader->count) error_prefix(c, "after array %zu: ", reader->count);
+    error_prefix(c, "cannot read %s: ", reader->label.bytes);
+    return false;
+}
+
+static Reader *open_with(Ctx *c, const Session *session, const char *path, ReadOptions options) {
+    Reader *reader = mem_alloc(c, sizeof *reader);
+    if (!reader) return NULL;
+    *reader = (Reader){.session = session, .reading.options = options};
+    if (make_label(c, &reader->label, path, "standard input") &&
+        ((reader->format = format_open(c, &reader->reading, path)) || blame_reader(c, reader)))
+        return reader;
+    file_close(reader);
+    return NULL;
+}
+
+Reader *file_open(Ctx *c, const Session *session, const char *path) {
+    return open_with(c, session, path, (ReadOptions){0});
+}
+
+bool file_next(Ctx *c, Reader *reader, Value *v) {
+    Reading *reading = &reader->reading;
+    *v = FAILURE;
+    if (reader->count) {
+        Bytes next;
+        if (!reader->format->repeats) return true;
+        if (!input_peek(c, &reading->input, 1, &next)) return blame_reader(c, reader);
+        if (next.at == next.end) return true;
+    }
+    Item item = {0};
+    bool noted = reading->note.length;
+    if (reader->format->read(c, reading, &item) || blame_reader(c, reader)) {
+        if (!noted && reading->note.length)
+            session_note(reader->session, "%s: %s", reader->label.bytes, reading->note.bytes);
+        *v = value_from_item(c, &item, reader->label.bytes);
+    }
+    item_free(&item);
+    reader->count++;
+    return value_ok(*v);
+}
+
+void file_close(Reader *reader) {
+    if (!reader) return;
+    input_close(&reader->reading.input);
+    text_free(&reader->reading.note);
+    text_free(&reader->label);
+    mem_free(reader);
+}
+
+/* Takes `reader`. */
+static Value read_all(Ctx *c, Reader *reader) {
+    Value all = reader ? tuple_new(c, 0) : FAILURE, v;
+    while (value_ok(all) && file_next(c, reader, &v) && value_ok(v) && tuple_push(c, all.tuple, v))
+        continue;
+    file_close(reader);
+    if (failed(c))
+        value_replace(&all, FAILURE);
+    else if (all.tuple->count == 1)
+        value_replace(&all, value_retain(all.tuple->items[0]));
+    return all;
+}
+
+Value file_load(Ctx *c, const Session *session, const char *path) {
+    return read_all(c, file_open(c, session, path));
+}
+
+/* Writing */
+
+bool file_format_known(const char *name, bool *binary) {
+    const Format *format = format_named(name);
+    if (format) *binary = !format->text;
+    return format != NULL;
+}
+
+static bool blame_target(Ctx *c, const char *path) {
+    if (!error_concerns_file(c)) return false;
+    Text label = {0};
+    if (make_label(c, &label, path, "standard output"))
+        error_prefix(c, "cannot write %s: ", label.bytes);
+    text_free(&label);
+    return false;
+}
+
+bool file_check_target(Ctx *c, const char *path) {
+    if (format_of_suffix(path) || target_is_stream(path)) return true;
+    refuse(c, ERR_VALUE, "its suffix names no format that can be written");
+    error_hint(c, "use .npy, .npz, .safetensors, .csv, .tsv, .txt, .json or .bin");
+    return blame_target(c, path);
+}
+
+static bool holds_record(const Item *item) {
+    for (size_t i = 0; item->kind == ITEM_LIST && i < item->count; i++)
+        if (holds_record(&item->members[i])) return true;
+    return item->kind == ITEM_RECORD;
+}
+
+static bool save_with(Ctx *c, const char *path, const Format *format, bool compress, Value v) {
+    if (!format && !file_check_target(c, path)) return false;
+    Item item = {0};
+    bool ok = value_to_item(c, v, &item);
+    if (!format) format = format_of_suffix(path);
+    if (!format) format = compress || holds_record(&item) ? &npz_format : &npy_format;
+    if (ok && compress && format != &npz_format && !path_is_gzip(path))
+        ok = refuse(c, ERR_VALUE, "compress= is for .npz; to compress %s, end its name with .gz",
+                    format->name);
+    Writing writing = {.stream = tensor_stream, .compress = compress};
+    ok = ok && (format_save(c, format, writing, path, &item) || blame_target(c, path));
+    item_free(&item);
+    return ok;
+}
+
+bool file_save(Ctx *c, const char *path, const char *format, Value v) {
+    return save_with(c, path, format ? format_named(format) : NULL, false, v);
+}
+
+/* Built-ins */
+
+static const char *value_to_path(Ctx *c, Value v) {
+    if (v.kind != V_STRING)
+        return fail(c, ERR_TYPE, "the path must be a string, not %s", value_type(v).text);
+    if (strlen(v.string->bytes) != v.string->length)
+        return fail(c, ERR_VALUE, "a path cannot hold a NUL");
+    return v.string->bytes;
+}
+
+static bool value_to_flag(Ctx *c, Value v, const char *name, bool *flag) {
+    if (v.kind == V_BOOL || (v.kind == V_ARRAY && v.array->dtype == DT_BOOL))
+        return value_to_bool(c, v, flag);
+    return refuse(c, ERR_TYPE, "%s= must be true or false, not %s", name, value_type(v).text);
+}
+
+static bool value_to_delimiter(Ctx *c, Value v, char *delimiter) {
+    *delimiter = v.kind == V_STRING && v.string->length == 1 ? v.string->bytes[0] : '\0';
+    return (*delimiter && strchr("\t ,;|:!$%&*/<=>?@\\^_`~", *delimiter)) ||
+           refuse(c, ERR_VALUE, "delimiter= must be one blank or mark that no number holds");
+}
+
+static bool value_to_header(Ctx *c, Value v, Header *header) {
+    bool present = false;
+    if (!value_to_flag(c, v, "header", &present)) return false;
+    *header = present ? HEADER_PRESENT : HEADER_ABSENT;
+    return true;
+}
+
+static bool value_to_skip(Ctx *c, Value v, uint64_t *skip) {
+    int64_t count;
+    if (!value_to_int(c, v, "skip=", &count)) return false;
+    *skip = (uint64_t)count;
+    return count >= 0 || refuse(c, ERR_VALUE, "skip= cannot be negative");
+}
+
+static Value builtin_load(Ctx *c, const Call *call) {
+    enum { PATH, ELEMENT, COLUMNS, DELIMITER, HEADER, SKIP, SHAPE };
+    const Value *args = call->args;
+    ReadOptions o = {.has_dtype = !value_is_none(args[ELEMENT]),
+                     .has_shape = !value_is_none(args[SHAPE])};
+    const char *path = value_to_path(c, args[PATH]);
+    bool ok =
+        path && (!o.has_dtype || value_to_dtype(c, args[ELEMENT], &o.dtype)) &&
+        value_to_flag(c, args[COLUMNS], "columns", &o.columns) &&
+        (value_is_none(args[DELIMITER]) || value_to_delimiter(c, args[DELIMITER], &o.delimiter)) &&
+        (value_is_none(args[HEADER]) || value_to_header(c, args[HEADER], &o.header)) &&
+        value_to_skip(c, args[SKIP], &o.skip) &&
+        (!o.has_shape || value_to_ints(c, args[SHAPE], "a size", &o.shape));
+    return ok ? read_all(c, open_with(c, call->session, path, o)) : FAILURE;
+}
+
+/* Text and binary never mix on standard output. */
+static bool claim_standard_output(Ctx *c, Session *session) {
+    if (isatty(STDOUT_FILENO))
+        return refuse(c, ERR_VALUE, "standard output is a terminal, which cannot show binary data");
+    if (session->printed && session->out != stderr) {
+        refuse(c, ERR_VALUE, "binary data cannot follow the text on standard output");
+        error_hint(c, "eprint writes to standard error");
+        return false;
+    }
+    session->out = stderr;
+    return true;
+}
+
+static Value builtin_save(Ctx *c, const Call *call) {
+    const char *path = value_to_path(c, call->args[0]);
+    bool compress = false;
+    bool ok = path && value_to_flag(c, call->args[2], "compress", &compress) &&
+              (!is_standard(path) || claim_standard_output(c, call->session)) &&
+              save_with(c, path, NULL, compress, call->args[1]);
+    return ok ? NONE : FAILURE;
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static Value builtin_glob(Ctx *c, const Call *call) {
+    const char *pattern = value_to_path(c, call->args[0]);
+    if (!pattern) return FAILURE;
+    glob_t found = {0};
+    int status = glob(pattern, GLOB_NOSORT, NULL, &found);
+    Value paths =
+        status == GLOB_NOSPACE ? fail_value(c, ERR_MEMORY, "out of memory") : tuple_new(c, 0);
+    if (!status) qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
+    for (size_t i = 0; !status && value_ok(paths) && i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i];
+        if (!tuple_push(c, paths.tuple, value_string(c, path, strlen(path))))
+            value_replace(&paths, FAILURE);
+    }
+    globfree(&found);
+    return paths;
+}
+
+const Builtin file_builtins[] = {
+    {"load", "path, dtype=none, columns=false, delimiter=none, header=none, skip=0, shape=none",
+     builtin_load, 0, 0,
+     "What a file holds; \"-\" is standard input. The format is known by the content: .npy, .npz,\n"
+     ".safetensors, JSON or delimited text, gzipped or not. `dtype` is the type of the result.\n"
+     "For text, `columns` gives a record of columns, `skip` passes over lines, and `delimiter` "
+     "and\n"
+     "`header` (true or false) replace the guesses. With `dtype` and `shape`, the file is raw\n"
+     "binary, and `skip` counts bytes. See tns-formats(7).\n"
+     "  > save(\"a.csv\", {t: [0, 1], v: [0.5, 2]}); load(\"a.csv\", columns=true).v\n"
+     "  [0.5, 2]"},
+    {"save", "path, value, compress=false", builtin_save, 0, 0,
+     "Writes `value` in the format that the suffix names; \"-\" is standard output. The file is\n"
+     "replaced whole or not at all. `compress` deflates the members of an .npz file.\n"
+     "  > save(\"a.npz\", {w: [1, 2], opt: {step: 7}}); keys(load(\"a.npz\"))\n"
+     "  (\"w\", \"opt.step\")"},
+    {"glob", "pattern", builtin_glob, PURE, 0,
+     "The paths that match a shell pattern, as a sorted tuple.\n"
+     "  > save(\"b.npy\", 2); save(\"a.npy\", 1); glob(\"?.npy\")\n"
+     "  (\"a.npy\", \"b.npy\")"},
+    {0},
+};

@@ -1,0 +1,16 @@
+/* items.h: between values and the trees that file formats read and write. */
+#pragma once
+
+#include "io/item.h"
+#include "lang/value.h"
+
+/* Takes the pending members out of `item`, to be read on first use; their errors then name `file`,
+ * which is quoted already. */
+Value value_from_item(Ctx *c, Item *item, const char *file);
+
+/* Fills `item`, which the caller frees even on failure. Reads every member that is still pending.
+ */
+bool value_to_item(Ctx *c, Value v, Item *item);
+
+/* Whether the pending error is one that the name of a file would help to explain. */
+bool error_concerns_file(const Ctx *c);
