@@ -37,6 +37,7 @@ enum {
     PURE = 1 << 0, /* has no effect, so throwing its result away is an error */
     MAPS = 1 << 1, /* is called for each field of record arguments, and never sees a record. Given
                       a tuple of records, as in stack(inputs), it gets a tuple for each field */
+    OWN_WORDS = 1 << 2, /* its errors get no prefix */
 };
 
 struct Builtin {
@@ -51,6 +52,9 @@ struct Builtin {
 
 /* Calls any function value, or a dtype, with positional arguments. */
 Value call_function(Interp *interp, Value function, const Value *args, size_t count);
+
+/* The built-in's name if `v` is one, else NULL: `int` and `float` also stand for dtypes. */
+const char *builtin_name(Value v);
 
 /* Visits every public built-in, of C and of the library, in the order of their tables and files.
  * The texts last only as long as the visit. Stops when `visit` gives false. */

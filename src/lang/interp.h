@@ -12,7 +12,8 @@ void interp_free(Interp *interp);
 
 Session *interp_session(Interp *interp);
 
-/* Sets a top-level variable. Both take `v`. interp_bind_arg also makes it what `arg(name)` gives. */
+/* Sets a top-level variable. Both take `v`. interp_bind_arg also makes it what `arg(name)` gives.
+ */
 bool interp_bind(Interp *interp, const char *name, Value v);
 bool interp_bind_arg(Interp *interp, const char *name, Value v);
 
@@ -21,7 +22,8 @@ void interp_visit_names(Interp *interp, void (*visit)(void *state, const char *n
 
 /* Compiles `text`, which is copied. `path` names it in messages, and imports are relative to it.
  * A path in angle brackets, such as "<program>", is not a file: imports are then relative to the
- * working directory. On failure, *incomplete (unless NULL) tells whether more lines could mend it. */
+ * working directory. On failure, *incomplete (unless NULL) tells whether more lines could mend it.
+ */
 Program *interp_parse(Interp *interp, const char *path, const char *text, size_t length,
                       bool *incomplete);
 Program *interp_parse_file(Interp *interp, const char *path);

@@ -6,6 +6,7 @@
  * so a walk over a value may recurse. */
 #pragma once
 
+#include "base/text.h"
 #include "tensor/tensor.h"
 
 enum { MAX_NESTING = 1000 };
@@ -72,7 +73,7 @@ typedef struct Complex {
 typedef struct String {
     Object object;
     size_t length; /* in bytes */
-    uint64_t hash;
+    size_t characters;
     char bytes[]; /* followed by a NUL, but may hold NULs too */
 } String;
 
@@ -156,6 +157,9 @@ Value value_array(Ctx *c, Tensor *t);
 Value value_string(Ctx *c, const char *bytes, size_t length);
 bool string_is(const String *s, const char *text);
 
+/* Frees `text`, and gives it as a string if it was `finished` without an error. */
+Value value_from_text(Ctx *c, Text *text, bool finished);
+
 /* Tuples */
 
 /* `count` nones. Until it is shared, fill it with tuple_set or grow it with tuple_push. */
@@ -166,6 +170,9 @@ Value tuple_of_ints(Ctx *c, const int64_t *items, size_t count); /* a shape */
 /* These take `item`, and change a tuple that has no other holder. */
 bool tuple_set(Ctx *c, Tuple *t, size_t position, Value item);
 bool tuple_push(Ctx *c, Tuple *t, Value item);
+
+/* Makes room for `extra` pushes, so that too many are refused at once. */
+bool tuple_reserve(Ctx *c, Tuple *t, size_t extra);
 
 /* A tuple with one more item, in constant amortised time. */
 Value tuple_append(Ctx *c, Tuple *t, Value item);
@@ -191,6 +198,9 @@ Value record_at(Ctx *c, const Record *r, size_t position);
 Value value_deferred(Ctx *c, Value (*load)(Ctx *c, void *state), void (*drop)(void *state),
                      void *state);
 
+/* The same as record_at, as a place to store into, in a record that has no other holder. */
+Value *record_slot(Ctx *c, Record *r, size_t position);
+
 /* Makes the tuple or record in *slot one that has no other holder, by copying it if need be. */
 bool value_unshare(Ctx *c, Value *slot);
 
@@ -199,11 +209,27 @@ bool value_unshare(Ctx *c, Value *slot);
 Value value_range(Ctx *c, int64_t start, int64_t step, int64_t count);
 Value value_slice(Ctx *c, Slice slice);
 
+static inline int64_t range_item(const Range *range, int64_t i) {
+    return (int64_t)((uint64_t)range->start + (uint64_t)i * (uint64_t)range->step);
+}
+
 /* As Python's: how many of `length` items the slice picks, and the position of the first. */
 int64_t slice_count(const Slice *slice, int64_t length, int64_t *first);
 
-/* For the makers of new kinds of object: zeroed, with one reference. */
+/* For the makers of objects */
+
+/* Zeroed, with one reference. */
 void *object_new(Ctx *c, size_t bytes);
 
-/* Records that `holder` now holds `v`. False, with an error, if that nests too deeply. */
+/* False, with an error, beyond MAX_NESTING. */
+bool nesting_fits(Ctx *c, int depth);
+
+/* Records that `holder` now holds `v`, unless that nests too deeply. */
 bool object_holds(Ctx *c, Object *holder, Value v);
+
+/* Call after replacing a member that had the given depth, so that an object's own can fall. */
+void value_replaced_member(Value holder, int old_depth);
+
+static inline int value_depth(Value v) {
+    return value_is_counted(v) && v.kind != V_ARRAY ? v.object->depth : 0;
+}

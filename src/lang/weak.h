@@ -30,8 +30,8 @@ Value weak_from_value(Ctx *c, Value v, const char *what);
 bool value_to_int(Ctx *c, Value v, const char *what, int64_t *result);
 bool value_to_double(Ctx *c, Value v, const char *what, double *result);
 
-/* As `if` tests it: a number or an array of one element, none, or whether a string, tuple, record
- * or range has anything in it. */
+/* As `if` tests it: a number or an array of one element, none, or whether a string, tuple or
+ * range has anything in it. A record is refused: it may be the result of a mapped comparison. */
 bool value_to_bool(Ctx *c, Value v, bool *result);
 
 typedef struct {

@@ -1,0 +1,13 @@
+/* core.h: the built-ins that belong to the language rather than to arrays. */
+#pragma once
+
+#include "lang/builtin.h"
+
+extern const Builtin core_builtins[];       /* effects and conversions */
+extern const Builtin collection_builtins[]; /* sequences, records and strings */
+
+/* Refuses anything but a string: "<what> must be a string, not int". */
+bool require_string(Ctx *c, Value v, const char *what);
+
+/* help.c: the text about a function or its name; about them all, for none. */
+bool help_text(Interp *interp, Text *out, Value topic);

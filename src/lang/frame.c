@@ -1,0 +1,120 @@
+/* frame.c: frames, and the trace that an error leaves as they unwind. */
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "lang/machine.h"
+
+Frame *frame_new(Interp *interp, Code *code, Function *function) {
+    Frame *frame = code->spare_frames;
+    if (frame)
+        code->spare_frames = frame->caller;
+    else
+        frame = mem_alloc(interp->c,
+                          sizeof *frame + (code->local_count + code->stack_size) * sizeof(Value));
+    if (!frame) return NULL;
+    *frame = (Frame){
+        NULL,           function, code, code->instructions, frame->slots + code->local_count,
+        interp->c->here};
+    if (function) function->object.refs++;
+    size_t first_inherited = code->inherits ? code->parameter_count : code->local_count;
+    for (size_t i = 0; i < code->local_count; i++) {
+        Value v = FAILURE;
+        if (function && i >= first_inherited)
+            v = code->locals[i].inherited == SELF ? function_value(function) : function->initial[i];
+        frame->slots[i] = value_retain(v);
+    }
+    return frame;
+}
+
+void frame_free(Frame *frame) {
+    while (frame->top > frame->slots) value_release(*--frame->top);
+    if (frame->function) value_release(function_value(frame->function));
+    frame->caller = frame->code->spare_frames;
+    frame->code->spare_frames = frame;
+}
+
+static bool counts_as_call(const Frame *frame) {
+    return frame->function && !frame->function->native;
+}
+
+bool frame_enter(Interp *interp, Frame *frame) {
+    if (counts_as_call(frame) && interp->call_depth == MAX_CALL_DEPTH) {
+        refuse(interp->c, ERR_LIMIT, "recursion is too deep: the limit on call depth is %d",
+               MAX_CALL_DEPTH);
+    } else if (keep_going(interp->c)) {
+        interp->call_depth += counts_as_call(frame);
+        frame->caller = interp->frame;
+        interp->frame = frame;
+        return true;
+    }
+    frame_free(frame);
+    return false;
+}
+
+void frame_leave(Interp *interp) {
+    Frame *frame = interp->frame;
+    interp->call_depth -= counts_as_call(frame);
+    interp->frame = frame->caller;
+    interp->c->here = frame->site;
+    frame_free(frame);
+}
+
+static bool same_span(Span a, Span b) { return !memcmp(&a, &b, sizeof a); }
+
+static void trace(Interp *interp, const Code *code, Span site) {
+    if (!site.source) return;
+    TraceEntry *last = interp->trace_count ? &interp->trace[interp->trace_count - 1] : NULL;
+    if (last && last->code == code && same_span(last->site, site)) {
+        last->times++;
+    } else if (last && interp->trace_count == MAX_TRACE) {
+        interp->trace_omitted += last->times; /* the outermost call is always kept */
+        *last = (TraceEntry){code, site, 1};
+    } else {
+        interp->trace[interp->trace_count++] = (TraceEntry){code, site, 1};
+    }
+}
+
+static bool starts_with_word(const char *text, const char *word) {
+    size_t length = strlen(word);
+    return !strncmp(text, word, length) && (text[length] == ':' || text[length] == ' ');
+}
+
+/* An error inside a built-in names the one that the user's code called. */
+static void name_builtin(Ctx *c, const Frame *frame) {
+    const Frame *caller = frame->caller;
+    bool called_by_library =
+        caller && caller->code->in_library && !(caller->function && caller->function->native);
+    if (frame->function && frame->function->is_builtin && !(frame->function->flags & OWN_WORDS) &&
+        !called_by_library && c->error.kind != ERR_INTERRUPT &&
+        !starts_with_word(c->error.message, frame->code->name))
+        error_prefix(c, "%s: ", frame->code->name);
+}
+
+void frame_unwind(Interp *interp) {
+    Ctx *c = interp->c;
+    const Frame *frame = interp->frame;
+    bool reported_at_call = same_span(c->error.span, frame->site);
+    if (!interp->unwinding) {
+        interp->trace_count = 0;
+        interp->trace_omitted = 0;
+        interp->unwinding = true;
+        bool elsewhere = c->error.span.source != c->here.source ||
+                         c->error.span.start < c->here.start || c->error.span.end > c->here.end;
+        if (elsewhere && !reported_at_call) trace(interp, NULL, c->here);
+    }
+    if (!frame->code->in_library && (!reported_at_call || c->error.kind == ERR_LIMIT))
+        trace(interp, frame->code, frame->site);
+    else if (reported_at_call)
+        name_builtin(c, frame);
+    frame_leave(interp);
+}
+
+bool reentry_begin(Interp *interp) {
+    if (interp->reentry == MAX_REENTRY)
+        return refuse(interp->c, ERR_LIMIT,
+                      "recursion through built-ins is too deep: the limit is %d levels",
+                      MAX_REENTRY);
+    interp->reentry++;
+    return true;
+}

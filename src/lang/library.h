@@ -1,0 +1,12 @@
+/* library.h: the functions of scripts/lib, as grammar/library.awk lists them at build time. */
+#pragma once
+
+#include "lang/builtin.h"
+
+typedef struct {
+    BuiltinDoc doc;
+    const char *source;
+} LibraryFunction;
+
+/* Ends with one that has no source. */
+extern const LibraryFunction library[];

@@ -1,0 +1,82 @@
+/* machine.h: the interpreter's state, and the frames that it runs code in.
+ * Frames are on the heap, and one tns function calls another without recursing in C. Only a
+ * built-in that calls back does so, and that counts towards MAX_REENTRY. */
+#pragma once
+
+#include "lang/code.h"
+#include "lang/interp.h"
+#include "syntax/source.h"
+
+enum { MAX_CALL_DEPTH = 10000, MAX_REENTRY = 2 * MAX_NESTING, MAX_TRACE = 12 };
+
+typedef struct Frame {
+    struct Frame *caller;
+    Function *function; /* owned; NULL for a file */
+    Code *code;
+    const Instruction *next;
+    Value *top;    /* everything below is owned */
+    Span site;     /* of the call, or of the user's code that led to it */
+    Value slots[]; /* the locals, then the stack */
+} Frame;
+
+/* One step of the way to an error, innermost first. */
+typedef struct {
+    const Code *code; /* that `site` entered; NULL where a lazy array was needed */
+    Span site;
+    long times;
+} TraceEntry;
+
+struct Interp {
+    Ctx *c;
+    Session session;
+    Value args; /* a record */
+
+    Arena arena;        /* of symbols, code and annotations */
+    Value symbol_names; /* a record, whose positions are those in `symbols` */
+    Symbol **symbols;
+    size_t symbol_capacity;
+    Code *newest_code;
+    Sources sources;
+
+    Frame *frame;
+    int call_depth, reentry;
+    uint64_t run; /* counts them, from 1 */
+
+    TraceEntry trace[MAX_TRACE];
+    int trace_count;
+    long trace_omitted;
+    bool unwinding;
+};
+
+static inline Value function_value(Function *f) {
+    return (Value){.kind = V_FUNCTION, .function = f};
+}
+
+static inline Value *variable_of(Frame *frame, const Instruction *in) {
+    return in->n == NO_SLOT ? &in->symbol->variable : &frame->slots[in->n];
+}
+
+/* frame.c */
+
+/* A frame whose locals are unset, but for those inherited. `function` may be NULL. */
+Frame *frame_new(Interp *interp, Code *code, Function *function);
+void frame_free(Frame *frame);
+
+/* Takes the frame, and makes it the current one. */
+bool frame_enter(Interp *interp, Frame *frame);
+
+/* Ends the current frame. */
+void frame_leave(Interp *interp);
+
+/* The same, after an error, to which it adds where that happened. */
+void frame_unwind(Interp *interp);
+
+/* Brackets recursion in C. */
+bool reentry_begin(Interp *interp);
+static inline void reentry_end(Interp *interp) { interp->reentry--; }
+
+/* run.c: takes the frame, and runs it until it returns. NULL gives FAILURE. */
+Value machine_run(Interp *interp, Frame *frame);
+
+/* step.c: carries out any instruction that the loop in run.c leaves to it. May enter a frame. */
+bool machine_step(Interp *interp, Frame *frame, const Instruction *in);

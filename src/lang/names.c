@@ -1,0 +1,205 @@
+#include "lang/names.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "lang/arrays.h"
+#include "lang/compiler.h"
+#include "lang/core.h"
+#include "lang/files.h"
+#include "lang/library.h"
+
+static const struct {
+    char name[4];
+    double value;
+} constants[] = {{"nan", NAN}, {"inf", INFINITY}, {"pi", M_PI}, {"e", M_E}};
+
+Symbol *symbol_intern(Interp *interp, const char *name, size_t length) {
+    Ctx *c = interp->c;
+    Record *names = interp->symbol_names.record;
+    ptrdiff_t found = record_find_text(names, name, length);
+    if (found >= 0) return interp->symbols[found];
+    size_t position = names->count;
+    Symbol *symbol = arena_alloc(c, &interp->arena, sizeof *symbol);
+    if (!symbol ||
+        !mem_reserve(c, &interp->symbols, &interp->symbol_capacity, position + 1, sizeof symbol) ||
+        !record_put(c, names, name, length, NONE))
+        return NULL;
+    *symbol = (Symbol){.name = names->fields[position].name, .number = position};
+    return interp->symbols[position] = symbol;
+}
+
+/* Built-ins */
+
+/* The tables of those written in C, up to a NULL. */
+static const Builtin *table_at(size_t i) {
+    static const Builtin *const own[] = {core_builtins, collection_builtins, file_builtins};
+    return i < COUNT_OF(own) ? own[i] : array_builtins[i - COUNT_OF(own)];
+}
+
+bool builtins_visit(Ctx *c, bool (*visit)(Ctx *, void *, const BuiltinDoc *), void *state) {
+    for (size_t i = 0; table_at(i); i++)
+        for (const Builtin *b = table_at(i); b->name; b++)
+            if (b->name[0] != '_' &&
+                !visit(c, state, &(BuiltinDoc){NULL, b->name, b->parameters, b->help}))
+                return false;
+    for (const LibraryFunction *f = library; f->source; f++)
+        if (f->doc.name[0] != '_' && !visit(c, state, &f->doc)) return false;
+    return true;
+}
+
+static Value compile_builtin(Interp *interp, const char *name, const char *source, unsigned flags) {
+    Arena arena = {0};
+    bool incomplete;
+    const Ast *tree = ast_parse(interp->c, &arena, 0, (Chars){source, strlen(source)}, &incomplete);
+    Value v = tree ? evaluate_in_library(interp, tree->a) : FAILURE;
+    arena_free(&arena);
+    if (!value_ok(v)) {
+        error_prefix(interp->c, "in the definition of %s: ", name);
+        return FAILURE;
+    }
+    v.function->code->name = name;
+    v.function->is_builtin = true;
+    v.function->flags = flags;
+    return v;
+}
+
+static Value compile_native(Interp *interp, const Builtin *builtin) {
+    Text source = {0};
+    Value v = text_printf(interp->c, &source, "fn(%s) = none", builtin->parameters)
+                  ? compile_builtin(interp, builtin->name, source.bytes, builtin->flags)
+                  : FAILURE;
+    if (value_ok(v)) v.function->native = builtin;
+    text_free(&source);
+    return v;
+}
+
+static Value make_builtin(Interp *interp, const String *name) {
+    for (size_t i = 0; table_at(i); i++)
+        for (const Builtin *b = table_at(i); b->name; b++)
+            if (!strcmp(b->name, name->bytes)) return compile_native(interp, b);
+    for (const LibraryFunction *f = library; f->source; f++)
+        if (!strcmp(f->doc.name, name->bytes))
+            return compile_builtin(interp, f->doc.name, f->source,
+                                   name->bytes[0] == '_' ? PURE : PURE | MAPS);
+    for (size_t i = 0; i < COUNT_OF(constants); i++)
+        if (!strcmp(constants[i].name, name->bytes)) return value_float(constants[i].value);
+    DType dtype;
+    return dtype_find(name->bytes, name->length, &dtype) ? value_dtype(dtype) : FAILURE;
+}
+
+Value symbol_builtin(Interp *interp, Symbol *symbol, bool private_too) {
+    if (symbol->name->bytes[0] == '_' && !private_too) return FAILURE;
+    if (!value_ok(symbol->builtin)) symbol->builtin = make_builtin(interp, symbol->name);
+    return symbol->builtin;
+}
+
+const char *builtin_name(Value v) {
+    return v.kind == V_FUNCTION && v.function->is_builtin ? v.function->code->name : NULL;
+}
+
+/* Listing names */
+
+typedef struct {
+    void (*visit)(void *state, const char *name);
+    void *state;
+} NameVisitor;
+
+static bool visit_builtin_name(Ctx *c, void *state, const BuiltinDoc *doc) {
+    (void)c;
+    const NameVisitor *visitor = state;
+    visitor->visit(visitor->state, doc->name);
+    return true;
+}
+
+void interp_visit_names(Interp *interp, void (*visit)(void *, const char *), void *state) {
+    for (size_t i = 0; i < interp->symbol_names.record->count; i++)
+        if (value_ok(interp->symbols[i]->variable)) visit(state, interp->symbols[i]->name->bytes);
+    builtins_visit(interp->c, visit_builtin_name, &(NameVisitor){visit, state});
+    for (size_t i = 0; i < COUNT_OF(constants); i++) visit(state, constants[i].name);
+    for (DType t = 0; t < DTYPE_COUNT; t++)
+        if (dtype_available(t)) visit(state, dtype_name(t));
+}
+
+/* Names that mean nothing */
+
+enum { LONGEST = sizeof((Nearest *)0)->best - 1 };
+
+static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+/* Counts insertions, deletions, changes and swaps of neighbours. Case is ignored. */
+static size_t edit_distance(const char *a, size_t n, const char *b, size_t m) {
+    unsigned char d[LONGEST + 1][LONGEST + 1];
+    for (size_t i = 0; i <= n; i++) {
+        for (size_t j = 0; j <= m; j++) {
+            size_t cost = i + j;
+            if (i && j) {
+                bool differ = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+                cost = least(d[i - 1][j - 1] + differ, least(d[i - 1][j], d[i][j - 1]) + 1);
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                cost = least(cost, d[i - 2][j - 2] + 1u);
+            d[i][j] = (unsigned char)cost;
+        }
+    }
+    return d[n][m];
+}
+
+void nearest_consider(void *state, const char *candidate) {
+    Nearest *nearest = state;
+    size_t n = strlen(nearest->wanted), m = strlen(candidate);
+    if (n > LONGEST || m > LONGEST || !strcmp(nearest->wanted, candidate)) return;
+    size_t distance = edit_distance(nearest->wanted, n, candidate, m);
+    if (distance > n / 3 || (nearest->best[0] && distance >= nearest->distance)) return;
+    memcpy(nearest->best, candidate, m + 1);
+    nearest->distance = distance;
+}
+
+void nearest_hint(Ctx *c, const Nearest *nearest) {
+    if (nearest->best[0]) error_hint(c, "did you mean '%s'?", nearest->best);
+}
+
+static void hint_at_habit(Ctx *c, const char *name) {
+    static const char modules[][8] = {"np", "numpy", "torch",  "jnp",    "jax", "scipy",
+                                      "F",  "nn",    "linalg", "random", "math"};
+    static const struct {
+        char habit[12], ours[32];
+    } words[] = {
+        {"null", "none"},        {"nil", "none"},           {"newaxis", "none"},
+        {"list", "tuple(s)"},    {"dict", "{name: value}"}, {"tensor", "array(v)"},
+        {"asarray", "array(v)"}, {"cat", "concat"},         {"clamp", "clip"},
+        {"type", "x.dtype"},     {"quit", "exit()"},        {"pass", "an empty block, {}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(modules); i++)
+        if (!strcmp(name, modules[i]))
+            error_hint(c, "functions need no prefix: leave out `%s.`", name);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (!strcmp(name, words[i].habit)) error_hint(c, "write %s", words[i].ours);
+    if (array_has_property(name)) error_hint(c, "it is a property: write x.%s, with no call", name);
+}
+
+bool refuse_unknown_name(Interp *interp, const char *name) {
+    Ctx *c = interp->c;
+    if (failed(c)) return false;
+    refuse(c, ERR_NAME, "unknown name '%s'", name);
+    hint_at_habit(c, name);
+    Nearest nearest = {.wanted = name};
+    const Frame *frame = interp->frame;
+    for (size_t i = 0; i < frame->code->local_count; i++) {
+        const Symbol *symbol = frame->code->locals[i].symbol;
+        if (symbol && value_ok(frame->slots[i])) nearest_consider(&nearest, symbol->name->bytes);
+    }
+    interp_visit_names(interp, nearest_consider, &nearest);
+    nearest_hint(c, &nearest);
+    return false;
+}
+
+bool refuse_foreign_update(Ctx *c, const Symbol *symbol, Span span) {
+    if (failed(c)) return false;
+    refuse_at(c, span, ERR_NAME, "cannot update '%s': it is not this function's own variable",
+              symbol->name->bytes);
+    error_hint(c, "the change would be lost: pass it as an argument, and return the new value");
+    return false;
+}

@@ -1,0 +1,269 @@
+/* step.c: the general form of each instruction.
+ * Operands stay on the stack until their instruction succeeds, so unwinding releases them. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "lang/access.h"
+#include "lang/annotation.h"
+#include "lang/arrays.h"
+#include "lang/call.h"
+#include "lang/format.h"
+#include "lang/names.h"
+#include "lang/operator.h"
+#include "lang/sequence.h"
+#include "lang/weak.h"
+
+static bool pop(Frame *frame, size_t count) {
+    while (count--) value_release(*--frame->top);
+    return true;
+}
+
+/* Takes `result`, and puts it in place of `count` operands. */
+static bool replace(Frame *frame, size_t count, Value result) {
+    if (!value_ok(result)) return false;
+    pop(frame, count);
+    *frame->top++ = result;
+    return true;
+}
+
+static bool push(Frame *frame, Value v) { return replace(frame, 0, v); }
+
+static bool jump(Frame *frame, const Instruction *in) {
+    frame->next = frame->code->instructions + in->n;
+    return true;
+}
+
+/* Variables */
+
+static Value look_up(Interp *interp, Frame *frame, const Instruction *in, bool to_call) {
+    bool in_library = frame->code->in_library;
+    Value local = in->n == NO_SLOT ? FAILURE : frame->slots[in->n];
+    Value variable = in_library ? FAILURE : in->symbol->variable;
+    if (to_call ? is_callable(local) : value_ok(local)) return value_retain(local);
+    if (to_call ? is_callable(variable) : value_ok(variable)) return value_retain(variable);
+    Value builtin = symbol_builtin(interp, in->symbol, in_library);
+    if (is_callable(builtin) || failed(interp->c)) return value_retain(builtin);
+
+    Value found = value_ok(local) ? local : value_ok(variable) ? variable : builtin;
+    const char *name = in->symbol->name->bytes;
+    if (!value_ok(found))
+        refuse_unknown_name(interp, name);
+    else if (to_call)
+        refuse(interp->c, ERR_TYPE, "cannot call '%s', which is %s", name, value_type(found).text);
+    return failed(interp->c) ? FAILURE : value_retain(found);
+}
+
+/* The variable that an update changes, which must be set. */
+static Value *own_variable(Interp *interp, Frame *frame, const Instruction *in) {
+    Value *variable = variable_of(frame, in);
+    if (value_ok(*variable)) return variable;
+    if (in->n != NO_SLOT && value_ok(in->symbol->variable))
+        refuse_foreign_update(interp->c, in->symbol, in->span);
+    else
+        refuse(interp->c, ERR_NAME, "cannot update '%s', which has no value yet",
+               in->symbol->name->bytes);
+    return NULL;
+}
+
+static bool follow(Ctx *c, Frame *frame, size_t keys) {
+    Value *v = &frame->top[-1];
+    for (const Value *key = v - keys; key < v; key++)
+        if (!replace(frame, 1, value_index(c, *v, *key))) return false;
+    return true;
+}
+
+static bool unpack(Ctx *c, Frame *frame, const Instruction *in) {
+    Value sequence = frame->top[-1];
+    int64_t length, wanted = in->n;
+    bool has_rest = !value_is_none(in->constant);
+    int64_t rest = has_rest ? in->constant.integer : wanted;
+    if (!sequence_length(c, sequence, "unpack", &length)) return false;
+    if (has_rest ? length < wanted - 1 : length != wanted)
+        return refuse(c, ERR_VALUE, "cannot unpack %" PRId64 " value%s into %" PRId64 " name%s",
+                      length, length == 1 ? "" : "s", wanted, wanted == 1 ? "" : "s");
+    frame->top--;
+    bool ok = true;
+    for (int64_t i = wanted, spare = length - wanted; ok && i--;)
+        ok = push(frame, i == rest ? sequence_tuple(c, sequence, i, spare + 1)
+                                   : sequence_item(c, sequence, i > rest ? i + spare : i));
+    value_release(sequence);
+    return ok;
+}
+
+/* Building values */
+
+/* Leaves out the FAILURE that stands for no receiver in a call of a field. */
+static bool gather(Ctx *c, Frame *frame, size_t count) {
+    const Value *items = frame->top - count;
+    size_t skipped = count && !value_ok(items[0]);
+    return replace(frame, count, tuple_of(c, items + skipped, count - skipped));
+}
+
+static bool extend(Ctx *c, Tuple *t, Value sequence) {
+    int64_t length;
+    if (!sequence_length(c, sequence, "spread", &length)) return false;
+    if (!tuple_reserve(c, t, (size_t)length)) return false;
+    for (int64_t i = 0; i < length; i++)
+        if (!keep_going(c) || !tuple_push(c, t, sequence_item(c, sequence, i))) return false;
+    return true;
+}
+
+static bool put(Ctx *c, Record *r, Value name, Value v) {
+    return is_field_name(c, name) && record_set(c, r, name.string, value_retain(v));
+}
+
+static Value join(Ctx *c, const Value *strings, size_t count) {
+    if (count == 1) return value_retain(strings[0]);
+    Text text = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = text_add(c, &text, strings[i].string->bytes, strings[i].string->length);
+    return value_from_text(c, &text, ok);
+}
+
+static Value close_over(Ctx *c, const Frame *frame, Code *code, const Value *defaults) {
+    size_t count = code->inherits ? code->local_count : code->parameter_count;
+    Function *f = object_new(c, sizeof *f + count * sizeof(Value));
+    if (!f) return FAILURE;
+    f->code = code;
+    for (; f->count < count; f->count++) {
+        const Local *local = &code->locals[f->count];
+        Value v = local->has_default        ? *defaults++
+                  : local->inherited < SELF ? frame->slots[local->inherited]
+                                            : FAILURE;
+        if (!object_holds(c, &f->object, v)) {
+            value_release(function_value(f));
+            return FAILURE;
+        }
+        f->initial[f->count] = value_retain(v);
+    }
+    return function_value(f);
+}
+
+/* Control */
+
+static bool short_circuit(Ctx *c, Frame *frame, const Instruction *in) {
+    Value v = frame->top[-1];
+    bool truth;
+    if (is_elementwise_in_logic(v)) return true;
+    if (!value_to_bool(c, v, &truth)) return false;
+    replace(frame, 1, value_bool(truth));
+    return truth != (in->detail == OPR_OR) || jump(frame, in);
+}
+
+static bool next_item(Ctx *c, Frame *frame, const Instruction *in) {
+    Value sequence = frame->top[-2], *position = &frame->top[-1];
+    int64_t length;
+    if (!sequence_length(c, sequence, "loop over", &length)) return false;
+    if (position->integer == length) return jump(frame, in);
+    return push(frame, sequence_item(c, sequence, position->integer++));
+}
+
+static bool find_method(Interp *interp, Frame *frame, const Instruction *in) {
+    Value receiver = frame->top[-1];
+    ptrdiff_t field =
+        receiver.kind == V_RECORD ? record_find(receiver.record, in->symbol->name) : -1;
+    Value callee = field >= 0 ? value_retain(record_at(interp->c, receiver.record, (size_t)field))
+                              : look_up(interp, frame, in, true);
+    if (!value_ok(callee)) return false;
+    if (field >= 0) value_replace(&receiver, FAILURE);
+    frame->top[-1] = callee;
+    *frame->top++ = receiver;
+    return true;
+}
+
+static bool call(Interp *interp, Frame *frame, const Instruction *in) {
+    const Tuple *names = value_ok(in->constant) ? in->constant.tuple : NULL;
+    size_t operands = 1 + in->n + (names ? names->count : 0);
+    const Value *first = frame->top - operands + 1, callee = first[-1];
+    Arguments args = {first, in->n, first + in->n, names};
+    if (in->detail & CALL_SPREAD)
+        args = (Arguments){first->tuple->items, first->tuple->count, args.named, names};
+    else if (in->n && !value_ok(*first))
+        args = (Arguments){first + 1, in->n - 1, args.named, names};
+
+    if (in->detail & CALL_DISCARDED && is_pure(callee))
+        return replace(frame, operands, call_discarding(interp, callee, &args));
+    if (callee.kind != V_FUNCTION)
+        return replace(frame, operands, call_value(interp, callee, &args));
+    Frame *entered = call_bind(interp, callee.function, &args);
+    if (!entered) return false;
+    pop(frame, operands);
+    return call_runs_code(entered) ? frame_enter(interp, entered)
+                                   : push(frame, call_finish(interp, entered));
+}
+
+static bool import(Interp *interp, Frame *frame, Code *code) {
+    if (code->last_run == interp->run) return push(frame, NONE);
+    code->last_run = interp->run;
+    Frame *entered = frame_new(interp, code, NULL);
+    return entered && frame_enter(interp, entered);
+}
+
+bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
+    Ctx *c = interp->c;
+    Value *top = frame->top, *variable;
+    size_t n = in->n;
+    bool truth;
+    switch ((Opcode)in->opcode) {
+    case DO_DUP: return push(frame, value_retain(top[-1]));
+    case DO_POP: return pop(frame, n);
+    case DO_SINK: {
+        Value v = top[-1];
+        memmove(top - n, top - n - 1, n * sizeof *top);
+        *(top - n - 1) = v;
+        return true;
+    }
+
+    case DO_LOAD: return push(frame, look_up(interp, frame, in, false));
+    case DO_LOAD_CALLEE: return push(frame, look_up(interp, frame, in, true));
+    case DO_LOAD_OWN:
+        variable = own_variable(interp, frame, in);
+        return variable && push(frame, value_retain(*variable));
+    case DO_CLEAR: value_replace(&frame->slots[n], FAILURE); return true;
+    case DO_FOLLOW: return follow(c, frame, in->keys);
+    case DO_STORE_PATH:
+        variable = own_variable(interp, frame, in);
+        return variable &&
+               value_assign(c, variable, top - in->keys, in->keys, *(top - in->keys - 1)) &&
+               pop(frame, in->keys + 1u);
+    case DO_UNPACK: return unpack(c, frame, in);
+
+    case DO_UNARY: return replace(frame, 1, operate_unary(interp, in->detail, top[-1]));
+    case DO_BINARY: return replace(frame, 2, operate(interp, in->detail, top[-2], top[-1]));
+    case DO_AUGMENT:
+        return replace(frame, 2, operate_keeping_type(interp, in->detail, top[-2], top[-1]));
+    case DO_INDEX: return replace(frame, 2, value_index(c, top[-2], top[-1]));
+    case DO_FIELD: return replace(frame, 1, value_field(interp, top[-1], in->symbol));
+
+    case DO_TUPLE: return gather(c, frame, n);
+    case DO_LIST:
+        return replace(frame, 1, array_from_list(c, top[-1].tuple->items, top[-1].tuple->count));
+    case DO_RECORD: return push(frame, record_new(c));
+    case DO_PUSH: return tuple_push(c, (top - n - 2)->tuple, *--frame->top);
+    case DO_EXTEND: return extend(c, (top - n - 2)->tuple, top[-1]) && pop(frame, 1);
+    case DO_PUT: return put(c, (top - n - 3)->record, top[-2], top[-1]) && pop(frame, 2);
+    case DO_SLICE: return replace(frame, 3, slice_from_bounds(c, top - 3));
+    case DO_FORMAT: return replace(frame, 2, format_value(c, top[-2], top[-1]));
+    case DO_JOIN: return replace(frame, n, join(c, top - n, n));
+
+    case DO_LOOP: return keep_going(c) && jump(frame, in);
+    case DO_JUMP_UNLESS:
+        return value_to_bool(c, top[-1], &truth) && pop(frame, 1) && (truth || jump(frame, in));
+    case DO_SHORT_CIRCUIT: return short_circuit(c, frame, in);
+    case DO_NEXT: return next_item(c, frame, in);
+
+    case DO_CLOSURE: return replace(frame, n, close_over(c, frame, in->code, top - n));
+    case DO_METHOD: return find_method(interp, frame, in);
+    case DO_CALL: return call(interp, frame, in);
+    case DO_CHECK: return annotation_check(c, frame, in->annotation, top[-1]);
+    case DO_IMPORT: return import(interp, frame, in->code);
+
+    case DO_CONSTANT:
+    case DO_STORE:
+    case DO_JUMP:
+    case DO_RETURN: break; /* run.c has these */
+    }
+    return true;
+}
