@@ -1,0 +1,135 @@
+"""A save replaces a file whole or not at all."""
+
+import gzip
+import os
+import resource
+import signal
+import stat
+import subprocess
+import sys
+import time
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from files import DTYPES, FileCase, npy, sample
+from harness import PATIENCE, TNS
+
+
+def limit_file_size():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+
+class Saving(FileCase):
+    def assert_only(self, name, data):
+        self.assertEqual(os.listdir(self.dir), [name])
+        self.assertEqual((self.dir / name).read_bytes(), data)
+
+    def test_same_bytes_as_numpy(self):
+        arrays = [sample(dtype, 2, 3) for dtype in DTYPES]
+        arrays += [sample("u1", 10**i, *[1] * rank) for i in (0, 3) for rank in range(32)]
+        data = b"".join(map(npy, arrays))
+        self.output("x", "-o", "out.npy", stdin=data)
+        self.assert_only("out.npy", data)
+
+    def test_output_may_be_the_input(self):
+        a = sample("f4", 700, 900)
+        self.output("x[::-1].T", self.put("a.npy", npy(a)), "-o", "a.npy")
+        self.assert_only("a.npy", npy(a[::-1].T.copy()))
+
+    def test_gzip(self):
+        self.output("arange(100000)", "-o", "a.npy.gz")
+        self.assertEqual(gzip.decompress((self.dir / "a.npy.gz").read_bytes()), npy(range(100000)))
+
+    def test_full_disk_leaves_the_old_file(self):
+        for name in "a.npy", "a.npz", "a.safetensors", "a.csv", "a.json", "a.bin.gz":
+            self.put(name, b"old")
+            pattern = f"cannot write '{name}': File too large"
+            self.refuses(pattern, "rand(300000)", "-o", name, preexec_fn=limit_file_size)
+            self.assert_only(name, b"old")
+            (self.dir / name).unlink()
+
+    @unittest.skipUnless(os.path.exists("/dev/full"), "there is no /dev/full")
+    def test_full_device(self):
+        self.refuses("No space", "[1]", "-o", "/dev/full")
+        with open("/dev/full", "wb") as full:
+            self.refuses("standard output: No space", "[1]", stdout=full)
+
+    def test_result_larger_than_any_disk(self):
+        self.put("a.npy", b"old")
+        self.refuses("no space on the disk", "zeros(10**8, 10**8)", "-o", "a.npy")
+        self.assert_only("a.npy", b"old")
+
+    def test_error_while_computing_leaves_the_old_file(self):
+        self.put("a.npz", b"old")
+        program = "{a: rand(300000), b: arange(3)[arange(300000)]}"
+        self.refuses("out of (range|bounds)", program, "-o", "a.npz")
+        self.assert_only("a.npz", b"old")
+
+    @unittest.skipUnless(sys.platform == "linux", "it watches the writer through /proc")
+    def test_signal_leaves_the_old_file_and_nothing_else(self):
+        self.put("a.csv", b"old")
+        for number in signal.SIGINT, signal.SIGKILL:
+            command = [TNS, "arange(10**12)", "-o", "a.csv"]
+            with subprocess.Popen(command, cwd=self.dir, stderr=subprocess.DEVNULL) as tns:
+                self.addCleanup(tns.kill)
+                while (
+                    tns.poll() is None and "wchar: 0\n" in Path(f"/proc/{tns.pid}/io").read_text()
+                ):
+                    time.sleep(0.001)
+                tns.send_signal(number)
+                self.assertNotEqual(tns.wait(PATIENCE), 0)
+            self.assert_only("a.csv", b"old")
+
+    def test_permissions(self):
+        self.output("[1]", "-o", "a.npy", umask=0o027)
+        self.assertEqual(stat.S_IMODE((self.dir / "a.npy").stat().st_mode), 0o640)
+        (self.dir / "a.npy").chmod(0o604)
+        self.output("[2]", "-o", "a.npy")
+        self.assertEqual(stat.S_IMODE((self.dir / "a.npy").stat().st_mode), 0o604)
+
+    def test_links_are_followed(self):
+        (self.dir / "sub").mkdir()
+        (self.dir / "sub/link.npy").symlink_to("real.npy")
+        (self.dir / "a.npy").symlink_to("sub/link.npy")
+        for value in 1, 2:
+            self.output(f"[{value}]", "-o", "a.npy")
+            self.assertTrue((self.dir / "a.npy").is_symlink())
+            self.same(np.load(self.dir / "sub/real.npy"), [value])
+        (self.dir / "loop.npy").symlink_to("loop.npy")
+        self.refuses("symbolic links", "[1]", "-o", "loop.npy")
+
+    def test_pipes_are_written_to_directly(self):
+        os.mkfifo(self.dir / "pipe")
+        with ThreadPoolExecutor() as pool:
+            received = pool.submit((self.dir / "pipe").read_bytes)
+            self.output("arange(100000)", "-o", "pipe")
+        self.assertEqual(received.result(), npy(range(100000)))
+        self.assertTrue((self.dir / "pipe").is_fifo())
+
+    def test_pipe_that_does_not_block(self):
+        ours, theirs = os.pipe()
+        os.set_blocking(theirs, False)
+        with subprocess.Popen([TNS, "arange(10**6)"], stdout=theirs), open(ours, "rb") as pipe:
+            os.close(theirs)
+            self.assertEqual(pipe.read(), npy(np.arange(10**6)))
+
+    def test_closed_pipe_is_silent(self):
+        ours, theirs = os.pipe()
+        os.close(ours)
+        with open(theirs, "wb") as pipe:
+            self.assertEqual(self.tns('save("-", [1])', stdout=pipe).stderr, b"")
+
+    def test_text_and_binary_do_not_mix(self):
+        done = self.tns('save("-", [1]); print("after")')
+        self.assertEqual((done.stdout, done.stderr), (npy([1]), b"after\n"))
+        self.assertIn(b"cannot follow", self.tns('print(1); save("-", [1])').stderr)
+
+    def test_refusals(self):
+        self.refuses("'a.xyz': its suffix names no format", 'save("a.xyz", [1])')
+        self.refuses("'no/a.npy': No such file", 'save("no/a.npy", [1])')
+        self.refuses("(?s)not a record.*npz", 'save("a.npy", {w: [1]})')
+        self.refuses("cannot hold a function", 'save("a.json", sum)')
+        self.refuses("compress= is for .npz", 'save("a.npy", [1], compress=true)')
+        self.assertEqual(os.listdir(self.dir), [])
