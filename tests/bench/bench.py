@@ -1,0 +1,216 @@
+"""Times tns beside whichever of its peers are installed, and checks that the answers agree.
+
+A figure is the best of several runs, in milliseconds; `speed` is the fastest peer's time over
+tns's. The groups are fused, move and blas, on arrays in memory; cold, whole processes from files
+to a file; loops, scalar code against this Python; and memory.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+import peers
+from workloads import LOOPS, WORKS, Loop, Work
+
+PROCESS_RUNS, LOOP_RUNS = 9, 3
+
+TIMER = """
+fn work({names}) = {expression}
+{copies}
+best = inf; runs = 0; start = now()
+while runs <= {runs} or now() - start < {seconds} {{
+    result = none
+    before = now(); result = eval(work({names})); best = minimum(best, now() - before); runs += 1
+}}
+save("out.npy", result)
+best
+"""
+
+
+def output(command: Sequence[str], folder: Path | None = None) -> str:
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
+        sys.exit(f"bench: status {done.returncode} from: {' '.join(command)}")
+    return done.stdout
+
+
+def bindings(work: Work) -> list[str]:
+    return [f"{name}={name}.npy" for name in work.inputs]
+
+
+def write_inputs(work: Work, folder: Path) -> None:
+    folder.mkdir()
+    for seed, (name, description) in enumerate(work.inputs.items()):
+        np.save(folder / f"{name}.npy", description.make(seed))
+
+
+def check_answer(work: Work, folder: Path) -> None:
+    got, want = np.load(folder / "out.npy"), np.load(folder / "expected.npy")
+    alike = (got.dtype, got.shape) == (want.dtype, want.shape)
+    if not (alike and np.abs(got - want).max() <= work.tolerance * np.abs(want).max()):
+        sys.exit(f"bench: {work.name}: tns gave another answer than its peers")
+
+
+def time_in_memory(tns: str, work: Work, folder: Path) -> float:
+    program = TIMER.format(
+        names=", ".join(work.inputs),
+        expression=work.expression,
+        copies="; ".join(f"{name} = eval(copy({name}))" for name in work.inputs),
+        runs=peers.LEAST_RUNS,
+        seconds=peers.LEAST_SECONDS,
+    )
+    return float(output([tns, "-e", program, *bindings(work)], folder))
+
+
+def time_process(command: Sequence[str], result: Path) -> float:
+    times = []
+    for _ in range(PROCESS_RUNS):
+        result.unlink(missing_ok=True)
+        start = time.perf_counter()
+        output(command, result.parent)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def time_cold(tns: str, work: Work, folder: Path) -> tuple[float, float]:
+    """NumPy's time, with its inputs mapped, and tns's."""
+    loads = "".join(f"{name} = np.load('{name}.npy', mmap_mode='r'); " for name in work.inputs)
+    expression = re.sub(r"\b(\w+)\(", r"np.\1(", work.expression)
+    script = f"import numpy as np; {loads}np.save('expected.npy', {expression})"
+    command = [tns, "-e", work.expression, *bindings(work), "-o", "out.npy"]
+    return (
+        time_process([sys.executable, "-c", script], folder / "expected.npy"),
+        time_process(command, folder / "out.npy"),
+    )
+
+
+class Table:
+    def __init__(self, title: str, columns: Sequence[str]) -> None:
+        self.columns = columns
+        self.speeds: list[float] = []
+        print(f"\n{title:16}" + "".join(f"{name:>10}" for name in [*columns, "tns", "speed"]))
+
+    def add(self, name: str, others: Mapping[str, float], ours: float) -> None:
+        self.speeds.append(min(others.values()) / ours)
+        cells = [f"{others[peer] * 1e3:.3f}" if peer in others else "-" for peer in self.columns]
+        cells += [f"{ours * 1e3:.3f}", f"{self.speeds[-1]:.2f}"]
+        print(f"{name:16}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
+
+    def end(self) -> None:
+        mean, lowest = geometric_mean(self.speeds), min(self.speeds)
+        print(f"speed: geometric mean {mean:.2f}, lowest {lowest:.2f}")
+
+
+def race_in_memory(tns: str, works: Sequence[Work], rivals: Sequence[str], root: Path) -> None:
+    table = Table("in memory", rivals)
+    names = [work.name for work in works]
+    times = {
+        peer: json.loads(output([sys.executable, "-B", peers.__file__, peer, str(root), *names]))
+        for peer in rivals
+    }
+    for work in works:
+        ours = time_in_memory(tns, work, root / work.name)
+        check_answer(work, root / work.name)
+        others = {peer: times[peer][work.name] for peer in rivals if work.name in times[peer]}
+        table.add(work.name, others, ours)
+    table.end()
+
+
+def race_cold(tns: str, works: Sequence[Work], root: Path) -> None:
+    table = Table("whole process", ["numpy"])
+    for work in works:
+        theirs, ours = time_cold(tns, work, root / work.name)
+        check_answer(work, root / work.name)
+        table.add(work.name, {"numpy": theirs}, ours)
+    table.end()
+
+
+def time_loop(interpreter: Sequence[str], program: str) -> tuple[float, float]:
+    """The best time, without start-up, and the answer."""
+    timed = f"start = now()\n{program}\nprint(now() - start, s)"
+    if interpreter[0] == sys.executable:
+        timed = f"from time import perf_counter as now\n{timed}"
+    runs = [output([*interpreter, timed]).split() for _ in range(LOOP_RUNS)]
+    return min((float(seconds), float(answer)) for seconds, answer in runs)
+
+
+def race_loops(tns: str, loops: Sequence[Loop]) -> None:
+    table = Table("scalar loops", ["python"])
+    for loop in loops:
+        theirs, want = time_loop([sys.executable, "-c"], loop.python)
+        ours, got = time_loop([tns, "-e"], loop.tns)
+        if got != want:
+            sys.exit(f"bench: {loop.name}: tns gave {got}, not {want}")
+        table.add(loop.name, {"python": theirs}, ours)
+    table.end()
+
+
+def peak_mib(tns: str, program: str) -> float:
+    """Linux's rusage would count the memory of this process too, from before the exec."""
+    if sys.platform != "linux":
+        child = os.posix_spawn(tns, [tns, "-e", program], os.environ)
+        return os.wait4(child, 0)[2].ru_maxrss / 2**20
+    command = [tns, "-e", f'{program}; print("done"); load("-")']
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as waiting:
+        assert waiting.stdout
+        if not waiting.stdout.readline():
+            sys.exit(f"bench: tns failed on: {program}")
+        status = Path(f"/proc/{waiting.pid}/status").read_text()
+        waiting.kill()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 2**10
+
+
+def report_memory(tns: str) -> None:
+    print("\npeak memory of `s += 1` on an array of 1,000")
+    for steps in 10_000, 1_000_000:
+        program = f"s = zeros(1000); for i in range({steps}) {{ s += 1 }}; assert(s[0] == {steps})"
+        print(f"{steps:>9,} times{peak_mib(tns, program):11.1f} MiB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("tns", type=os.path.abspath)
+    parser.add_argument("only", nargs="*", metavar="GROUP_OR_NAME")
+    parser.add_argument("--without", default="", metavar="PEERS", help="such as jax,inductor")
+    args = parser.parse_intermixed_args()
+
+    def wanted(*names: str) -> bool:
+        return not args.only or any(name in args.only for name in names)
+
+    known = {"loops", "memory", *(w.group for w in WORKS)}
+    if unknown := set(args.only) - known - {w.name for w in WORKS} - {w.name for w in LOOPS}:
+        parser.error(f"there is no {min(unknown)}; the groups are {', '.join(sorted(known))}")
+    rivals = [p for p in peers.installed() if p == "numpy" or p not in args.without.split(",")]
+    print(output([args.tns, "--version"]).strip(), "on", platform.machine(), end="; ")
+    print(f"Python {platform.python_version()}, NumPy {np.__version__}; milliseconds")
+
+    works = [work for work in WORKS if wanted(work.name, work.group)]
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        for work in works:
+            write_inputs(work, root / work.name)
+        os.sync()  # so that the disk is idle while anything is timed
+        if in_memory := [work for work in works if work.group != "cold"]:
+            race_in_memory(args.tns, in_memory, rivals, root)
+        if cold := [work for work in works if work.group == "cold"]:
+            race_cold(args.tns, cold, root)
+    if loops := [loop for loop in LOOPS if wanted(loop.name, "loops")]:
+        race_loops(args.tns, loops)
+    if wanted("memory"):
+        report_memory(args.tns)
+
+
+if __name__ == "__main__":
+    main()

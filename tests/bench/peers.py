@@ -1,0 +1,118 @@
+"""Times one peer: peers.py PEER FOLDER WORK...
+
+Each peer has a process of its own, so that no other's threads spin beside it. It prints the best
+times as JSON, and leaves its answer as expected.npy beside the inputs unless one is there.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from workloads import WORKS
+
+Arrays = dict[str, Any]
+Call = Callable[[], Any]
+
+LEAST_RUNS, LEAST_SECONDS = 5, 0.5
+
+
+def best_time(call: Call) -> float:
+    """After one run to warm up, so that compiling is not counted."""
+    call()
+    times: list[float] = []
+    while len(times) < LEAST_RUNS or sum(times) < LEAST_SECONDS:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def function(expression: str, arrays: Arrays, names: dict[str, Any]) -> Any:
+    return eval(f"lambda {', '.join(arrays)}: {expression}", names)
+
+
+def numpy_softmax(a: Any, axis: int) -> Any:
+    powers = np.exp(a - a.max(axis, keepdims=True))
+    return powers / powers.sum(axis, keepdims=True)
+
+
+def numpy_call(expression: str, arrays: Arrays) -> Call:
+    names = {**vars(np), "softmax": numpy_softmax, "copy": np.ascontiguousarray}
+    work = function(expression, arrays, names)
+    return lambda: work(**arrays)
+
+
+def numexpr_call(expression: str, arrays: Arrays) -> Call | None:
+    numexpr = import_module("numexpr")
+    try:
+        numexpr.evaluate(expression, arrays)
+    except Exception:  # it has few of these operations, and many ways to say so
+        return None
+    return lambda: numexpr.evaluate(expression, arrays)
+
+
+def torch_call(expression: str, arrays: Arrays, compiled: bool = False) -> Call:
+    torch = import_module("torch")
+    names = {
+        **vars(torch),
+        "min": torch.amin,
+        "copy": lambda a: a.contiguous(),
+        "softmax": lambda a, axis: a.softmax(axis),
+        "std": lambda a, axis: a.std(axis, correction=0),
+    }
+    work = function(expression, arrays, names)
+    work = torch.compile(work) if compiled else work
+    tensors = [torch.from_numpy(a) for a in arrays.values()]
+    return lambda: work(*tensors)
+
+
+def inductor_call(expression: str, arrays: Arrays) -> Call:
+    return torch_call(expression, arrays, compiled=True)
+
+
+def jax_call(expression: str, arrays: Arrays) -> Call:
+    jax = import_module("jax")
+    jax.config.update("jax_enable_x64", True)
+    work = jax.jit(function(expression, arrays, {**vars(jax.numpy), "softmax": jax.nn.softmax}))
+    values = [jax.numpy.asarray(a) for a in arrays.values()]
+    return lambda: work(*values).block_until_ready()
+
+
+# The module that each needs, and how it is called. Inductor is torch.compile.
+PEERS: dict[str, tuple[str, Callable[[str, Arrays], Call | None]]] = {
+    "numpy": ("numpy", numpy_call),
+    "numexpr": ("numexpr", numexpr_call),
+    "torch": ("torch", torch_call),
+    "jax": ("jax", jax_call),
+    "inductor": ("torch", inductor_call),
+}
+
+
+def installed() -> list[str]:
+    return [peer for peer, (module, _) in PEERS.items() if find_spec(module)]
+
+
+def main(peer: str, root: str, *names: str) -> None:
+    times = {}
+    for work in WORKS:
+        if work.name not in names or peer in work.without:
+            continue
+        folder = Path(root, work.name)
+        arrays = {name: np.load(folder / f"{name}.npy") for name in work.inputs}
+        if call := PEERS[peer][1](work.expression, arrays):
+            times[work.name] = best_time(call)
+            if not (folder / "expected.npy").exists():
+                np.save(folder / "expected.npy", np.asarray(call()))
+    print(json.dumps(times))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

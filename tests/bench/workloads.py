@@ -1,0 +1,107 @@
+"""What the benchmark times. One expression serves tns and every peer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+M = 1 << 20
+
+
+@dataclass
+class Input:
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+    between: tuple[float, float] | None = None  # uniform, in place of normal
+
+    def make(self, seed: int) -> NDArray[Any]:
+        random = np.random.default_rng(seed)
+        if self.between:
+            return random.uniform(*self.between, self.shape).astype(self.dtype)
+        return random.standard_normal(self.shape).astype(self.dtype)
+
+
+@dataclass
+class Work:
+    name: str
+    group: str
+    expression: str
+    inputs: dict[str, Input]
+    without: set[str] = field(default_factory=set)  # the peers that cannot do it
+    tolerance: float = 1e-4  # as a share of the largest magnitude in the answer
+
+
+@dataclass
+class Loop:
+    """A program that ends with the same number in both languages."""
+
+    name: str
+    tns: str
+    python: str
+
+
+def f32(*shape: int) -> Input:
+    return Input(shape)
+
+
+def f64(*shape: int) -> Input:
+    return Input(shape, "float64")
+
+
+def each(names: str, like: Input) -> dict[str, Input]:
+    return dict.fromkeys(names, like)
+
+
+# fmt: off
+WORKS = [
+    Work("axpy", "fused", "2*a + 3*b - c", each("abc", f32(16 * M))),
+    Work("horner", "fused", "((((0.1*a + 0.2)*a + 0.3)*a + 0.4)*a + 0.5)*a + 0.6",
+         {"a": f32(4 * M)}),
+    Work("trig", "fused", "sin(a)**2 + cos(b)**2", each("ab", f64(4 * M))),
+    Work("gelu_by_hand", "fused", "0.5*a*(1 + tanh(0.79788456*(a + 0.044715*a*a*a)))",
+         {"a": f32(4 * M)}),
+    Work("log_exp_sqrt", "fused", "(log(a/b) + 0.07*c) / (0.2*sqrt(c)) * exp(-0.05*c)",
+         each("abc", Input((4 * M,), between=(0.5, 2)))),
+    Work("select", "fused", "where(a > b, a - b, 0.1*b)", each("ab", f32(16 * M))),
+    Work("sum_sq_diff", "fused", "sum((a - b)**2)", each("ab", f32(16 * M))),
+    Work("zscore_columns", "fused", "(a - mean(a, axis=0)) / std(a, axis=0)",
+         {"a": f32(65536, 128)}),
+    Work("softmax_rows", "fused", "softmax(a, axis=-1)", {"a": f32(4096, 1024)}),
+    Work("norm_rows", "fused", "a / sqrt(mean(a*a, axis=1, keepdims=True) + 1e-6)",
+         {"a": f32(8192, 768)}),
+    Work("nearest", "fused", "min(sum((a[:, None] - b[None])**2, axis=2), axis=1)",
+         {"a": f32(20000, 16), "b": f32(64, 16)}),
+
+    Work("argmax_rows", "move", "argmax(a, axis=1)", {"a": f32(16384, 1000)}),
+    Work("transpose", "move", "copy(a.T)", {"a": f32(4096, 4096)}),
+    Work("cumsum", "move", "cumsum(a, axis=0)", {"a": f64(8 * M)}),
+    Work("mask", "move", "a[a > 0]", {"a": f32(16 * M)}, without={"jax", "inductor"}),
+    Work("take_rows", "move", "a[i]",
+         {"a": f32(50000, 128), "i": Input((100000,), "int64", (0, 50000))}),
+
+    Work("gemm", "blas", "a @ b", each("ab", f32(1536, 1536))),
+    Work("gemv", "blas", "a @ b", {"a": f32(8192, 2048), "b": f32(2048)}),
+    Work("small_batched", "blas", "a @ b", each("ab", f32(20000, 8, 8))),
+
+    # Whole processes, from files to a file.
+    Work("one_liner", "cold", "mean(a, axis=0)", {"a": f32(100, 100)}),
+    Work("peek", "cold", "a[1000:1010]", {"a": f32(65536, 1024)}),
+    Work("map_file", "cold", "tanh(a)*2 + 1", {"a": f32(64 * M)}),
+    Work("reduce_file", "cold", "std(a, axis=0)", {"a": f32(65536, 1024)}, tolerance=1e-3),
+]
+
+LOOPS = [
+    Loop("count",
+         "s = 0; for i in range(10_000_000) { s += i }",
+         "s = 0\nfor i in range(10_000_000): s += i"),
+    Loop("branch",
+         "s = 0.0; i = 0; while i < 10_000_000 { if i % 3 == 0 { s += 0.5 * i }; i += 1 }",
+         "s = 0.0; i = 0\nwhile i < 10_000_000:\n if i % 3 == 0: s += 0.5 * i\n i += 1"),
+    Loop("calls",
+         "fn fib(n) = n if n < 2 else fib(n - 1) + fib(n - 2); s = fib(30)",
+         "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\ns = fib(30)"),
+]
+# fmt: on
