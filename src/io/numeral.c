@@ -7,7 +7,7 @@
 enum {
     DECISIVE_DIGITS = 800, /* no double's rounding depends on more, but for whether any follow */
     MAX_EXPONENT = 100000000,
-    EXACT_POWERS = 22,
+    MAX_POWER_OF_FIVE = 27, /* that fits 64 bits */
 };
 
 Numeral numeral_of_bool(bool truth) {
@@ -73,13 +73,31 @@ static double round_slowly(Bytes mantissa, int64_t exponent) {
     return strtod(text, NULL);
 }
 
-/* When both factors are exact doubles, one operation rounds correctly. */
+static double power_of_two(int exponent) {
+    return (Scalar){.u64 = (uint64_t)(exponent + 1023) << 52}.f64;
+}
+
+/* 10^n is 5^n * 2^n, and only the first factor needs rounding. A quotient is taken to 63 bits or
+ * more, and its last bit says whether anything remained, so converting it rounds correctly. */
 static bool round_quickly(uint64_t digits, int64_t exponent, double *value) {
-    static const double powers[EXACT_POWERS + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (exponent && (digits >> 53 || llabs(exponent) > EXACT_POWERS)) return false;
-    *value = exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
+    __extension__ typedef unsigned __int128 Wide;
+    if (!exponent || !digits) {
+        *value = (double)digits;
+        return true;
+    }
+    if (llabs(exponent) > MAX_POWER_OF_FIVE) return false;
+    uint64_t power = 1;
+    for (uint64_t n = (uint64_t)llabs(exponent), square = 5; n; n /= 2, square *= square)
+        power *= n % 2 ? square : 1;
+    if (exponent > 0) {
+        *value = (double)((Wide)digits * power) * power_of_two((int)exponent);
+    } else {
+        int shift = 63 + __builtin_clzll(digits) - __builtin_clzll(power);
+        Wide scaled = (Wide)digits << shift;
+        uint64_t quotient = (uint64_t)(scaled / power);
+        quotient |= (Wide)quotient * power != scaled;
+        *value = (double)quotient * power_of_two((int)exponent - shift);
+    }
     return true;
 }
 
