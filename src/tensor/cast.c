@@ -35,9 +35,7 @@ Tensor *tensor_cast(Ctx *c, Tensor *t, DType dtype) {
     if (dtype != compute && from != compute && from != DT_F64)
         return cast_onward(c, tensor_cast(c, t, compute), dtype);
 
-    Tensor *cast = node_new(c, NODE_CAST, dtype, &shape, &t, 1, NULL);
-    if (cast) cast->cost++;
-    return cast;
+    return node_new(c, NODE_CAST, dtype, &shape, &t, 1, NULL);
 }
 
 Tensor *tensor_bitcast(Ctx *c, Tensor *t, DType dtype) {

@@ -94,7 +94,7 @@ static Tensor *map_node(Ctx *c, Op op, Tensor *const *inputs, DType dtype, const
     Tensor *t = node_new(c, NODE_MAP, dtype, shape, inputs, ops[op].arity, NULL);
     if (!t) return NULL;
     t->op = op;
-    t->cost += ops[op].cost;
+    t->cost += ops[op].cost; /* it was measured as a copy */
     return t;
 }
 

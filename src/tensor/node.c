@@ -14,15 +14,19 @@ static void *refuse_shape(Ctx *c, DType dtype, const Shape *shape) {
     return fail(c, ERR_LIMIT, "cannot make %s: it is too large", type.text);
 }
 
-/* What a pending input will cost its consumer, and what it keeps alive meanwhile. */
-static void account_for(Tensor *t, Tensor *input) {
+void node_measure(Tensor *t) {
     enum { COST_CEILING = 1 << 20 };
-    Tensor *base = node_base(input);
-    bool fuses =
-        node_is_elementwise(base) || base->kind == NODE_CONSTANT || base->kind == NODE_IOTA;
-    t->cost = (int)min_i64((int64_t)t->cost + base->cost, COST_CEILING);
-    t->pinned += base->pinned + (fuses ? 0 : (double)node_bytes(base));
-    if (base->depth >= t->depth) t->depth = base->depth + 1;
+    int64_t cost = t->kind == NODE_MAP ? ops[t->op].cost : t->kind == NODE_CAST;
+    t->depth = 0;
+    t->pinned = 0;
+    for (int i = 0; i < t->input_count; i++) {
+        const Tensor *base = node_base(t->inputs[i]);
+        bool stored = base->kind == NODE_DATA || node_is_primitive(base);
+        cost += base->cost;
+        t->pinned += base->pinned + (stored ? (double)node_bytes(base) : 0);
+        if (base->depth >= t->depth) t->depth = base->depth + 1;
+    }
+    t->cost = node_is_elementwise(t) ? (int)min_i64(cost, COST_CEILING) : 0;
 }
 
 Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor *const *inputs,
@@ -53,11 +57,8 @@ Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor 
         t->region.strides = strides;
         t->region.offset = region->offset;
     }
-    for (int i = 0; i < input_count; i++) {
-        t->inputs[i] = tensor_retain(inputs[i]);
-        account_for(t, inputs[i]);
-    }
-    if (!node_is_elementwise(t)) t->cost = 0; /* others are read, not recomputed */
+    for (int i = 0; i < input_count; i++) t->inputs[i] = tensor_retain(inputs[i]);
+    node_measure(t);
     return t;
 }
 

@@ -8,6 +8,9 @@
 Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor *const *inputs,
                  int input_count, const Layout *region);
 
+/* Sets depth, cost and pinned from the inputs as they now stand. */
+void node_measure(Tensor *t);
+
 /* Puts `t` at the head of its input's list of views or of reductions. */
 void node_enlist(Tensor *t, Tensor **list);
 
@@ -25,6 +28,11 @@ static inline Tensor *node_base(Tensor *t) { return t->kind == NODE_VIEW ? t->in
 static inline bool node_is_elementwise(const Tensor *t) {
     return t->kind == NODE_MAP || t->kind == NODE_CAST ||
            (t->kind == NODE_BITCAST && dtype_size(t->dtype) == dtype_size(t->inputs[0]->dtype));
+}
+
+/* Whether `t` is pending and can be no part of a fused kernel. */
+static inline bool node_is_primitive(const Tensor *t) {
+    return t->kind > NODE_REDUCE || (t->kind == NODE_BITCAST && !node_is_elementwise(t));
 }
 
 /* Whether `t` is a view that only reshapes. */

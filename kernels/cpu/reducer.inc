@@ -1,0 +1,145 @@
+/* reducer.inc: the Reducer of loops.h for one fold of one type, in the order that kernel.h fixes.
+ * Needs NAME; the types High, Low and Out; HAS_LOW and IS_ARG; IDENTITY; and the statements
+ * TAKE(high, low, value, turn) and MERGE(high, low, high, low) and expression RESULT(high, low). */
+#define F(part) PASTE(PASTE(NAME, _##part##_), DT)
+#define LOW_AT(low, i) (HAS_LOW ? (low)[i] : 0)
+
+INLINE void F(reset)(High *high, Low *low, int count) {
+    for (int i = 0; i < count; i++) {
+        high[i] = IDENTITY;
+        if (HAS_LOW) low[i] = 0;
+    }
+}
+
+INLINE void F(take)(High *restrict high, Low *restrict low, const T *in, int count, int64_t turn) {
+    (void)turn;
+    SIMD for (int i = 0; i < count; i++) {
+        High h = high[i];
+        Low l = LOW_AT(low, i);
+        TAKE(h, l, (High)in[i], turn);
+        high[i] = h;
+        if (HAS_LOW) low[i] = l;
+    }
+}
+
+INLINE void F(join)(High *high, Low *low, const High *other_high, const Low *other_low, int count) {
+    SIMD for (int i = 0; i < count; i++) {
+        High h = high[i];
+        Low l = LOW_AT(low, i), other = LOW_AT(other_low, i);
+        (void)other;
+        MERGE(h, l, other_high[i], other);
+        high[i] = h;
+        if (HAS_LOW) low[i] = l;
+    }
+}
+
+INLINE void F(halve)(High *high, Low *low, int width) {
+    for (int lane = 0; IS_ARG && lane < FOLD_LANES; lane++) /* from turns to indices */
+        for (int i = lane * width; i < (lane + 1) * width; i++) low[i] = low[i] * FOLD_LANES + lane;
+#pragma GCC unroll 4
+    for (int half = FOLD_LANES / 2; half; half /= 2)
+        F(join)(high, low, high + half * width, low + half * width, half * width);
+}
+
+static void F(start)(Tally t, int count) { F(reset)((High *)t.high, (Low *)t.low, count); }
+
+static void F(close)(Tally t, int width) { F(halve)((High *)t.high, (Low *)t.low, width); }
+
+static void F(merge)(Tally into, Tally from, int count) {
+    F(join)((High *)into.high, (Low *)into.low, (High *)from.high, (Low *)from.low, count);
+}
+
+static void F(finish)(char *out, Tally t, int count) {
+    for (int i = 0; i < count; i++)
+        ((Out *)out)[i] = (Out)RESULT(((High *)t.high)[i], LOW_AT((Low *)t.low, i));
+}
+
+static void F(feed)(Tally t, const char *in, ptrdiff_t pitch, int rows, int columns, int64_t turn) {
+    High *high = (High *)t.high;
+    Low *low = (Low *)t.low;
+    int done = 0;
+    for (; rows > 1 && done + FOLD_LANES <= columns; done += FOLD_LANES) {
+        High h[FOLD_LANES]; /* in registers, all the way down */
+        Low l[FOLD_LANES];
+        memcpy(h, high + done, sizeof h);
+        if (HAS_LOW) memcpy(l, low + done, sizeof l);
+        for (int r = 0; r < rows; r++)
+            F(take)(h, l, (const T *)(in + r * pitch) + done, FOLD_LANES, turn + r);
+        memcpy(high + done, h, sizeof h);
+        if (HAS_LOW) memcpy(low + done, l, sizeof l);
+    }
+    for (int r = 0; r < rows && done < columns; r++)
+        F(take)
+        (high + done, low + done, (const T *)(in + r * pitch) + done, columns - done, turn + r);
+}
+
+static void F(rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int columns) {
+    for (int r = 0; r < rows; r++) {
+        const T *row = (const T *)(in + r * pitch);
+        High h[FOLD_LANES];
+        Low l[FOLD_LANES];
+        F(reset)(h, l, FOLD_LANES);
+        if (columns <= FOLD_LANES) {
+            for (int i = 0; i < columns; i++) F(take)(h, l, row + i, 1, i);
+        } else {
+            int turns = columns / FOLD_LANES;
+            for (int i = 0; i < turns; i++) F(take)(h, l, row + i * FOLD_LANES, FOLD_LANES, i);
+            F(take)(h, l, row + turns * FOLD_LANES, columns % FOLD_LANES, turns);
+            F(halve)(h, l, 1);
+        }
+        ((Out *)out)[r] = (Out)RESULT(h[0], LOW_AT(l, 0));
+    }
+}
+
+#if !IS_ARG
+/* Ignores the low part, so that f64 sums are NumPy's, bit for bit. */
+static void F(scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, int columns,
+                    Tally t) {
+    Low unused = 0;
+    if (columns == 1) {
+        High h = *(T *)out = *(const T *)in;
+        for (int64_t r = 1; r < rows; r++) {
+            TAKE(h, unused, (High) * (const T *)(in + r * pitch), r);
+            *(T *)(out + r * pitch) = (T)h;
+        }
+        return;
+    }
+    High *restrict high = (High *)t.high;
+    for (int i = 0; i < columns; i++) high[i] = ((T *)out)[i] = ((const T *)in)[i];
+    for (int64_t r = 1; r < rows; r++) {
+        const T *from = (const T *)(in + r * pitch);
+        T *to = (T *)(out + r * pitch);
+        for (int i = 0; i < columns; i++) {
+            TAKE(high[i], unused, (High)from[i], r);
+            to[i] = (T)high[i];
+        }
+    }
+    (void)unused;
+}
+#endif
+
+static const Reducer F(reducer) = {
+    .high_size = sizeof(High),
+    .low_size = sizeof(Low),
+    .start = F(start),
+    .feed = F(feed),
+    .close = F(close),
+    .merge = F(merge),
+    .finish = F(finish),
+    .rows = F(rows),
+#if !IS_ARG
+    .scan = F(scan),
+#endif
+};
+
+#undef F
+#undef NAME
+#undef High
+#undef Low
+#undef Out
+#undef HAS_LOW
+#undef IS_ARG
+#undef IDENTITY
+#undef TAKE
+#undef MERGE
+#undef RESULT

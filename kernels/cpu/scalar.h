@@ -1,0 +1,70 @@
+/* scalar.h: the functions of ops.def that serve every type. */
+#pragma once
+
+#include "kernels/cpu/isa.h"
+
+#if defined(__FMA__) || defined(__aarch64__)
+#define HAS_FMA 1
+#else
+#define HAS_FMA 0
+#endif
+
+/* CMPLX, which some pairs of compiler and C library lack. */
+#define MAKE_COMPLEX(Real, re, im) \
+    (((union {                     \
+         Real parts[2];            \
+         Real _Complex whole;      \
+     }){{re, im}})                 \
+         .whole)
+
+INLINE TypeC64 pair_F32(float re, float im) { return MAKE_COMPLEX(float, re, im); }
+INLINE TypeC128 pair_F64(double re, double im) { return MAKE_COMPLEX(double, re, im); }
+
+#define RE(z) __real__(z)
+#define IM(z) __imag__(z)
+
+/* The schoolbook product, as in NumPy; C's own calls a routine that recovers infinities. */
+#define COMPLEX_PRODUCT(Real, a, b) \
+    MAKE_COMPLEX(Real, RE(a) * RE(b) - IM(a) * IM(b), RE(a) * IM(b) + IM(a) * RE(b))
+
+/* Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011). The
+ * counter is the low half of the block, and the low half of the result is kept. */
+INLINE uint64_t philox(uint64_t counter, uint64_t key) {
+    const uint64_t low = 0xffffffff;
+    uint64_t x0 = counter, x1 = counter >> 32, x2 = 0, x3 = 0, k0 = key, k1 = key >> 32;
+#pragma GCC unroll 10
+    for (int round = 0; round < 10; round++) { /* only the low 32 bits of each word count */
+        uint64_t p0 = (uint64_t)(uint32_t)x0 * 0xD2511F53U,
+                 p1 = (uint64_t)(uint32_t)x2 * 0xCD9E8D57U;
+        x0 = p1 >> 32 ^ x1 ^ k0;
+        x2 = p0 >> 32 ^ x3 ^ k1;
+        x1 = p1, x3 = p0;
+        k0 += 0x9E3779B9, k1 += 0xBB67AE85;
+    }
+    return (x0 & low) | x1 << 32;
+}
+
+/* Winitzki's approximation, polished by Halley's method. Near 1 the residual comes from erfc,
+ * which has not lost the digits. */
+static inline double inverse_erf(double y) {
+    double size = fabs(y);
+    if (!(size < 1)) return size == 1 ? y * INFINITY : NAN;
+    if (size < 1e-8) return y / M_2_SQRTPI;
+    const double shape = 0.147;
+    double l = log1p(-size) + log1p(size), t = 2 / (M_PI * shape) + l / 2;
+    double x = size < 0.01 ? size / M_2_SQRTPI : sqrt(sqrt(t * t - l / shape) - t);
+    for (int i = 0; i < 3; i++) {
+        double residual = size < 0.5 ? erf(x) - size : (1 - size) - erfc(x);
+        x -= residual / (M_2_SQRTPI * exp(-x * x) + x * residual);
+    }
+    return copysign(x, y);
+}
+
+/* lgamma itself writes a global. macOS declares this one only on request. */
+#ifdef __APPLE__
+double lgamma_r(double x, int *sign);
+#endif
+static inline double log_gamma(double x) {
+    int sign;
+    return lgamma_r(x, &sign);
+}

@@ -1,0 +1,102 @@
+/* vector_math.c: elementary functions from SLEEF, in place of the libm calls of ops.def. */
+#include <sleef.h>
+
+#include "kernels/cpu/scalar.h"
+
+/* STEADY picks SLEEF's variants whose result in one lane does not depend on the other lanes.
+ * The plain trigonometric functions choose one argument reduction for the whole vector. */
+// clang-format off
+#if defined(__AVX512F__)
+typedef __m512 VectorF32;
+typedef __m512d VectorF64;
+#define NAMES(X) X(f16, d8, avx512f, finz_)
+#elif defined(__AVX2__)
+typedef __m256 VectorF32;
+typedef __m256d VectorF64;
+#define NAMES(X) X(f8, d4, avx2, finz_)
+#elif defined(__x86_64__)
+typedef __m128 VectorF32;
+typedef __m128d VectorF64;
+#define NAMES(X) X(f4, d2, sse2, cinz_)
+#else
+typedef float32x4_t VectorF32;
+typedef float64x2_t VectorF64;
+#define NAMES(X) X(f4, d2, advsimd, finz_)
+#endif
+#define SINGLE(single, twice, isa, steady) single
+#define DOUBLE(single, twice, isa, steady) twice
+#define SET(single, twice, isa, steady) isa
+#define PREFIX(single, twice, isa, steady) steady
+#define STEADY NAMES(PREFIX)
+#define SLEEF(variant, name, ulp) \
+    PASTE(PASTE(PASTE(Sleef_, variant), PASTE(name, SUFFIX)), PASTE(_##ulp, NAMES(SET)))
+
+#define ANY INFINITY
+/*    op     variant  tenths of an ULP, and the largest argument in f32 and in f64 */
+#define EACH_UNARY(X)                     \
+    X(cbrt,  ,        u35, ANY,  ANY)     \
+    X(exp,   ,        u10, ANY,  709)     \
+    X(exp2,  ,        u10, ANY,  ANY)     \
+    X(expm1, ,        u10, 88,   709)     \
+    X(log,   ,        u35, ANY,  ANY)     \
+    X(log2,  ,        u35, ANY,  ANY)     \
+    X(log10, ,        u10, ANY,  ANY)     \
+    X(log1p, ,        u10, 1e37, 1e306)   \
+    X(sin,   STEADY,  u35, ANY,  ANY)     \
+    X(cos,   STEADY,  u35, ANY,  ANY)     \
+    X(tan,   STEADY,  u35, ANY,  ANY)     \
+    X(asin,  ,        u35, ANY,  ANY)     \
+    X(acos,  ,        u35, ANY,  ANY)     \
+    X(atan,  ,        u35, ANY,  ANY)     \
+    X(sinh,  ,        u35, 87,   708)     \
+    X(cosh,  ,        u35, 87,   708)     \
+    X(tanh,  ,        u35, ANY,  ANY)     \
+    X(asinh, ,        u10, 1e19, 1e154)   \
+    X(acosh, ,        u10, 1e19, 1e154)   \
+    X(atanh, ,        u10, ANY,  ANY)     \
+    X(erf,   ,        u10, ANY,  ANY)     \
+    X(erfc,  ,        u15, 9,    26)
+#define EACH_BINARY(X)             \
+    X(atan2, SLEEF(, atan2, u35))  \
+    X(hypot, SLEEF(, hypot, u05))  \
+    X(pow,   K(vector_pow))
+// clang-format on
+
+#define LOOP_HEAD(name)                                                                          \
+    static void K(loop_##name)(const Strip *out, const Strip *a, const Strip *b, const Strip *c, \
+                               int rows, int columns)
+#define DEFINE_UNARY(name, variant, ulp, limit32, limit64)                                      \
+    LOOP_HEAD(name) {                                                                           \
+        (void)b, (void)c;                                                                       \
+        K(unary)                                                                                \
+        (out, a, rows, columns, SLEEF(variant, name, ulp), M(name), BY_TYPE(limit32, limit64)); \
+    }
+#define DEFINE_BINARY(name, function)                  \
+    LOOP_HEAD(name) {                                  \
+        (void)c;                                       \
+        K(binary)(out, a, b, rows, columns, function); \
+    }
+#define ENTER(name, ...) table->map[OP_##name][PASTE(DT_, DT)] = K(loop_##name);
+
+INLINE char *strip_at(Strip strip, int row, unsigned column, size_t size) {
+    return strip.data + row * strip.pitch + column / GROUP * strip.step + column % GROUP * size;
+}
+
+#define DT F32
+#define M(function) function##f
+#define Vector VectorF32
+#define SUFFIX NAMES(SINGLE)
+#define BY_TYPE(single, twice) (float)(single)
+#include "kernels/cpu/vector_math.inc"
+
+#define DT F64
+#define M(function) function
+#define Vector VectorF64
+#define SUFFIX NAMES(DOUBLE)
+#define BY_TYPE(single, twice) (twice)
+#include "kernels/cpu/vector_math.inc"
+
+INSTALL(vector_math) {
+    install_F32(table);
+    install_F64(table);
+}

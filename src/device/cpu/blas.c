@@ -1,0 +1,125 @@
+#include "device/cpu/blas.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The Fortran interface: everything goes by pointer, so one signature serves all four types. */
+typedef void Gemm(const char *transpose_a, const char *transpose_b, const int *m, const int *n,
+                  const int *k, const void *alpha, const void *a, const int *lda, const void *b,
+                  const int *ldb, const void *beta, void *c, const int *ldc);
+typedef void Gemv(const char *transpose, const int *m, const int *n, const void *alpha,
+                  const void *a, const int *lda, const void *x, const int *incx, const void *beta,
+                  void *y, const int *incy);
+
+static struct {
+    bool tried;
+    void *library;
+    Gemm *gemm[DTYPE_COUNT];
+    Gemv *gemv[DTYPE_COUNT];
+} blas;
+
+static void *open_library(void) {
+    static const char *const names[] = {
+#ifdef __APPLE__
+        "/opt/homebrew/opt/openblas/lib/libopenblas.dylib",
+        "/usr/local/opt/openblas/lib/libopenblas.dylib",
+        "libopenblas.dylib",
+#else
+        "libopenblas.so.0",
+        "libopenblas.so",
+#endif
+    };
+    setenv("OPENBLAS_NUM_THREADS", "1", 1); /* read as it loads, before it starts any */
+    setenv("OMP_NUM_THREADS", "1", 1);
+    void *library = NULL;
+    for (size_t i = 0; !library && i < COUNT_OF(names); i++) library = dlopen(names[i], RTLD_LAZY);
+    return library;
+}
+
+static void open_once(void) {
+    static const struct {
+        DType dtype;
+        const char *gemm, *gemv;
+    } routines[] = {{DT_F32, "sgemm_", "sgemv_"},
+                    {DT_F64, "dgemm_", "dgemv_"},
+                    {DT_C64, "cgemm_", "cgemv_"},
+                    {DT_C128, "zgemm_", "zgemv_"}};
+    if (blas.tried) return;
+    blas.tried = true;
+    blas.library = open_library();
+    for (size_t i = 0; blas.library && i < COUNT_OF(routines); i++) {
+        blas.gemm[routines[i].dtype] = (Gemm *)dlsym(blas.library, routines[i].gemm);
+        blas.gemv[routines[i].dtype] = (Gemv *)dlsym(blas.library, routines[i].gemv);
+    }
+}
+
+bool blas_multiplies(DType dtype) {
+    if (!dtype_is_inexact(dtype)) return false;
+    open_once();
+    return blas.gemm[dtype] && blas.gemv[dtype];
+}
+
+const char *blas_description(void) {
+    open_once();
+    const char *(*config)(void) =
+        blas.library ? (const char *(*)(void))dlsym(blas.library, "openblas_get_config") : NULL;
+    return config ? config() : "no OpenBLAS (large float products will be slow)";
+}
+
+/* The distance between rows, in elements, if the rows are dense and do not overlap; else 0. */
+static int leading(Plane matrix, int64_t rows, int64_t columns, int64_t size) {
+    int64_t distance = rows == 1 ? columns : matrix.row / size;
+    bool dense = columns == 1 || matrix.column == size;
+    return dense && distance >= columns && distance <= INT_MAX ? (int)distance : 0;
+}
+
+/* BLAS is column-major: to it, a matrix with dense rows is its own transpose. */
+typedef struct {
+    bool dense_rows;
+    int leading;
+} Order;
+
+static Order order_of(Plane matrix, int64_t rows, int64_t columns, int64_t size) {
+    int distance = leading(matrix, rows, columns, size);
+    if (distance) return (Order){true, distance};
+    return (Order){false, leading(plane_flipped(matrix), columns, rows, size)};
+}
+
+bool blas_reads(Plane matrix, int64_t rows, int64_t columns, int64_t size) {
+    return (uintptr_t)matrix.data % (size_t)size == 0 &&
+           order_of(matrix, rows, columns, size).leading;
+}
+
+/* y = matrix @ x, where x and y step by the given numbers of bytes. */
+static void times_vector(DType dtype, Plane matrix, int rows, int columns, Plane x, Plane y,
+                         const Scalar *alpha, const Scalar *beta) {
+    int64_t size = (int64_t)dtype_size(dtype);
+    Order order = order_of(matrix, rows, columns, size);
+    int x_step = columns == 1 ? 1 : (int)(x.row / size),
+        y_step = rows == 1 ? 1 : (int)(y.row / size);
+    blas.gemv[dtype](order.dense_rows ? "T" : "N", order.dense_rows ? &columns : &rows,
+                     order.dense_rows ? &rows : &columns, alpha, matrix.data, &order.leading,
+                     x.data, &x_step, beta, y.data, &y_step);
+}
+
+void blas_product(DType dtype, Plane c, Plane a, Plane b, int m, int k, int n, bool accumulate) {
+    int64_t size = (int64_t)dtype_size(dtype);
+    Scalar one = scalar_from_int(dtype, 1), beta = one;
+    /* Told to scale c by 0, some versions multiply, and keep a NaN that happened to lie there. */
+    for (int i = 0; !accumulate && (m == 1 || n == 1) && i < m; i++)
+        memset(c.data + i * c.row, 0, (size_t)(n * size));
+    if (n == 1) {
+        times_vector(dtype, a, m, k, b, c, &one, &beta);
+    } else if (m == 1) {
+        times_vector(dtype, plane_flipped(b), n, k, plane_flipped(a), plane_flipped(c), &one,
+                     &beta);
+    } else { /* as the transposes: c' = b' @ a' */
+        Order left = order_of(b, k, n, size), right = order_of(a, m, k, size);
+        int ldc = (int)(c.row / size);
+        beta = scalar_from_int(dtype, accumulate);
+        blas.gemm[dtype](left.dense_rows ? "N" : "T", right.dense_rows ? "N" : "T", &n, &m, &k,
+                         &one, b.data, &left.leading, a.data, &right.leading, &beta, c.data, &ldc);
+    }
+}

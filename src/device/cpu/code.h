@@ -1,0 +1,44 @@
+/* code.h: a kernel as the CPU runs it: instructions for a machine whose registers each hold a
+ * tile of values, small enough to stay in the first-level cache. Dispatch costs a call for each
+ * instruction and tile, so there is no pause to compile and little lost to interpreting. */
+#pragma once
+
+#include "device/cpu/loops.h"
+#include "device/device.h"
+
+typedef enum {
+    RUN_CONSTANT,
+    RUN_LOAD,
+    RUN_IOTA,
+    RUN_LOOP,
+    RUN_FOLD,
+    RUN_SPREAD, /* makes a value for each row into one for each index */
+    RUN_STORE,
+} Action;
+
+enum { NOWHERE = -1, MAX_INSTRUCTIONS = 2 * MAX_STEPS };
+
+/* An instruction's result is known by the instruction's own index. */
+typedef struct {
+    Action action;
+    bool per_row;
+    int size; /* of an element of the result; of the operand, for a store */
+    int arity, args[MAX_ARITY];
+    int reg;
+    int slot; /* an operand or a constant; for a loop, the operand that it may write directly */
+    union {
+        Loop *loop;
+        struct {
+            const Reducer *reducer;
+            int tally;
+        };
+    };
+} Instruction;
+
+struct Compiled {
+    int count, registers, folds;
+    int widest;                         /* element size */
+    int cost;                           /* cycles for a vector of indices */
+    const Reducer *reducers[MAX_FOLDS]; /* by tally */
+    Instruction instructions[];
+};

@@ -1,0 +1,95 @@
+#include "device/cpu/cpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/threads.h"
+#include "device/cpu/blas.h"
+#include "device/cpu/code.h"
+#include "device/cpu/primitives.h"
+
+Loops loops;
+
+/* The files of kernels/cpu. vector_math replaces entries of map, so it comes later. */
+#define EACH_PART(X, isa) \
+    X(map, isa) X(vector_math, isa) X(cast, isa) X(fold, isa) X(move, isa) X(product, isa)
+#define DECLARE_PART(part, isa) void install_##part##_##isa(Loops *table);
+#define CALL_PART(part, isa) install_##part##_##isa(&loops);
+#define DEFINE_INSTALLER(isa)    \
+    EACH_PART(DECLARE_PART, isa) \
+    static void install_##isa(void) { EACH_PART(CALL_PART, isa) }
+
+typedef struct {
+    const char *name;
+    void (*install)(void);
+} Isa;
+
+#ifdef __x86_64__
+DEFINE_INSTALLER(baseline)
+DEFINE_INSTALLER(avx2)
+DEFINE_INSTALLER(avx512)
+static const Isa isas[] = {
+    {"baseline", install_baseline}, {"avx2", install_avx2}, {"avx512", install_avx512}};
+
+static int isa_count(void) {
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 1;
+    bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                  __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+    return avx512 ? 3 : 2;
+}
+#else
+DEFINE_INSTALLER(neon)
+static const Isa isas[] = {{"neon", install_neon}};
+
+static int isa_count(void) { return 1; }
+#endif
+
+static const Isa *chosen;
+
+const char *cpu_isa_name(int i) { return i < isa_count() ? isas[i].name : NULL; }
+
+static bool cpu_open(Ctx *c) {
+    const char *forced = getenv("TNS_ISA");
+    int best = isa_count() - 1, i = best;
+    while (i >= 0 && forced && *forced && strcmp(forced, isas[i].name) != 0) i--;
+    if (i < 0)
+        return refuse(c, ERR_VALUE,
+                      "TNS_ISA names no instruction set that this machine has: %s%s%s",
+                      isas[0].name, best ? " to " : "", best ? isas[best].name : "");
+    chosen = &isas[i];
+    chosen->install();
+    return true;
+}
+
+bool cpu_describe(Ctx *c, Text *line) {
+    return text_printf(c, line, "%s, %d thread%s, %s", chosen->name, threads_count(),
+                       threads_count() == 1 ? "" : "s", blas_description());
+}
+
+static Scalar cpu_apply(StepKind kind, Op op, DType from, DType to, const Scalar *args) {
+    /* Only the first element of each group matters. The rest is whatever follows it here. */
+    _Alignas(64) Scalar in[MAX_ARITY + GROUP] = {{{0}}}, out[GROUP];
+    memcpy(in, args, MAX_ARITY * sizeof *args);
+    Strip strips[] = {{.data = (char *)out},
+                      {.data = (char *)&in[0]},
+                      {.data = (char *)&in[1]},
+                      {.data = (char *)&in[2]}};
+    Loop *loop = kind == STEP_CAST ? loops.cast[from][to] : loops.map[op][from];
+    loop(&strips[0], &strips[1], &strips[2], &strips[3], 1, 1);
+    return scalar_load(to, out);
+}
+
+const Device cpu_device = {
+    .name = "cpu",
+    .open = cpu_open,
+    .allocate = buffer_new,
+    .compile = cpu_compile,
+    .discard = cpu_discard,
+    .launch = cpu_launch,
+    .apply = cpu_apply,
+    .scan = cpu_scan,
+    .gather = cpu_gather,
+    .scatter = cpu_scatter,
+    .compress = cpu_compress,
+    .matmul = cpu_matmul,
+};

@@ -1,0 +1,13 @@
+/* cpu.h: the CPU device. TNS_ISA in the environment forces an instruction set. */
+#pragma once
+
+#include "base/text.h"
+#include "device/device.h"
+
+extern const Device cpu_device;
+
+/* The instruction sets that this machine has, lowest first; NULL past the last. */
+const char *cpu_isa_name(int i);
+
+/* One line: the instruction set, the threads and the BLAS in use. */
+bool cpu_describe(Ctx *c, Text *line);

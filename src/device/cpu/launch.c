@@ -1,0 +1,212 @@
+/* launch.c: shares a kernel's tiles, or the pieces of its rows, among the threads. */
+#include <string.h>
+
+#include "base/threads.h"
+#include "device/cpu/machine.h"
+#include "device/cpu/primitives.h"
+
+typedef struct Run Run;
+typedef void Work(const Run *run, Machine *machine, int64_t item);
+
+struct Run {
+    Job job;
+    int workers;
+    Machine *machines[MAX_THREADS];
+    Buffer *memory, *partials, *packed[MAX_OPERANDS];
+    int packed_count;
+
+    Cuts results; /* for rows in pieces: which of them are folded together */
+    int64_t pieces;
+
+    Work *work;
+    int64_t items, items_per_task;
+};
+
+static void whole_tile(const Run *run, Machine *machine, int64_t item) {
+    const Schedule *schedule = &run->job.schedule;
+    int64_t across = schedule->column_cuts.count, down = item / across;
+    Tile tile;
+    tile.row = cut_at(&schedule->row_cuts, down, &tile.rows);
+    tile.column = cut_at(&schedule->column_cuts, item - down * across, &tile.columns);
+    machine_run_whole(machine, &tile);
+}
+
+/* The closed tally of one piece, for the rows from `first` on. */
+static Tally partial(const Run *run, int fold, int64_t piece, int64_t first) {
+    int64_t rows = run->job.schedule.row_count, half = rows * run->pieces * (int64_t)sizeof(Scalar);
+    char *high = run->partials->data + 2 * half * fold;
+    return tally_at(run->job.code->reducers[fold], (Tally){high, high + half},
+                    piece * rows + first);
+}
+
+static void copy_tally(const Reducer *reducer, Tally to, Tally from, int count) {
+    memcpy(to.high, from.high, (size_t)count * (size_t)reducer->high_size);
+    memcpy(to.low, from.low, (size_t)count * (size_t)reducer->low_size);
+}
+
+static void fold_piece(const Run *run, Machine *machine, int64_t item) {
+    const Schedule *schedule = &run->job.schedule;
+    bool along = schedule->orientation == FOLD_ALONG; /* items follow memory */
+    int64_t piece = along ? item % run->pieces : item / run->results.count;
+    int count;
+    int64_t first =
+        cut_at(&run->results, along ? item / run->pieces : item % run->results.count, &count);
+    machine_fold_piece(machine, first, count, piece * FOLD_PIECE,
+                       min_i64((piece + 1) * FOLD_PIECE, schedule->row_length));
+    if (run->pieces == 1) machine_finish(machine, first, count);
+    for (int i = 0; run->pieces > 1 && i < run->job.code->folds; i++)
+        copy_tally(run->job.code->reducers[i], partial(run, i, piece, first),
+                   machine_tally(machine, i), count);
+}
+
+static void merge_pieces(const Run *run, Machine *machine, int64_t item) {
+    int count;
+    int64_t first = cut_at(&run->results, item, &count);
+    for (int i = 0; i < run->job.code->folds; i++) {
+        const Reducer *reducer = run->job.code->reducers[i];
+        Tally total = machine_tally(machine, i);
+        copy_tally(reducer, total, partial(run, i, 0, first), count);
+        for (int64_t piece = 1; piece < run->pieces; piece++)
+            reducer->merge(total, partial(run, i, piece, first), count);
+    }
+    machine_finish(machine, first, count);
+}
+
+static void run_task(void *data, int64_t task, int worker) {
+    const Run *run = data;
+    int64_t item = task * run->items_per_task,
+            end = min_i64(item + run->items_per_task, run->items);
+    for (; item < end; item++) run->work(run, run->machines[worker], item);
+}
+
+/* Tasks are long enough for threads to keep off each other's pages, and short enough to share
+ * out evenly and to notice an interrupt. */
+static bool run_items(Ctx *c, Run *run, Work *work, int64_t items, int64_t elements) {
+    enum { TASK_ELEMENTS = 1 << 20, TASKS_PER_WORKER = 8 };
+    int64_t tasks =
+        max_i64(elements / TASK_ELEMENTS, run->workers == 1 ? 1 : run->workers * TASKS_PER_WORKER);
+    run->work = work;
+    run->items = items;
+    run->items_per_task = divide_up(items, tasks);
+    return parallel_for(c, divide_up(items, run->items_per_task), run->workers, run_task, run);
+}
+
+static bool run_in_pieces(Ctx *c, Run *run) {
+    const Schedule *schedule = &run->job.schedule;
+    int64_t rows = schedule->row_count;
+    run->pieces = divide_up(schedule->row_length, FOLD_PIECE);
+    run->results = schedule->orientation == FOLD_ALONG    ? schedule->row_cuts
+                   : schedule->orientation == FOLD_ACROSS ? schedule->column_cuts
+                                                          : (Cuts){rows, rows, 1, 1};
+    if (run->pieces > 1) {
+        size_t size = (size_t)(rows * run->pieces * run->job.code->folds) * 2 * sizeof(Scalar);
+        if (!(run->partials = buffer_new(c, size))) return false;
+    }
+    if (!run_items(c, run, fold_piece, run->results.count * run->pieces,
+                   rows * schedule->row_length))
+        return false;
+    return run->pieces == 1 ||
+           run_items(c, run, merge_pieces, run->results.count, rows * run->pieces);
+}
+
+/* A small operand that is read many times over, but against its grain, is first copied into the
+ * order in which it is read. */
+static bool pack(Ctx *c, Run *run, Matrix *matrix, int64_t elements) {
+    enum { LEAST_REUSE = 8, LARGEST = 1 << 20 };
+    int64_t stride = walk_stride(&matrix->columns);
+    int64_t distinct = layout_distinct(&matrix->rows) * layout_distinct(&matrix->columns);
+    if (stride == 0 || stride == 1 || distinct * LEAST_REUSE > elements || distinct > LARGEST)
+        return true;
+    Buffer *packed = buffer_new(c, (size_t)(distinct * matrix->size));
+    if (!packed) return false;
+    run->packed[run->packed_count++] = packed;
+
+    Matrix source = *matrix;
+    int64_t size = 1;
+    Layout *from[] = {&source.columns, &source.rows}, *to[] = {&matrix->columns, &matrix->rows};
+    for (int part = 0; part < 2; part++) {
+        for (int i = from[part]->shape.rank - 1; i >= 0; i--) {
+            if (from[part]->strides[i] == 0) from[part]->shape.dims[i] = 1;
+            if (to[part]->strides[i] != 0) to[part]->strides[i] = size;
+            size *= from[part]->shape.dims[i];
+        }
+        *from[part] = as_walk(*from[part]);
+    }
+    Tile all = {0, 0, (int)layout_distinct(&source.rows), (int)layout_distinct(&source.columns)};
+    transfer_tile(TO_DENSE, packed->data, all.columns * matrix->size, &source, &all);
+    matrix->base = packed->data;
+    return true;
+}
+
+static bool bind_operands(Ctx *c, Run *run, const Launch *launch) {
+    static const AxisList none;
+    const Schedule *schedule = &run->job.schedule;
+    for (int i = 0; i < run->job.code->count; i++) {
+        const Instruction *step = &run->job.code->instructions[i];
+        if (step->action != RUN_LOAD && step->action != RUN_STORE && step->action != RUN_IOTA)
+            continue;
+        const Array *array = &launch->operands[step->slot];
+        Matrix *matrix = &run->job.operands[step->slot];
+        matrix->size = step->size;
+        matrix->rows =
+            as_walk(layout_along(&array->layout, step->per_row ? &none : &schedule->rows));
+        matrix->columns = as_walk(
+            layout_along(&array->layout, step->per_row ? &schedule->kept : &schedule->columns));
+        if (step->action == RUN_IOTA) {
+            matrix->rows.offset = array->layout.offset;
+        } else {
+            matrix->base = array_start(array);
+        }
+        if (step->action == RUN_LOAD && !step->per_row &&
+            !pack(c, run, matrix, schedule->row_count * schedule->row_length))
+            return false;
+    }
+    return true;
+}
+
+static bool start_machines(Ctx *c, Run *run, const Launch *launch) {
+    Job *job = &run->job;
+    const Schedule *schedule = &job->schedule;
+    int64_t height = schedule->row_cuts.length,
+            width = round_up(schedule->column_cuts.length, GROUP);
+    /* An extra line keeps registers from falling in the same cache sets. */
+    job->register_size = (size_t)round_up(height * width * job->code->widest, 64) + 64;
+    job->tally_width = schedule->orientation == FOLD_ALONG    ? 1
+                       : schedule->orientation == FOLD_ACROSS ? width
+                                                              : schedule->row_count;
+    size_t each = machine_size(job), shared = (size_t)launch->constant_count * CONSTANT_BYTES;
+    if (!(run->memory = buffer_new(c, shared + (size_t)run->workers * each))) return false;
+
+    job->constants = run->memory->data;
+    for (int i = 0; i < job->code->count; i++) {
+        const Instruction *step = &job->code->instructions[i];
+        if (step->action != RUN_CONSTANT) continue;
+        Scalar value = launch->constants[step->slot];
+        Plane group = {job->constants + (size_t)step->slot * CONSTANT_BYTES, 0, step->size};
+        mover((size_t)step->size)->copy(group, (Plane){.data = (char *)&value}, 1, GROUP);
+    }
+    for (int i = 0; i < run->workers; i++)
+        run->machines[i] = machine_init(run->memory->data + shared + (size_t)i * each, job);
+    return true;
+}
+
+bool cpu_launch(Ctx *c, const Compiled *code, const Launch *launch) {
+    Run run; /* too large to clear for each small kernel */
+    run.job.code = code;
+    run.memory = run.partials = NULL;
+    run.packed_count = 0;
+    const Schedule *schedule = &run.job.schedule;
+    schedule_launch(&run.job.schedule, code, launch);
+    int64_t elements = schedule->row_count * schedule->row_length;
+    run.workers = workers_for((double)elements * code->cost * code->widest / 32);
+
+    bool ok = bind_operands(c, &run, launch) && start_machines(c, &run, launch) &&
+              (schedule->in_pieces
+                   ? run_in_pieces(c, &run)
+                   : run_items(c, &run, whole_tile,
+                               schedule->row_cuts.count * schedule->column_cuts.count, elements));
+    buffer_release(run.memory);
+    buffer_release(run.partials);
+    while (run.packed_count) buffer_release(run.packed[--run.packed_count]);
+    return ok;
+}

@@ -1,0 +1,91 @@
+/* loops.h: the inner loops of kernels/cpu, as a table filled for one instruction set. */
+#pragma once
+
+#include "device/kernel.h"
+
+/* Elementwise loops work in whole groups and have no tails: they may read and write up to the
+ * end of the last group of each row. Registers are padded for that, and buffers have slack. */
+enum { GROUP = 32 };
+_Static_assert(GROUP * sizeof(Scalar) <= BUFFER_SLACK, "a group must fit in a buffer's slack");
+
+/* The rows of a tile. A value that is constant along a row is one group with a step of 0, so a
+ * single loop serves arrays, scalars and broadcasts. */
+typedef struct {
+    char *data;
+    ptrdiff_t pitch, step; /* bytes to the next row, and to the next group */
+} Strip;
+
+/* `out` may be one of the inputs, if their elements are the same size. */
+typedef void Loop(const Strip *out, const Strip *a, const Strip *b, const Strip *c, int rows,
+                  int columns);
+
+/* Two float operations in one pass, each rounded as usual: second(first(a, b), c). */
+typedef enum { FIRST_ADD, FIRST_SUBTRACT, FIRST_MULTIPLY, FIRST_COUNT } First;
+typedef enum {
+    THEN_ADD,
+    THEN_SUBTRACT,
+    THEN_SUBTRACT_FROM,
+    THEN_MULTIPLY,
+    THEN_DIVIDE,
+    THEN_SQUARE,
+    THEN_COUNT
+} Then;
+
+/* Running results of a fold, as two arrays. `low` holds a sum's error or an extreme's place. */
+typedef struct {
+    char *high, *low;
+} Tally;
+
+typedef struct {
+    int high_size, low_size;
+    void (*start)(Tally tally, int count);
+    /* Entry j takes column j of each row in turn. The first row is the lane's `turn`th. */
+    void (*feed)(Tally tally, const char *in, ptrdiff_t pitch, int rows, int columns, int64_t turn);
+    /* Merges FOLD_LANES lanes of `width` entries into the first. */
+    void (*close)(Tally tally, int width);
+    void (*merge)(Tally into, Tally from, int count);
+    void (*finish)(char *out, Tally tally, int count);
+    /* All of the above for each row of a tile; a row is at most one piece. */
+    void (*rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int columns);
+    /* Running results down `rows` rows. The tally is scratch for one row. */
+    void (*scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, int columns,
+                 Tally tally);
+} Reducer;
+
+/* A matrix in memory, with strides in bytes. It need not be aligned. */
+typedef struct {
+    char *data;
+    ptrdiff_t row, column;
+} Plane;
+
+static inline Plane plane_flipped(Plane plane) {
+    return (Plane){plane.data, plane.column, plane.row};
+}
+
+static inline Plane plane_at(Plane plane, int64_t row, int64_t column) {
+    plane.data += row * plane.row + column * plane.column;
+    return plane;
+}
+
+typedef struct {
+    void (*copy)(Plane to, Plane from, int64_t rows, int64_t columns);
+    void (*gather)(char *out, const char *base, const int64_t *offsets, int count);
+    /* Gives the number kept, and may write one element more. */
+    int (*compress)(char *out, const char *in, const uint8_t *mask, int count);
+} Mover;
+
+/* c = a @ b, or c += a @ b. The rows of b and c are dense, and b is read a little past each. */
+typedef void Product(Plane c, Plane a, Plane b, int m, int k, int n, bool accumulate);
+
+typedef struct {
+    Loop *map[OP_COUNT][DTYPE_COUNT];       /* by the type of the last operand */
+    Loop *pair[FIRST_COUNT][THEN_COUNT][2]; /* f32, f64 */
+    Loop *cast[DTYPE_COUNT][DTYPE_COUNT];   /* from, to */
+    const Reducer *fold[FOLD_COUNT][DTYPE_COUNT];
+    const Mover *move[5]; /* by log2 of the element size */
+    Product *product[DTYPE_COUNT];
+} Loops;
+
+extern Loops loops;
+
+static inline const Mover *mover(size_t size) { return loops.move[__builtin_ctzl(size)]; }

@@ -1,0 +1,289 @@
+#include "device/cpu/machine.h"
+
+/* What a load left in its register. A broadcast operand often needs the same again. */
+typedef struct {
+    const char *source;
+    int rows, columns;
+} Loaded;
+
+struct Machine {
+    const Job *job;
+    char *registers, *spare, *tallies;
+    Loaded loaded[MAX_OPERANDS];
+    Strip values[]; /* by instruction */
+};
+
+static size_t header_size(const Job *job) {
+    return (size_t)round_up((int64_t)(sizeof(Machine) + (size_t)job->code->count * sizeof(Strip)),
+                            64);
+}
+
+static size_t half_tally_size(const Job *job) {
+    return (size_t)job->tally_width * FOLD_LANES * sizeof(Scalar) + 64;
+}
+
+size_t machine_size(const Job *job) {
+    return header_size(job) + (size_t)(job->code->registers + 1) * job->register_size +
+           (size_t)job->code->folds * 2 * half_tally_size(job);
+}
+
+Machine *machine_init(void *memory, const Job *job) {
+    Machine *m = memory;
+    m->job = job;
+    m->registers = (char *)memory + header_size(job);
+    m->spare = m->registers + (size_t)job->code->registers * job->register_size;
+    m->tallies = m->spare + job->register_size;
+    for (int i = 0; i < job->code->count; i++) {
+        const Instruction *step = &job->code->instructions[i];
+        if (step->action == RUN_LOAD) m->loaded[step->slot].source = NULL;
+        if (step->action == RUN_CONSTANT)
+            m->values[i] = (Strip){.data = job->constants + (size_t)step->slot * CONSTANT_BYTES};
+    }
+    return m;
+}
+
+Tally machine_tally(const Machine *m, int fold) {
+    size_t half = half_tally_size(m->job);
+    char *high = m->tallies + (size_t)fold * 2 * half;
+    return (Tally){high, high + half};
+}
+
+static Strip dense_strip(char *data, int size, int columns) {
+    return (Strip){data, round_up(columns, GROUP) * size, (ptrdiff_t)GROUP * size};
+}
+
+static Strip register_of(const Machine *m, const Instruction *step, int columns) {
+    return dense_strip(m->registers + (size_t)step->reg * m->job->register_size, step->size,
+                       columns);
+}
+
+static Plane plane_of(Strip strip, int size) {
+    return (Plane){strip.data, strip.pitch, strip.step ? size : 0};
+}
+
+static bool is_aligned(const char *data, int size) {
+    return ((uintptr_t)data & (size - 1U) & 7) == 0;
+}
+
+/* One group for each row, filled with the row's one value. */
+static Strip splat(char *data, Plane from, int size, int rows) {
+    Strip strip = {data, from.row ? GROUP * size : 0, 0};
+    mover((size_t)size)->copy((Plane){data, strip.pitch, size}, from, from.row ? rows : 1, GROUP);
+    return strip;
+}
+
+static bool still_loaded(Loaded *loaded, const char *source, const Tile *tile) {
+    bool same = source && loaded->source == source && loaded->rows == tile->rows &&
+                loaded->columns == tile->columns;
+    *loaded = (Loaded){source, tile->rows, tile->columns};
+    return same;
+}
+
+/* A tile of one row that cycles through one run: where it starts says all that it holds. */
+static bool cycles(const Matrix *matrix, const Tile *tile) {
+    const Layout *walk = &matrix->columns;
+    return tile->rows == 1 && walk->shape.rank == 2 && walk->strides[0] == 0;
+}
+
+static void load(Machine *m, const Instruction *step, const Tile *tile, Strip *value) {
+    const Matrix *matrix = &m->job->operands[step->slot];
+    Plane from;
+    bool even = tile_plane(matrix, tile, &from);
+    if (still_loaded(&m->loaded[step->slot], even || cycles(matrix, tile) ? from.data : NULL, tile))
+        return;
+    if (even && from.column == step->size && is_aligned(from.data, step->size)) {
+        *value = (Strip){from.data, from.row, (ptrdiff_t)GROUP * step->size};
+        return;
+    }
+    *value = register_of(m, step, tile->columns);
+    if (even && from.column == 0) {
+        *value = splat(value->data, from, step->size, tile->rows);
+    } else {
+        transfer_tile(TO_DENSE, value->data, value->pitch, matrix, tile);
+    }
+}
+
+/* A loop whose result is stored writes it in place, unless a last group would spill over. */
+static Strip destination(const Machine *m, const Instruction *step, const Tile *tile) {
+    Plane to;
+    if (step->slot != NOWHERE && tile->columns % GROUP == 0 &&
+        tile_plane(&m->job->operands[step->slot], tile, &to) && to.column == step->size)
+        return (Strip){to.data, to.row, (ptrdiff_t)GROUP * step->size};
+    return register_of(m, step, tile->columns);
+}
+
+/* The value with every element present, for what cannot take a step of 0. */
+static Strip written_out(const Machine *m, Strip value, int size, const Tile *tile) {
+    if (value.step) return value;
+    Strip full = dense_strip(m->spare, size, tile->columns);
+    mover((size_t)size)
+        ->copy(plane_of(full, size), plane_of(value, size), tile->rows, tile->columns);
+    return full;
+}
+
+static void store(Machine *m, const Instruction *step, const Tile *tile) {
+    const Matrix *matrix = &m->job->operands[step->slot];
+    Strip value = m->values[step->args[0]];
+    Plane to;
+    if (!tile_plane(matrix, tile, &to)) {
+        value = written_out(m, value, step->size, tile);
+        transfer_tile(FROM_DENSE, value.data, value.pitch, matrix, tile);
+    } else if (to.data != value.data) {
+        mover((size_t)step->size)->copy(to, plane_of(value, step->size), tile->rows, tile->columns);
+    }
+}
+
+static Strip spread(const Machine *m, const Instruction *step, const Tile *tile) {
+    Strip strip = register_of(m, step, tile->columns);
+    Plane from = plane_of(m->values[step->args[0]], step->size);
+    if (m->job->schedule.orientation == FOLD_ALONG)
+        return splat(strip.data, (Plane){from.data, from.column, 0}, step->size, tile->rows);
+    mover((size_t)step->size)->copy(plane_of(strip, step->size), from, 1, tile->columns);
+    strip.pitch = 0;
+    return strip;
+}
+
+static void execute(Machine *m, int index, const Tile *tile) {
+    const Instruction *step = &m->job->code->instructions[index];
+    Strip *values = m->values, *value = &values[index];
+    switch (step->action) {
+    case RUN_LOOP:
+        *value = destination(m, step, tile);
+        step->loop(value, &values[step->args[0]], &values[step->args[1]], &values[step->args[2]],
+                   tile->rows, tile->columns);
+        break;
+    case RUN_LOAD: load(m, step, tile, value); break;
+    case RUN_IOTA:
+        *value = register_of(m, step, tile->columns);
+        count_tile(value->data, value->pitch, &m->job->operands[step->slot], tile);
+        break;
+    case RUN_SPREAD: *value = spread(m, step, tile); break;
+    case RUN_STORE: store(m, step, tile); break;
+    case RUN_CONSTANT:
+    case RUN_FOLD: break;
+    }
+}
+
+/* Feeds `count` dense elements, the first of which is number `at` of `width` interleaved rows. */
+static void feed_line(const Reducer *reducer, Tally tally, const char *in, int size, int64_t at,
+                      int64_t count, int width) {
+    int64_t turn_size = (int64_t)FOLD_LANES * width;
+    for (int64_t end = at + count, rows, columns; at < end; at += rows * columns) {
+        int64_t turn = at / turn_size, entry = at % turn_size;
+        columns = min_i64(end - at, turn_size - entry);
+        rows = columns == turn_size ? (end - at) / turn_size : 1;
+        reducer->feed(tally_at(reducer, tally, entry), in, turn_size * size, (int)rows,
+                      (int)columns, turn);
+        in += rows * columns * size;
+    }
+}
+
+static void feed_across(const Reducer *reducer, Tally tally, Strip in, int size, const Tile *tile) {
+    int width = tile->columns;
+    if (in.pitch == (ptrdiff_t)width * size) {
+        feed_line(reducer, tally, in.data, size, tile->row * width, (int64_t)tile->rows * width,
+                  width);
+        return;
+    }
+    for (int i = 0; i < tile->rows && i < FOLD_LANES; i++) {
+        int64_t at = tile->row + i;
+        reducer->feed(tally_at(reducer, tally, at % FOLD_LANES * width), in.data + i * in.pitch,
+                      FOLD_LANES * in.pitch, (int)divide_up(tile->rows - i, FOLD_LANES), width,
+                      at / FOLD_LANES);
+    }
+}
+
+static int operand_size(const Machine *m, const Instruction *fold) {
+    return m->job->code->instructions[fold->args[0]].size;
+}
+
+static Strip fold_operand(const Machine *m, const Instruction *fold, const Tile *tile) {
+    return written_out(m, m->values[fold->args[0]], operand_size(m, fold), tile);
+}
+
+static Strip fold_whole(const Machine *m, const Instruction *step, const Tile *tile, int results) {
+    const Reducer *reducer = step->reducer;
+    Strip in = fold_operand(m, step, tile), out = register_of(m, step, results);
+    if (m->job->schedule.orientation == FOLD_ALONG) {
+        reducer->rows(out.data, in.data, in.pitch, tile->rows, tile->columns);
+        return out;
+    }
+    Tally tally = machine_tally(m, step->tally);
+    if (tile->rows <= FOLD_LANES) {
+        reducer->start(tally, results);
+        reducer->feed(tally, in.data, in.pitch, tile->rows, results, 0);
+    } else {
+        reducer->start(tally, FOLD_LANES * results);
+        feed_across(reducer, tally, in, operand_size(m, step), tile);
+        reducer->close(tally, results);
+    }
+    reducer->finish(out.data, tally, results);
+    return out;
+}
+
+void machine_run_whole(Machine *m, const Tile *tile) {
+    const Compiled *code = m->job->code;
+    Tile results = m->job->schedule.orientation == FOLD_ALONG
+                       ? (Tile){0, tile->row, 1, tile->rows}
+                       : (Tile){0, tile->column, 1, tile->columns};
+    for (int i = 0; i < code->count; i++) {
+        const Instruction *step = &code->instructions[i];
+        if (step->action == RUN_FOLD) {
+            m->values[i] = fold_whole(m, step, tile, results.columns);
+        } else {
+            execute(m, i, step->per_row ? &results : tile);
+        }
+    }
+}
+
+static void fold_tile(Machine *m, const Tile *tile, int width) {
+    const Compiled *code = m->job->code;
+    for (int i = 0; i < code->count; i++) {
+        const Instruction *step = &code->instructions[i];
+        if (!step->per_row) execute(m, i, tile);
+        if (step->action != RUN_FOLD) continue;
+        Strip in = fold_operand(m, step, tile);
+        Tally tally = machine_tally(m, step->tally);
+        if (m->job->schedule.orientation == FOLD_ACROSS) {
+            feed_across(step->reducer, tally, in, operand_size(m, step), tile);
+        } else {
+            feed_line(step->reducer, tally, in.data, operand_size(m, step), tile->column,
+                      tile->columns, width);
+        }
+    }
+}
+
+void machine_fold_piece(Machine *m, int64_t first, int count, int64_t start, int64_t end) {
+    const Schedule *schedule = &m->job->schedule;
+    const Compiled *code = m->job->code;
+    for (int i = 0; i < code->folds; i++)
+        code->reducers[i]->start(machine_tally(m, i), FOLD_LANES * count);
+
+    if (schedule->orientation == FOLD_ACROSS) {
+        for (Tile tile = {start, first, 0, count}; tile.row < end; tile.row += tile.rows) {
+            tile.rows = cut_from(&schedule->row_cuts, tile.row, end);
+            fold_tile(m, &tile, count);
+        }
+    } else { /* along, `count` is 1; narrow, `first` is 0 */
+        for (Tile tile = {first, start * count, 1, 0}; tile.column < end * count;
+             tile.column += tile.columns) {
+            tile.columns = cut_from(&schedule->column_cuts, tile.column, end * count);
+            fold_tile(m, &tile, count);
+        }
+    }
+    for (int i = 0; i < code->folds; i++) code->reducers[i]->close(machine_tally(m, i), count);
+}
+
+void machine_finish(Machine *m, int64_t first, int count) {
+    const Compiled *code = m->job->code;
+    Tile results = {0, first, 1, count};
+    for (int i = 0; i < code->count; i++) {
+        const Instruction *step = &code->instructions[i];
+        if (step->action == RUN_FOLD) {
+            m->values[i] = register_of(m, step, count);
+            step->reducer->finish(m->values[i].data, machine_tally(m, step->tally), count);
+        } else if (step->per_row) {
+            execute(m, i, &results);
+        }
+    }
+}

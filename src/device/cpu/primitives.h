@@ -1,0 +1,13 @@
+/* primitives.h: the CPU's entries in the table of device.h. */
+#pragma once
+
+#include "device/device.h"
+
+Compiled *cpu_compile(Ctx *c, const Program *program);
+void cpu_discard(Compiled *compiled);
+bool cpu_launch(Ctx *c, const Compiled *code, const Launch *launch);
+bool cpu_scan(Ctx *c, Buffer *out, Fold fold, const Array *dense, int axis);
+bool cpu_gather(Ctx *c, Buffer *out, const Selection *from);
+bool cpu_scatter(Ctx *c, const Selection *to, const Array *values);
+bool cpu_compress(Ctx *c, Buffer *out, const Array *array, const Array *dense_mask);
+bool cpu_matmul(Ctx *c, Buffer *out, const Array *a, const Array *b);

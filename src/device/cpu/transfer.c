@@ -1,0 +1,72 @@
+#include "device/cpu/transfer.h"
+
+Layout as_walk(Layout layout) {
+    layout_simplify(&layout);
+    if (layout.shape.rank == 0) {
+        layout.shape.dims[0] = 1;
+        layout.strides[layout.shape.rank++] = 0;
+    }
+    return layout;
+}
+
+static void copy(Direction direction, Plane dense, Plane strided, int64_t rows, int64_t columns) {
+    const Mover *move = mover((size_t)dense.column);
+    if (direction == TO_DENSE) {
+        move->copy(dense, strided, rows, columns);
+    } else {
+        move->copy(strided, dense, rows, columns);
+    }
+}
+
+/* Whole runs go several at a time, as the rows of a plane: runs can be as short as 2. */
+void transfer_line(Direction direction, char *dense, char *base, int64_t size, const Layout *walk,
+                   int64_t index, int64_t count) {
+    int last = walk->shape.rank - 1;
+    int64_t full_run = walk->shape.dims[last], offset;
+    while (count > 0) {
+        int64_t columns = min_i64(count, walk_run(walk, index, &offset)), rows = 1;
+        Plane strided = {base + offset * size, 0, walk->strides[last] * size};
+        if (last > 0 && columns == full_run) {
+            int64_t height = walk->shape.dims[last - 1];
+            rows = min_i64(count / full_run, height - index / full_run % height);
+            strided.row = walk->strides[last - 1] * size;
+        }
+        copy(direction, (Plane){dense, columns * size, size}, strided, rows, columns);
+        dense += rows * columns * size;
+        index += rows * columns;
+        count -= rows * columns;
+    }
+}
+
+void transfer_tile(Direction direction, char *dense, ptrdiff_t pitch, const Matrix *matrix,
+                   const Tile *tile) {
+    int64_t size = matrix->size, down, across;
+    bool one_run = walk_run(&matrix->columns, tile->column, &across) >= tile->columns;
+    for (int64_t done = 0, rows; done < tile->rows; done += rows) {
+        rows = min_i64(tile->rows - done, walk_run(&matrix->rows, tile->row + done, &down));
+        if (one_run) {
+            Plane strided = {matrix->base + (down + across) * size,
+                             walk_stride(&matrix->rows) * size,
+                             walk_stride(&matrix->columns) * size};
+            copy(direction, (Plane){dense + done * pitch, pitch, size}, strided, rows,
+                 tile->columns);
+        } else {
+            rows = 1;
+            transfer_line(direction, dense + done * pitch, matrix->base + down * size, size,
+                          &matrix->columns, tile->column, tile->columns);
+        }
+    }
+}
+
+void count_tile(char *dense, ptrdiff_t pitch, const Matrix *matrix, const Tile *tile) {
+    int64_t stride = walk_stride(&matrix->columns);
+    for (int row = 0; row < tile->rows; row++) {
+        int64_t *out = (int64_t *)(dense + row * pitch), *end = out + tile->columns;
+        int64_t down = layout_locate(&matrix->rows, tile->row + row), across;
+        for (int64_t column = tile->column, run; out < end; column += run, out += run) {
+            run = min_i64(end - out, walk_run(&matrix->columns, column, &across));
+            for (int64_t i = 0, index = down + across; i < run; i++, index += stride)
+                out[i] = index;
+        }
+    }
+}

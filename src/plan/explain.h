@@ -1,0 +1,12 @@
+/* explain.h: what --explain prints. Every array that the engine stores is named on a line that
+ * starts with "store", so whatever is not there never existed. */
+#pragma once
+
+#include <stdio.h>
+
+#include "plan/fuse.h"
+
+void explain_kernel(FILE *out, int number, const Plan *plan, bool fresh);
+
+/* For a node that is no fused kernel. */
+void explain_primitive(FILE *out, int number, const Tensor *t, const char *name);

@@ -1,0 +1,320 @@
+#include "plan/fuse.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "tensor/node.h"
+
+enum {
+    STOP = -1,          /* in place of a step: plan->needed has been set */
+    EVERY_INDEX = 0,    /* the access that reads a node of the kernel's shape in order */
+    TINY = 256,         /* elements that cost less to recompute than a launch does */
+    LAUNCH_COST = 4096, /* in elements */
+    STORE_COST = 12,    /* of writing a vector and reading it back, in the units of ops.def */
+    MAX_LOADS = MAX_OPERANDS - MAX_FOLDS - 1,
+};
+
+/* How the walk arrived at a node. */
+typedef struct {
+    int access;
+    bool under_fold;
+    bool shared;    /* something else may hold the node, and need it again */
+    Tensor *viewed; /* the node to store if the next view cannot be folded into the access */
+} Path;
+
+static int emit(Plan *p, Tensor *t, Path path);
+
+static int need(Plan *p, Tensor *t) {
+    p->needed = t;
+    return STOP;
+}
+
+/* The kernel is full: cut the graph above the largest part that fitted. */
+static int overflow(Plan *p) { return need(p, p->largest ? p->largest : p->deepest); }
+
+static bool same_layout(const Layout *a, const Layout *b) {
+    return a->offset == b->offset &&
+           memcmp(a->strides, b->strides, (size_t)a->shape.rank * sizeof *a->strides) == 0;
+}
+
+static int intern(Plan *p, Layout *access) {
+    for (int i = 0; i < access->shape.rank; i++)
+        if (access->shape.dims[i] == 1) access->strides[i] = 0;
+    for (int i = 0; i < p->access_count; i++)
+        if (same_layout(&p->accesses[i], access)) return i;
+    p->accesses[p->access_count] = *access;
+    return p->access_count++;
+}
+
+/* The access that reads a dense array of one element for each row. */
+static Layout each_row(const Shape *shape, Axes folded) {
+    Shape kept = *shape;
+    for (int i = 0; i < shape->rank; i++)
+        if (has_axis(folded, i)) kept.dims[i] = 1;
+    Layout access = layout_dense(&kept);
+    access.shape = *shape;
+    for (int i = 0; i < shape->rank; i++)
+        if (kept.dims[i] == 1) access.strides[i] = 0;
+    return access;
+}
+
+static Axes repeated_axes(const Layout *access) {
+    Axes axes = 0;
+    for (int i = 0; i < access->shape.rank; i++)
+        axes |= (Axes)(access->strides[i] == 0 && access->shape.dims[i] > 1) << i;
+    return axes;
+}
+
+/* Under a fold, only the results of other folds are kept by the row: the rest is read again. */
+static bool is_per_row(const Plan *p, Path path) {
+    Axes folded = p->launch.folded;
+    return folded && !path.under_fold && (folded & ~repeated_axes(&p->accesses[path.access])) == 0;
+}
+
+/* Gives an equal earlier step if there is one. */
+static int add_step(Plan *p, Step step) {
+    Program *program = &p->program;
+    int first = 0;
+    for (int i = 0; i < step.arity; i++) first = step.args[i] > first ? step.args[i] : first;
+    for (int i = first; i < program->count; i++)
+        if (memcmp(&program->steps[i], &step, sizeof step) == 0) return i;
+    program->steps[program->count] = step;
+    return program->count++;
+}
+
+static int add_operand(Plan *p, Buffer *buffer, DType dtype, const Layout *layout, Tensor *output) {
+    int slot = p->launch.operand_count++;
+    p->launch.operands[slot] = (Array){buffer, dtype, *layout};
+    p->outputs[slot] = output;
+    return slot;
+}
+
+static int add_store(Plan *p, Tensor *t, int value, const Layout *layout, bool per_row) {
+    for (int i = 0; i < p->launch.operand_count; i++)
+        if (p->outputs[i] == t) return i;
+    int slot = add_operand(p, NULL, t->dtype, layout, t);
+    add_step(p, (Step){STEP_STORE, t->dtype, .per_row = per_row, .slot = (uint8_t)slot, .arity = 1,
+                       .args = {(uint16_t)value}});
+    return slot;
+}
+
+static int emit_constant(Plan *p, Tensor *t) {
+    Launch *launch = &p->launch;
+    for (int i = 0; i < p->program.count; i++) {
+        const Step *step = &p->program.steps[i];
+        if (step->kind == STEP_CONSTANT && step->dtype == t->dtype &&
+            memcmp(launch->constants[step->slot].bytes, t->value.bytes, sizeof(Scalar)) == 0)
+            return i;
+    }
+    launch->constants[launch->constant_count] = t->value;
+    return add_step(p, (Step){STEP_CONSTANT, t->dtype, .slot = (uint8_t)launch->constant_count++});
+}
+
+static int emit_leaf(Plan *p, Tensor *t, Path path) {
+    Buffer *buffer = t->kind == NODE_DATA ? t->buffer : NULL;
+    Step leaf = {buffer ? STEP_LOAD : STEP_IOTA, t->dtype, .per_row = is_per_row(p, path)};
+    const Layout *access = &p->accesses[path.access];
+    for (int i = 0; i < p->program.count; i++) {
+        const Step *step = &p->program.steps[i];
+        if (step->kind != leaf.kind || step->dtype != leaf.dtype || step->per_row != leaf.per_row)
+            continue;
+        const Array *operand = &p->launch.operands[step->slot];
+        if (operand->buffer == buffer && same_layout(&operand->layout, access)) return i;
+    }
+    leaf.slot = (uint8_t)add_operand(p, buffer, t->dtype, access, NULL);
+    return add_step(p, leaf);
+}
+
+/* The nearest pending reduction of which `t` is an elementwise function, and which `access`, if
+ * given, would read by the row. */
+static Tensor *find_fold(const Plan *p, Tensor *t, const Layout *access, int *budget) {
+    if (--*budget < 0) return NULL;
+    if (t->kind == NODE_REDUCE) {
+        if (!access) return t;
+        Shape shape = tensor_shape(t->inputs[0]);
+        Layout rows = each_row(&shape, t->axes);
+        bool fits = shape_equal(&shape, &p->launch.shape) && same_layout(&rows, access);
+        return fits && (!p->launch.folded || p->launch.folded == t->axes) ? t : NULL;
+    }
+    Tensor *found = NULL;
+    if (node_is_elementwise(t) || node_is_reshape(t))
+        for (int i = 0; !found && i < t->input_count; i++)
+            found = find_fold(p, t->inputs[i], access, budget);
+    return found;
+}
+
+static Tensor *fold_below(const Plan *p, Tensor *t, const Layout *access) {
+    int budget = 48;
+    return find_fold(p, t, access, &budget);
+}
+
+/* Whether a row stays in cache from its fold to its next use. Rows that are not along the last
+ * axes are worked on side by side, so they must be shorter. */
+static bool rows_fit(const Plan *p, Axes folded) {
+    enum { LONGEST_COLUMN = 128 };
+    const Shape *shape = &p->launch.shape;
+    int64_t length = size_of_axes(shape, folded);
+    bool trailing = size_of_axes(shape, ~all_axes(__builtin_ctz(folded))) == length;
+    return length <= (trailing ? FOLD_PIECE : LONGEST_COLUMN);
+}
+
+/* A result that is small beside its input is stored whether or not anything will want it. */
+static int add_fold(Plan *p, Tensor *t, int operand, Path path) {
+    int step = add_step(p, (Step){STEP_FOLD, t->dtype, (uint8_t)t->fold, .per_row = true,
+                                  .arity = 1, .args = {(uint16_t)operand}});
+    p->folds++;
+    bool small = t->inputs[0]->size > FOLD_LANES * t->size;
+    if (t != p->root && (small || t->spent > 0))
+        add_store(p, t, step, &p->accesses[path.access], true);
+    return step;
+}
+
+static int emit_fold(Plan *p, Tensor *t, Path path) {
+    bool by_row = p->by_row && !path.under_fold;
+    if (!fold_below(p, t, &p->accesses[path.access]) || !(by_row || rows_fit(p, t->axes)))
+        return need(p, t);
+    p->launch.folded = t->axes;
+    p->launch.is_row_program |= !by_row;
+
+    Tensor *input = t->inputs[0];
+    int operand = emit(p, input, (Path){EVERY_INDEX, .under_fold = true});
+    if (operand == STOP) return STOP;
+    if (p->folds == MAX_FOLDS) return overflow(p);
+    int step = add_fold(p, t, operand, path);
+    /* Other pending reductions of the same elements come along for the price of their arithmetic.
+     */
+    for (Tensor *other = input->reductions; other && p->folds < MAX_FOLDS / 2; other = other->next)
+        if (other != t && other != p->root && other->axes == t->axes && input->size > FOLD_PIECE &&
+            input->size > FOLD_LANES * t->size)
+            add_fold(p, other, operand, path);
+    return step;
+}
+
+/* Whether to compute an elementwise node inside this kernel although a view repeats it. */
+static bool worth_repeating(const Plan *p, Tensor *base, Path path) {
+    const Layout *access = &p->accesses[path.access];
+    int64_t computed =
+        is_per_row(p, path) ? size_of_axes(&access->shape, ~p->launch.folded) : p->size;
+    if (computed <= TINY || computed < 2 * base->size) return true;
+    Tensor *fold = fold_below(p, base, access);
+    return fold && rows_fit(p, fold->axes);
+}
+
+static int emit_view(Plan *p, Tensor *t, Path path) {
+    Layout access = p->accesses[path.access], region = node_region(t);
+    if (!layout_compose(&access, &region)) return need(p, path.viewed);
+    Tensor *base = t->inputs[0];
+    path.access = intern(p, &access);
+    path.viewed = base;
+    if (node_is_elementwise(base) && !worth_repeating(p, base, path)) return need(p, base);
+    return emit(p, base, path);
+}
+
+/* As with renting skis: store a node once recomputing it has cost as much as storing would. */
+static bool worth_storing(const Plan *p, const Tensor *t, Path path) {
+    enum { SURELY_FITS = 1 << 24 };
+    if (t == p->root || !path.shared) return false;
+    bool again_in_this_kernel = t->visit.plan == p->id && t->visit.access != path.access;
+    bool wasteful = again_in_this_kernel
+                        ? t->cost > 2 && 4 * p->size > t->size
+                        : t->spent > p->root->spent && (t->spent + (double)p->size) * t->cost >=
+                                                           STORE_COST * (double)t->size;
+    return wasteful && (node_bytes(t) < SURELY_FITS || node_bytes(t) < mem_limit() / 8);
+}
+
+static int emit_elementwise(Plan *p, Tensor *t, Path path) {
+    if (worth_storing(p, t, path)) return need(p, t);
+    StepKind kind = t->kind == NODE_MAP    ? STEP_MAP
+                    : t->kind == NODE_CAST ? STEP_CAST
+                                           : STEP_BITCAST;
+    Step step = {kind, t->dtype, kind == STEP_MAP ? t->op : 0, .arity = (uint8_t)t->input_count};
+    bool varies = false, per_row = true;
+    path.shared = false;
+    for (int i = 0; i < t->input_count; i++) {
+        int arg = emit(p, t->inputs[i], path);
+        if (arg == STOP) return STOP;
+        step.args[i] = (uint16_t)arg;
+        if (p->program.steps[arg].kind == STEP_CONSTANT) continue;
+        varies = true;
+        per_row &= p->program.steps[arg].per_row;
+    }
+    step.per_row = varies ? per_row : is_per_row(p, path);
+    if (kind == STEP_MAP && t->op == OP_copy) return step.args[0];
+    if (kind == STEP_MAP && t->op == OP_multiply && step.args[0] == step.args[1] &&
+        t->dtype != DT_BOOL)
+        step = (Step){kind, t->dtype, OP_square, step.per_row, .arity = 1, .args = {step.args[0]}};
+    return add_step(p, step);
+}
+
+static bool is_full(const Plan *p) {
+    /* Each node being visited may still add a step, and each fold a store besides. */
+    return p->visits >= MAX_VISITS || p->program.count + p->depth >= MAX_STEPS - 3 * MAX_FOLDS ||
+           p->launch.operand_count >= MAX_LOADS || p->launch.constant_count == MAX_CONSTANTS ||
+           p->access_count == MAX_ACCESSES;
+}
+
+static int emit_new(Plan *p, Tensor *t, Path path) {
+    if (t->kind == NODE_CONSTANT) return emit_constant(p, t);
+    if (t->kind == NODE_DATA || t->kind == NODE_IOTA) return emit_leaf(p, t, path);
+    if (t->kind == NODE_VIEW) return emit_view(p, t, path);
+    if (t->kind == NODE_REDUCE) return emit_fold(p, t, path);
+    return node_is_elementwise(t) ? emit_elementwise(p, t, path) : need(p, t);
+}
+
+static int emit(Plan *p, Tensor *t, Path path) {
+    if (t->visit.plan == p->id && t->visit.access == path.access &&
+        (!path.under_fold || !p->program.steps[t->visit.step].per_row || p->launch.is_row_program))
+        return t->visit.step;
+    if (is_full(p)) return overflow(p);
+
+    bool computes = node_is_elementwise(t) || t->kind == NODE_REDUCE;
+    int visits_before = p->visits++;
+    if (computes) p->deepest = t;
+    path.shared |= t->refs > 1;
+    p->depth++;
+    int step = emit_new(p, t, path);
+    p->depth--;
+    if (step == STOP) return STOP;
+
+    t->visit.plan = p->id;
+    t->visit.access = path.access;
+    t->visit.step = step;
+    if (computes) p->inlined[p->inlined_count++] = t;
+    if (computes && t != p->root && p->visits - visits_before > p->largest_visits) {
+        p->largest = t;
+        p->largest_visits = p->visits - visits_before;
+    }
+    return step;
+}
+
+Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region) {
+    static uint64_t plans;
+    p->id = ++plans;
+    p->root = root;
+    p->needed = p->largest = p->deepest = NULL;
+    p->program.count = p->largest_visits = p->folds = p->depth = p->visits = 0;
+    p->access_count = p->inlined_count = p->launch.operand_count = p->launch.constant_count = 0;
+
+    /* If the root is a function of a reduction, the kernel runs over what is reduced. */
+    Tensor *fold = region ? NULL : fold_below(p, root, NULL);
+    Launch *launch = &p->launch;
+    launch->shape = tensor_shape(fold ? fold->inputs[0] : root);
+    launch->folded = fold ? fold->axes : 0;
+    launch->is_row_program = false;
+    p->by_row = fold != NULL;
+    p->size = shape_size(&launch->shape);
+
+    Layout every = layout_dense(&launch->shape), rows = each_row(&launch->shape, launch->folded);
+    intern(p, &every);
+    int value = emit(p, root, (Path){intern(p, &rows), .viewed = fold});
+    if (value == STOP) return p->needed;
+    p->root_operand = add_store(p, root, value, region ? region : &rows, fold != NULL);
+    return NULL;
+}
+
+void plan_charge(const Plan *p) {
+    for (int i = 0; i < p->inlined_count; i++) {
+        Tensor *t = p->inlined[i];
+        t->spent += (double)min_i64(max_i64(p->size, LAUNCH_COST), t->size);
+    }
+}

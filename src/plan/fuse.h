@@ -1,0 +1,37 @@
+/* fuse.h: turns as much of the pending graph as will go into one kernel.
+ * Views become index arithmetic at the leaves: the walk down carries a layout that says which
+ * element of each node an index of the kernel needs. A node that cannot or should not be fused
+ * is reported, to be computed first. */
+#pragma once
+
+#include "device/kernel.h"
+#include "tensor/tensor.h"
+
+enum { MAX_ACCESSES = 96, MAX_VISITS = 2 * MAX_STEPS };
+
+typedef struct {
+    Program program;
+    Launch launch;
+    /* By operand: the node that a store computes. Its buffer is left for the caller to set. */
+    Tensor *outputs[MAX_OPERANDS];
+    int root_operand;
+
+    /* The rest is the planner's own. */
+    uint64_t id;
+    Tensor *root, *needed;
+    Tensor *largest, *deepest; /* of the nodes fused so far, and of those begun */
+    int largest_visits, folds, depth;
+    bool by_row; /* the root has one element for each row */
+    int64_t size;
+    Layout accesses[MAX_ACCESSES];
+    int access_count;
+    Tensor *inlined[MAX_VISITS];
+    int inlined_count, visits;
+} Plan;
+
+/* Plans a kernel that stores `root`, which is not empty: densely, or in `region` of a larger
+ * buffer. Gives NULL, or else a node to compute before trying again. */
+Tensor *plan_kernel(Plan *plan, Tensor *root, const Layout *region);
+
+/* Notes that the plan has run, so that a node which keeps being recomputed comes to be stored. */
+void plan_charge(const Plan *plan);

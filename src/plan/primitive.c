@@ -1,0 +1,176 @@
+/* primitive.c: the nodes that are no part of a fused kernel. */
+#include "base/memory.h"
+#include "plan/explain.h"
+#include "plan/run.h"
+
+static void announce(Ctx *c, const Tensor *t, const char *name) {
+    Engine *engine = c->engine;
+    if (engine->explain) explain_primitive(engine->explain, ++engine->kernels, t, name);
+}
+
+static Buffer *new_result(Ctx *c, const Tensor *t, const char *name) {
+    announce(c, t, name);
+    return c->engine->device->allocate(c, node_bytes(t));
+}
+
+static Buffer *keep_if(bool ok, Buffer *buffer) {
+    if (!ok) buffer_release(buffer);
+    return ok ? buffer : NULL;
+}
+
+/* Computing one input can move another, so all are computed before any is located. */
+static bool as_arrays(Ctx *c, Tensor *const *inputs, int count, Array *arrays) {
+    for (int pass = 0; pass < 2; pass++)
+        for (int i = 0; i < count; i++)
+            if (!as_array(c, inputs[i], &arrays[i])) return false;
+    return true;
+}
+
+static Buffer *run_bitcast(Ctx *c, Tensor *t) {
+    Array in;
+    if (!make_dense(c, t->inputs[0]) || !as_array(c, t->inputs[0], &in)) return NULL;
+    return buffer_slice(c, in.buffer, (size_t)(array_start(&in) - in.buffer->data), node_bytes(t));
+}
+
+static Buffer *run_scan(Ctx *c, Tensor *t) {
+    Array in;
+    if (!make_dense(c, t->inputs[0]) || !as_array(c, t->inputs[0], &in)) return NULL;
+    Buffer *out = new_result(c, t, "scan");
+    return keep_if(out && c->engine->device->scan(c, out, t->fold, &in, t->axis), out);
+}
+
+static Buffer *run_matmul(Ctx *c, Tensor *t) {
+    Array in[2];
+    Buffer *out = as_arrays(c, t->inputs, 2, in) ? new_result(c, t, "matmul") : NULL;
+    return keep_if(out && c->engine->device->matmul(c, out, &in[0], &in[1]), out);
+}
+
+static Buffer *run_compress(Ctx *c, Tensor *t) {
+    Tensor *source = t->inputs[0], *mask = t->inputs[1];
+    Shape shape = tensor_shape(source);
+    Array in[2] = {{NULL, source->dtype, layout_dense(&shape)}};
+    int first = source->kind == NODE_IOTA && source->rank == mask->rank;
+    if (!make_dense(c, mask) || !as_arrays(c, t->inputs + first, 2 - first, in + first))
+        return NULL;
+    Buffer *out = new_result(c, t, "compress");
+    return keep_if(out && c->engine->device->compress(c, out, &in[0], &in[1]), out);
+}
+
+static Buffer *run_gather(Ctx *c, Tensor *t) {
+    Array *in = mem_zeroed(c, (size_t)t->input_count, sizeof *in);
+    Buffer *out =
+        in && as_arrays(c, t->inputs, t->input_count, in) ? new_result(c, t, "gather") : NULL;
+    if (out) {
+        Selection from = {in[0], t->axis, t->input_count - 1, in + 1};
+        out = keep_if(c->engine->device->gather(c, out, &from), out);
+    }
+    mem_free(in);
+    return out;
+}
+
+/* If small views are all that share `base`, gives them copies: `row = a[i]; a[i] = ...` should
+ * copy the row, not the array. */
+static bool detach_views(Ctx *c, Tensor *base) {
+    long holders = 1;
+    int64_t size = 0;
+    for (Tensor *view = base->views; view; view = view->next, holders++)
+        if ((size += view->size) > base->size / 2) return true;
+    if (holders != base->refs) return true;
+    while (base->views)
+        if (!materialise(c, base->views)) return false;
+    return true;
+}
+
+/* A buffer with the elements of t's first input, for `t` to write over: the input's own if nothing
+ * else can see it. Then the input is spoilt, but only where `t`, run again, would write. */
+static Buffer *writable_base(Ctx *c, Tensor *t, const char *name) {
+    Tensor *base = t->inputs[0];
+    if (base->refs > 1) { /* the other inputs may be what holds it */
+        for (int i = 1; i < t->input_count; i++)
+            if (!tensor_compute(c, t->inputs[i])) return NULL;
+        if (node_is_primitive(base) && !materialise(c, base)) return NULL;
+        if (base->kind == NODE_DATA && !detach_views(c, base)) return NULL;
+    }
+    if (base->refs == 1) {
+        if (!materialise(c, base)) return NULL;
+        if (base->buffer->refs == 1 && base->buffer->writable) return buffer_retain(base->buffer);
+    }
+    Shape shape = tensor_shape(base);
+    Layout whole = layout_dense(&shape);
+    Buffer *copy = new_result(c, t, name);
+    return keep_if(copy && write_region(c, base, copy, &whole), copy);
+}
+
+static Buffer *run_update(Ctx *c, Tensor *t) {
+    Buffer *out = writable_base(c, t, "update");
+    Layout region = node_region(t);
+    return keep_if(out && write_region(c, t->inputs[1], out, &region), out);
+}
+
+/* With no buffer, only checks the indices. */
+static bool scatter_into(Ctx *c, Tensor *t, Buffer *out) {
+    int first = out ? 1 : 2;
+    Array *in = mem_zeroed(c, (size_t)t->input_count, sizeof *in);
+    bool ok = in && as_arrays(c, t->inputs + first, t->input_count - first, in + first);
+    if (ok && t->inputs[1]->size) {
+        Shape shape = tensor_shape(t);
+        Selection to = {{out, t->dtype, layout_dense(&shape)}, t->axis, t->input_count - 2, in + 2};
+        ok = c->engine->device->scatter(c, &to, out ? &in[1] : NULL);
+    }
+    mem_free(in);
+    return ok;
+}
+
+bool check_scatter(Ctx *c, Tensor *t) { return scatter_into(c, t, NULL); }
+
+static Buffer *run_scatter(Ctx *c, Tensor *t) {
+    Buffer *out = writable_base(c, t, "scatter");
+    return keep_if(out && scatter_into(c, t, out), out);
+}
+
+/* Whether a concat adds a little to the end of its first part. */
+static bool is_append(const Tensor *t) {
+    return t->axis == 0 && t->inputs[0]->size >= t->size - t->size / 4;
+}
+
+/* An append takes twice the room that it needs, and the next writes into what is left. Shorter
+ * arrays go on sharing the start of the buffer; its size says where the longest one ends. */
+static Buffer *room_to_append(Ctx *c, Tensor *t, int *parts_in_place) {
+    enum { MOST_SPARE = 1 << 28 };
+    Tensor *first = t->inputs[0];
+    size_t size = node_bytes(t);
+    if (first->kind == NODE_CONCAT && !materialise(c, first)) return NULL;
+    Buffer *buffer = first->kind == NODE_DATA ? first->buffer : NULL;
+    if (buffer && buffer->writable && buffer->size == node_bytes(first) &&
+        buffer->capacity >= size) {
+        *parts_in_place = 1;
+        buffer_retain(buffer);
+    } else {
+        announce(c, t, "concat");
+        buffer = c->engine->device->allocate(c, size + (size < MOST_SPARE ? size : MOST_SPARE));
+    }
+    if (buffer) buffer->size = size;
+    return buffer;
+}
+
+static Buffer *run_concat(Ctx *c, Tensor *t) {
+    int parts_in_place = 0;
+    Buffer *out = is_append(t) ? room_to_append(c, t, &parts_in_place) : new_result(c, t, "concat");
+    Shape shape = tensor_shape(t);
+    Layout region = layout_dense(&shape);
+    bool ok = out != NULL;
+    for (int i = 0; ok && i < t->input_count; i++) {
+        region.shape.dims[t->axis] = t->inputs[i]->dims[t->axis];
+        ok = i < parts_in_place || write_region(c, t->inputs[i], out, &region);
+        region.offset += region.shape.dims[t->axis] * region.strides[t->axis];
+    }
+    return keep_if(ok, out);
+}
+
+Buffer *run_primitive(Ctx *c, Tensor *t) {
+    static Buffer *(*const runners[])(Ctx *, Tensor *) = {
+        [NODE_BITCAST] = run_bitcast,   [NODE_SCAN] = run_scan,     [NODE_CONCAT] = run_concat,
+        [NODE_UPDATE] = run_update,     [NODE_GATHER] = run_gather, [NODE_SCATTER] = run_scatter,
+        [NODE_COMPRESS] = run_compress, [NODE_MATMUL] = run_matmul};
+    return runners[t->kind](c, t);
+}

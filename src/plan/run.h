@@ -1,0 +1,42 @@
+/* run.h: what the files of the planner share.
+ * They recurse over the pending graph, whose depth tensor_settle bounds. */
+#pragma once
+
+#include "plan/cache.h"
+#include "plan/engine.h"
+#include "plan/fuse.h"
+#include "tensor/node.h"
+
+typedef struct Engine {
+    const Device *device;
+    FILE *explain;
+    int kernels; /* explained so far */
+    PlanCache cache;
+    Plan plan; /* one at a time: what a plan needs is computed before it is tried again */
+} Engine;
+
+/* Makes `t` a DATA node. */
+bool materialise(Ctx *c, Tensor *t);
+
+/* Computes `t`, and says where it lies. Valid until something else is computed. */
+bool as_array(Ctx *c, Tensor *t, Array *array);
+
+/* Makes sure that `t` is stored in row-major order and aligned. */
+bool make_dense(Ctx *c, Tensor *t);
+
+/* Leaves a kernel for `root` in the engine's plan, with all that it reads computed. */
+bool prepare_kernel(Ctx *c, Tensor *root, const Layout *region);
+
+/* Runs that kernel, with `out` for the root; other results that it stores become DATA. If `pass`
+ * is given, it is called in place of the one launch. */
+typedef bool Pass(Ctx *c, const Compiled *code, Launch *launch, void *state);
+bool run_prepared(Ctx *c, Buffer *out, Pass *pass, void *state);
+
+/* Writes the elements of `t` to `region` of `out`. */
+bool write_region(Ctx *c, Tensor *t, Buffer *out, const Layout *region);
+
+/* Computes a node that is no part of any fused kernel. */
+Buffer *run_primitive(Ctx *c, Tensor *t);
+
+/* Checks the indices of a SCATTER node without running it. */
+bool check_scatter(Ctx *c, Tensor *t);
