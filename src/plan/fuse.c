@@ -261,10 +261,15 @@ static int emit_new(Plan *p, Tensor *t, Path path) {
     return node_is_elementwise(t) ? emit_elementwise(p, t, path) : need(p, t);
 }
 
+/* Whether the step made at the last visit will do: it has to be there when it is wanted. */
+static bool already_emitted(const Plan *p, const Tensor *t, Path path) {
+    if (t->visit.plan != p->id || t->visit.access != path.access) return false;
+    bool per_row = p->program.steps[t->visit.step].per_row;
+    return per_row ? !path.under_fold || p->launch.is_row_program : !is_per_row(p, path);
+}
+
 static int emit(Plan *p, Tensor *t, Path path) {
-    if (t->visit.plan == p->id && t->visit.access == path.access &&
-        (!path.under_fold || !p->program.steps[t->visit.step].per_row || p->launch.is_row_program))
-        return t->visit.step;
+    if (already_emitted(p, t, path)) return t->visit.step;
     if (is_full(p)) return overflow(p);
 
     bool computes = node_is_elementwise(t) || t->kind == NODE_REDUCE;

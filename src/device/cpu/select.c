@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "device/cpu/primitives.h"
 #include "device/cpu/transfer.h"
+#include "tensor/tensor.h"
 
 enum { BATCH = 512 };
 
