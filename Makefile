@@ -1,6 +1,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
+PYTHON ?= python3
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 # Results must not depend on the compiler's choices, so nothing is contracted into FMA.
@@ -39,13 +40,15 @@ UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 include grammar/rules.mk
 OBJECTS += $(GENERATED_OBJECTS)
 ALL_BUT_MAIN := $(filter-out $(BUILD)/src/cli/main.o,$(OBJECTS))
+include scripts/manual/rules.mk
+MANUAL := $(wildcard man/*.[17]) $(FUNCTIONS_PAGE)
 
 .PHONY: all objects programs test test-sanitize bench install uninstall clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/tns
+all: $(BUILD)/tns $(FUNCTIONS_PAGE)
 objects: $(OBJECTS)
-programs: $(BUILD)/tns $(UNIT_TESTS)
+programs: all $(UNIT_TESTS)
 
 $(BUILD)/tns: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TNS_LIBS)
@@ -67,7 +70,7 @@ $(foreach isa,$(ISAS),$(eval $(call kernel_rule,$(isa))))
 # Tests. TESTS picks some: make test TESTS='transcripts -k softmax'
 
 test: programs
-	TNS=$(BUILD)/tns tests/run $(TESTS)
+	TNS=$(BUILD)/tns $(PYTHON) tests/run $(TESTS)
 
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 test-sanitize:
@@ -75,12 +78,12 @@ test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread'
 
 bench: $(BUILD)/tns
-	tests/bench/run $(BUILD)/tns $(BENCH)
+	$(PYTHON) tests/bench/bench.py $(BUILD)/tns $(BENCH)
 
 # Lint. `scripts/bootstrap lint` installs the tools, ruff and mypy into $(BUILD)/venv.
 
 C_FILES := $(SOURCES) $(KERNELS) $(wildcard tests/*/*.[ch] src/*/*.h src/*/*/*.h kernels/*/*.h \
-	kernels/*/*.inc)
+	kernels/*/*.inc scripts/*/*.c)
 SCRIPTS = $(shell grep -rlIE '^.!/.*$(1)$$' .ci grammar scripts tests)
 PYTHON_FILES = $(sort $(call SCRIPTS,python3) $(shell find grammar scripts tests -name '*.py'))
 PYTHON_TESTS := $(wildcard tests/*/test_*.py)
@@ -100,8 +103,8 @@ lint-scripts:
 	$(VENV_TOOL) MYPYPATH=tests sh -ec 'for file; do mypy --no-error-summary "$$file"; done' - \
 		$(filter-out $(PYTHON_TESTS),$(PYTHON_FILES))
 
-lint-manual:
-	mandoc -Tlint -Wwarning $(wildcard man/*.[17])
+lint-manual: $(MANUAL)
+	mandoc -Tlint -Wwarning $^
 
 lint-warnings:
 	$(MAKE) programs BUILD=$(BUILD)/werror CFLAGS='-O2 -Werror'
@@ -114,15 +117,15 @@ $(TIDY): tidy/%: % | $(GENERATED_OBJECTS)
 BINDIR = $(DESTDIR)$(PREFIX)/bin
 MANDIR = $(DESTDIR)$(PREFIX)/share/man
 
-install: $(BUILD)/tns
+install: all $(FUNCTIONS_PAGE)
 	install -d "$(BINDIR)" "$(MANDIR)/man1" "$(MANDIR)/man7"
 	install -m 755 $(BUILD)/tns "$(BINDIR)"
-	install -m 644 man/*.1 "$(MANDIR)/man1"
-	install -m 644 man/*.7 "$(MANDIR)/man7"
+	install -m 644 $(filter %.1,$(MANUAL)) "$(MANDIR)/man1"
+	install -m 644 $(filter %.7,$(MANUAL)) "$(MANDIR)/man7"
 
 uninstall:
-	rm -f "$(BINDIR)/tns" $(patsubst man/%,"$(MANDIR)/man1/%",$(wildcard man/*.1)) \
-		$(patsubst man/%,"$(MANDIR)/man7/%",$(wildcard man/*.7))
+	rm -f "$(BINDIR)/tns" $(patsubst %,"$(MANDIR)/man1/%",$(notdir $(filter %.1,$(MANUAL)))) \
+		$(patsubst %,"$(MANDIR)/man7/%",$(notdir $(filter %.7,$(MANUAL))))
 
 clean:
 	rm -rf $(BUILD)

@@ -1,0 +1,63 @@
+/* main.c: sets up the process from its options, and turns the outcome into an exit status. */
+#include "base/threads.h"
+#include "cli/command.h"
+#include "cli/devices.h"
+#include "cli/repl.h"
+#include "cli/signals.h"
+#include "cli/standard_output.h"
+#include "plan/engine.h"
+
+#define VERSION "0.1.0"
+
+static int run(Ctx *c, Interp *interp, const Options *options) {
+    Session *session = interp_session(interp);
+    session->quiet = options->quiet;
+    session->random.seeded = options->seeded;
+    session->random.seed = options->seed;
+    if (options->help)
+        options_print_help(stdout);
+    else if (options->version)
+        puts("tns " VERSION);
+    else if (options->devices)
+        devices_list(c);
+    else if (devices_choose(c, options->device))
+        return command_run(c, interp, options);
+    return 0;
+}
+
+/* What was printed goes out before any message, and losing it is an error even after `exit`. */
+static int conclude(Ctx *c, Interp *interp, int status) {
+    if (c->error.kind == ERR_EXIT) status = interp_report(interp, stderr);
+    c->here = (Span){0};
+    standard_output_flush(c);
+    return failed(c) && !error_is_final(c) ? interp_report(interp, stderr) : status;
+}
+
+/* For errors that come before there is an interpreter to report them. */
+static int complain(const Error *error) {
+    fprintf(stderr, "tns: error: %s\n", error->message);
+    if (*error->hint) fprintf(stderr, "hint: %s\n", error->hint);
+    return 2;
+}
+
+static Interp *start(Ctx *c, const Options *options) {
+    threads_set_count(options->threads);
+    return engine_start(c, options->explain ? stderr : NULL) ? interp_new(c) : NULL;
+}
+
+int main(int argc, char **argv) {
+    signals_install();
+    Ctx c = {0};
+    Options options;
+    Interp *interp = options_parse(&c, argc, argv, &options) ? start(&c, &options) : NULL;
+    int status = interp ? run(&c, interp, &options) : complain(&c.error);
+    bool interrupted = c.error.kind == ERR_INTERRUPT;
+    if (interp) {
+        status = conclude(&c, interp, status);
+        interp_free(interp);
+    }
+    if (c.engine) engine_stop(&c);
+    options_free(&options);
+    if (interrupted) signals_die_interrupted();
+    return status;
+}

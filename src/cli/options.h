@@ -1,0 +1,36 @@
+/* options.h: the command line, sorted into options, a program and its arguments.
+ * Every string points into argv. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/context.h"
+
+typedef struct {
+    enum {
+        ARGUMENT_PATH,    /* data.npy */
+        ARGUMENT_BINDING, /* name=VALUE */
+        ARGUMENT_STRING,  /* --arg name=TEXT */
+    } kind;
+    const char *text;
+} Argument;
+
+typedef struct {
+    const char *program, *script; /* at most one; with neither, the arguments are data */
+    Argument *arguments;
+    int argument_count;
+    const char *output, *format, *device;
+    int threads; /* 0: the default */
+    uint64_t seed;
+    bool seeded, slurp, test, explain, interactive, quiet;
+    bool help, version, devices;
+} Options;
+
+/* Free the options whether or not this succeeds. */
+bool options_parse(Ctx *c, int argc, char *const *argv, Options *options);
+void options_free(Options *options);
+
+void options_print_help(FILE *stream);
+
+/* The length of the name in `name=...`, or 0 if the text is not like that. */
+size_t binding_name_length(const char *text);

@@ -1,0 +1,13 @@
+/* repl.h: reads entries from the terminal, runs them and shows their values. */
+#pragma once
+
+#include "lang/interp.h"
+
+/* Reports the errors of entries and goes on. It returns at the end of input, or false with the
+ * error that ended it, which may be an ERR_EXIT. */
+bool repl_run(Ctx *c, Interp *interp);
+
+/* Whether the pending error asks for the process to end. */
+static inline bool error_is_final(const Ctx *c) {
+    return c->error.kind == ERR_EXIT || c->error.kind == ERR_CLOSED_PIPE;
+}

@@ -1,0 +1,141 @@
+#include "cli/results.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "cli/rows.h"
+#include "cli/standard_output.h"
+#include "io/format.h"
+#include "lang/arrays.h"
+#include "lang/files.h"
+#include "lang/weak.h"
+#include "plan/engine.h"
+
+static bool format_is(const Results *r, const char *name) {
+    return r->format && !strcmp(r->format, name);
+}
+
+static void settle_on_binary(Results *r) {
+    r->form = FORM_BINARY;
+    r->session->out = stderr;
+}
+
+static bool check_file(Ctx *c, const Results *r) {
+    if (!r->format && !file_check_target(c, r->path)) return false;
+    const Format *named = format_of_suffix(r->path);
+    bool is_specific = named && named != &txt_format && named != &raw_format;
+    if ((r->format && is_specific && !format_is(r, named->name)) ||
+        (format_is(r, "text") && path_is_gzip(r->path)))
+        return refuse(c, ERR_VALUE, "the suffix of %s does not fit --to %s", r->path, r->format);
+    if (target_is_stream(r->path)) return true; /* a pipe's reader would see a trial as the end */
+    Target trial;
+    bool ok = target_open(c, &trial, r->path) || blame_output(c, r->path);
+    target_close(&trial);
+    return ok;
+}
+
+bool results_open(Ctx *c, Results *r, const Options *options, Session *session) {
+    const char *output = options->output;
+    bool to_file = output && strcmp(output, "-") != 0 && strcmp(output, "/dev/stdout") != 0;
+    *r = (Results){.session = session,
+                   .path = to_file ? output : NULL,
+                   .format = options->format,
+                   .testing = options->test};
+    bool binary = output && !r->format;
+    if (r->format && !format_is(r, "text") && !file_format_known(r->format, &binary)) {
+        refuse(c, ERR_VALUE, "unknown format '%s'", r->format);
+        error_hint(c, "--to takes npy, npz, safetensors, csv, tsv, json, raw or text");
+        return false;
+    }
+    if (to_file) return check_file(c, r) && value_ok(r->kept = tuple_new(c, 0));
+    if (!binary) return true;
+    settle_on_binary(r);
+    return !isatty(STDOUT_FILENO) ||
+           refuse(c, ERR_VALUE, "binary output is not for a terminal: redirect it, or use -o FILE");
+}
+
+/* Whether `test` holds for anything in `v` but its tuples and records. False on an error too. */
+static bool any_leaf(Ctx *c, Value v, bool (*test)(Ctx *c, Value leaf)) {
+    if (v.kind != V_TUPLE && v.kind != V_RECORD) return value_ok(v) && test(c, v);
+    size_t count = v.kind == V_TUPLE ? v.tuple->count : v.record->count;
+    for (size_t i = 0; i < count && !failed(c) && keep_going(c); i++) {
+        Value member = v.kind == V_TUPLE ? v.tuple->items[i] : record_at(c, v.record, i);
+        if (any_leaf(c, member, test)) return true;
+    }
+    return false;
+}
+
+static bool has_axes(Ctx *c, Value v) {
+    (void)c;
+    return v.kind == V_RANGE || (v.kind == V_ARRAY && v.array->rank > 0);
+}
+
+static bool has_false(Ctx *c, Value v) {
+    bool truth = true;
+    if (!has_axes(c, v)) return value_to_bool(c, v, &truth) && !truth;
+    Tensor *t = value_to_tensor(c, v);
+    Scalar least = {.u8 = true};
+    if (t && t->size && tensor_replace(&t, tensor_cast(c, t, DT_BOOL)) &&
+        tensor_replace(&t, tensor_reduce(c, FOLD_MIN, t, all_axes(t->rank), false)))
+        tensor_item(c, t, &least);
+    tensor_release(t);
+    return !least.u8;
+}
+
+static bool holds_record(Value v) {
+    for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
+        if (holds_record(v.tuple->items[i])) return true;
+    return v.kind == V_RECORD;
+}
+
+static bool save(Ctx *c, const Results *r, const char *path, Value v) {
+    return format_is(r, "text") ? rows_save(c, path, v) : file_save(c, path, r->format, v);
+}
+
+/* A reader would take archives that follow one another for the last one alone. */
+static bool write_binary(Ctx *c, Results *r, Value v) {
+    settle_on_binary(r);
+    r->wrote_archive |=
+        r->format ? format_is(r, "npz") || format_is(r, "safetensors") : holds_record(v);
+    if (r->wrote_archive && r->count > 1) {
+        refuse(c, ERR_VALUE,
+               "an archive must be the only result, but the input has several arrays");
+        error_hint(c, "--slurp runs the program once, on all of them");
+        return false;
+    }
+    return save(c, r, "-", v);
+}
+
+static bool write_now(Ctx *c, Results *r, Value v) {
+    if (r->form == FORM_BINARY) return write_binary(c, r, v);
+    if (r->format) return save(c, r, "-", v);
+    if (isatty(STDOUT_FILENO)) return standard_output_show(c, v);
+    bool has_arrays = any_leaf(c, v, has_axes);
+    if (failed(c)) return false;
+    if (has_arrays && r->form == FORM_OPEN && !r->session->printed) return write_binary(c, r, v);
+    r->form = FORM_TEXT;
+    return has_arrays ? rows_save(c, "-", v) : standard_output_show(c, v);
+}
+
+bool results_add(Ctx *c, Results *r, Value v) {
+    if (r->testing && any_leaf(c, v, has_false)) r->test_failed = true;
+    if (!failed(c) && !value_is_none(v)) {
+        r->count++;
+        if (r->path) return tuple_push(c, r->kept.tuple, v) && standard_output_flush(c);
+        write_now(c, r, v);
+    }
+    value_release(v);
+    return !failed(c) && standard_output_flush(c);
+}
+
+bool results_finish(Ctx *c, Results *r) {
+    if (!r->path) return true;
+    if (r->count) return save(c, r, r->path, r->count == 1 ? r->kept.tuple->items[0] : r->kept);
+    c->here = (Span){0};
+    refuse(c, ERR_VALUE, "there is no result to write to %s", r->path);
+    error_hint(c, "end the program with an expression");
+    return false;
+}
+
+void results_free(Results *r) { value_release(r->kept); }

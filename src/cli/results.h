@@ -1,0 +1,28 @@
+/* results.h: where a program's results go, and in what form.
+ * Standard output gets each result at once. What goes there first, text or binary, settles the form
+ * of the rest. A file gets them all at the end, so that a failure leaves the old one whole. */
+#pragma once
+
+#include "cli/options.h"
+#include "lang/session.h"
+#include "lang/value.h"
+
+typedef struct {
+    Session *session;
+    const char *path;   /* NULL: standard output */
+    const char *format; /* NULL: the suffix or the value decides */
+    enum { FORM_OPEN, FORM_TEXT, FORM_BINARY } form;
+    size_t count;
+    bool wrote_archive;
+    Value kept; /* for the file */
+    bool testing, test_failed;
+} Results;
+
+/* Refuses a destination that cannot work, before any time is spent. Free it even then. */
+bool results_open(Ctx *c, Results *results, const Options *options, Session *session);
+
+/* Takes `v`. A none is no result. */
+bool results_add(Ctx *c, Results *results, Value v);
+
+bool results_finish(Ctx *c, Results *results);
+void results_free(Results *results);

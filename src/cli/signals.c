@@ -1,0 +1,32 @@
+#include "cli/signals.h"
+
+#include <signal.h>
+
+#include "base/interrupt.h"
+
+static atomic_bool repl_is_waiting;
+
+static void set_action(int number, void (*handler)(int)) {
+    struct sigaction action = {.sa_handler = handler}; /* no SA_RESTART: a blocked read must end */
+    sigaction(number, &action, NULL);
+}
+
+void signals_die_interrupted(void) {
+    set_action(SIGINT, SIG_DFL);
+    raise(SIGINT);
+}
+
+static void on_interrupt(int number) {
+    (void)number;
+    if (interrupt_request() && !repl_is_waiting) signals_die_interrupted();
+}
+
+void signals_install(void) {
+    set_action(SIGPIPE, SIG_IGN);
+    set_action(SIGXFSZ, SIG_IGN);
+    struct sigaction inherited; /* a shell shields its background jobs from Ctrl-C */
+    if (sigaction(SIGINT, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+        set_action(SIGINT, on_interrupt);
+}
+
+void signals_set_waiting(bool waiting) { repl_is_waiting = waiting; }

@@ -1,0 +1,43 @@
+#include "cli/standard_output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "io/descriptor.h"
+#include "lang/display.h"
+
+bool blame_output(Ctx *c, const char *path) {
+    if (c->error.kind == ERR_IO)
+        error_prefix(c, "cannot write %s: ", strcmp(path, "-") ? path : "standard output");
+    return false;
+}
+
+bool standard_output_flush(Ctx *c) {
+    if (fflush(stdout) == 0) return true;
+    if (failed(c) || (errno == EINTR && !keep_going(c))) return false;
+    return refuse_errno(c) || blame_output(c, "-");
+}
+
+bool standard_output_write(Ctx *c, const Text *text) {
+    return standard_output_flush(c) &&
+           (descriptor_write(c, STDOUT_FILENO, text->bytes, text->length) || blame_output(c, "-"));
+}
+
+static Show suitable_show(void) {
+    if (!isatty(STDOUT_FILENO)) return SHOW_PLAIN;
+    const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    bool plain = (no_color && *no_color) || !terminal || !strcmp(terminal, "dumb");
+    return plain ? SHOW_TYPED : SHOW_DIM_TYPES;
+}
+
+bool standard_output_show(Ctx *c, Value v) {
+    Text text = {0};
+    bool ok = display_as(c, &text, v, suitable_show()) && text_puts(c, &text, "\n") &&
+              standard_output_write(c, &text);
+    text_free(&text);
+    return ok;
+}
