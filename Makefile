@@ -1,7 +1,6 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
-PYTHON ?= python3
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 # Results must not depend on the compiler's choices, so nothing is contracted into FMA.
@@ -70,7 +69,7 @@ $(foreach isa,$(ISAS),$(eval $(call kernel_rule,$(isa))))
 # Tests. TESTS picks some: make test TESTS='transcripts -k softmax'
 
 test: programs
-	TNS=$(BUILD)/tns $(PYTHON) tests/run $(TESTS)
+	TNS=$(BUILD)/tns tests/run $(TESTS)
 
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 test-sanitize:
@@ -78,7 +77,7 @@ test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread'
 
 bench: $(BUILD)/tns
-	$(PYTHON) tests/bench/bench.py $(BUILD)/tns $(BENCH)
+	tests/bench/run $(BUILD)/tns $(BENCH)
 
 # Lint. `scripts/bootstrap lint` installs the tools, ruff and mypy into $(BUILD)/venv.
 

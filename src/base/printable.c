@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static bool continues(unsigned char byte) { return (byte & 0xc0) == 0x80; }
+#include "base/utf8.h"
 
 /* The length of the character at `s`, or 0 if it is a control code or not well formed. */
 static size_t printable_length(const unsigned char *s, size_t available) {
@@ -12,11 +12,10 @@ static size_t printable_length(const unsigned char *s, size_t available) {
     size_t length = s[0] < 0xe0 ? 2 : s[0] < 0xf0 ? 3 : 4;
     uint32_t code = s[0] & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
-        if (i == available || !continues(s[i])) return 0;
+        if (i == available || !utf8_continues((char)s[i])) return 0;
         code = code << 6 | (s[i] & 0x3fU);
     }
-    bool surrogate = code >= 0xd800 && code < 0xe000;
-    return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
+    return code >= least[length] && utf8_can_encode(code) ? length : 0;
 }
 
 static bool add_escape(Ctx *c, Text *text, char byte) {
@@ -42,10 +41,4 @@ bool text_add_printable(Ctx *c, Text *text, const char *bytes, size_t length, Pr
         added = ++at;
     }
     return text_add(c, text, bytes + added, length - added) && text_add(c, text, "\"", quoted);
-}
-
-size_t printable_width(const char *bytes, size_t length) {
-    size_t width = 0;
-    for (size_t i = 0; i < length; i++) width += !continues((unsigned char)bytes[i]);
-    return width;
 }

@@ -11,6 +11,3 @@ typedef enum {
 } Printable;
 
 bool text_add_printable(Ctx *c, Text *text, const char *bytes, size_t length, Printable how);
-
-/* The characters in printable text. */
-size_t printable_width(const char *bytes, size_t length);

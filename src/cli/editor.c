@@ -15,12 +15,12 @@
 #include "base/memory.h"
 #include "cli/signals.h"
 
-#define LIBEDIT_FUNCTIONS(F)                                                                    \
-    F(el_init)                                                                                  \
-    F(el_end)                                                                                   \
-    F(el_get)                                                                                   \
-    F(el_set) F(el_source) F(el_gets) F(el_line) F(el_insertstr) F(history_init) F(history_end) \
-        F(history)
+#define LIBEDIT_FUNCTIONS(F) \
+    F(el_init)               \
+    F(el_end)                \
+    F(el_get)                \
+    F(el_set)                \
+    F(el_source) F(el_gets) F(el_line) F(el_insertstr) F(history_init) F(history_end) F(history)
 
 enum { HISTORY_LINES = 1000, LONGEST_NAME = 128, LIST_WIDTH = 78 };
 

@@ -16,10 +16,10 @@ static bool format_is(const Results *r, const char *name) {
     return r->format && !strcmp(r->format, name);
 }
 
-static void settle_on_binary(Results *r) {
-    r->form = FORM_BINARY;
-    r->session->out = stderr;
-}
+/* The session keeps the form of standard output, since `print` and `save` settle it too. */
+static void settle_on_text(Results *r) { r->session->printed = true; }
+static void settle_on_binary(Results *r) { r->session->out = stderr; }
+static bool is_binary(const Results *r) { return r->session->out == stderr; }
 
 static bool check_file(Ctx *c, const Results *r) {
     if (!r->format && !file_check_target(c, r->path)) return false;
@@ -108,13 +108,13 @@ static bool write_binary(Ctx *c, Results *r, Value v) {
 }
 
 static bool write_now(Ctx *c, Results *r, Value v) {
-    if (r->form == FORM_BINARY) return write_binary(c, r, v);
+    if (is_binary(r)) return write_binary(c, r, v);
     if (r->format) return save(c, r, "-", v);
     if (isatty(STDOUT_FILENO)) return standard_output_show(c, v);
     bool has_arrays = any_leaf(c, v, has_axes);
     if (failed(c)) return false;
-    if (has_arrays && r->form == FORM_OPEN && !r->session->printed) return write_binary(c, r, v);
-    r->form = FORM_TEXT;
+    if (has_arrays && !r->session->printed) return write_binary(c, r, v);
+    settle_on_text(r);
     return has_arrays ? rows_save(c, "-", v) : standard_output_show(c, v);
 }
 

@@ -11,7 +11,6 @@ typedef struct {
     Session *session;
     const char *path;   /* NULL: standard output */
     const char *format; /* NULL: the suffix or the value decides */
-    enum { FORM_OPEN, FORM_TEXT, FORM_BINARY } form;
     size_t count;
     bool wrote_archive;
     Value kept; /* for the file */

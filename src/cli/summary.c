@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/printable.h"
+#include "base/utf8.h"
 #include "cli/statistics.h"
 #include "lang/display.h"
 #include "lang/weak.h"
@@ -17,7 +18,7 @@ enum { LEFT_ALIGNED = 3 }; /* the first columns; the rest hold numbers */
 enum { REMARK = '\1' };
 
 static bool add_cell(Ctx *c, Summary *s, const char *text) {
-    size_t width = printable_width(text, strlen(text));
+    size_t width = utf8_count(text, strlen(text));
     if (width > s->widths[s->column]) s->widths[s->column] = width;
     s->column++;
     return text_add(c, &s->cells, text, strlen(text) + 1);
@@ -136,7 +137,7 @@ bool summary_text(Ctx *c, const Summary *s, Text *out) {
             column = 0;
             continue;
         }
-        int padding = (int)(s->widths[column] - printable_width(cell, strlen(cell)));
+        int padding = (int)(s->widths[column] - utf8_count(cell, strlen(cell)));
         int before = column < LEFT_ALIGNED ? 0 : padding;
         ok = text_printf(c, out, "%*s%s%*s", before + (column ? 2 : 0), "", cell, padding - before,
                          "");

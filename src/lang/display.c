@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/printable.h"
+#include "base/utf8.h"
 #include "lang/display_array.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
@@ -72,7 +73,7 @@ static bool add_field(Ctx *c, Text *out, const Record *r, size_t position, Show 
     bool ok =
         text_add_printable(c, out, name->bytes, name->length, how) && text_puts(c, out, ": ") &&
         add_value(c, &value, record_at(c, r, position), show) &&
-        add_indented(c, out, value.bytes, printable_width(out->bytes + start, out->length - start));
+        add_indented(c, out, value.bytes, utf8_count(out->bytes + start, out->length - start));
     text_free(&value);
     return ok;
 }
