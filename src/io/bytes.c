@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/printable.h"
+#include "base/utf8.h"
 
 enum { REPLACEMENT = 0xfffd, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATES = 0x400 };
 
@@ -120,6 +121,6 @@ Excerpt place_in(Bytes text, const char *at) {
             line++, start = p + 1;
     Excerpt place;
     snprintf(place.text, sizeof place.text, "line %zu, column %zu", line,
-             printable_width(start, (size_t)(at - start)) + 1);
+             utf8_count(start, (size_t)(at - start)) + 1);
     return place;
 }
