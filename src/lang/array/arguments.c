@@ -38,7 +38,7 @@ bool value_to_dtype(Ctx *c, Value v, DType *dtype) {
         *dtype = v.dtype;
     } else if (v.kind == V_STRING) {
         if (!dtype_from_string(c, v.string, dtype)) return false;
-    } else {
+    } else if (!builtin_name(v) || !find_other_name(builtin_name(v), dtype)) {
         return refuse(c, ERR_TYPE, "expected a dtype such as f32, not %s", value_type(v).text);
     }
     return check_available(c, *dtype);
