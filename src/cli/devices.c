@@ -15,6 +15,6 @@ bool devices_choose(Ctx *c, const char *option) {
 
 void devices_list(Ctx *c) {
     Text line = {0};
-    if (cpu_describe(c, &line)) puts(line.bytes);
+    if (cpu_describe(c, &line)) printf("cpu: %s\n", line.bytes);
     text_free(&line);
 }

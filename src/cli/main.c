@@ -36,7 +36,7 @@ static int conclude(Ctx *c, Interp *interp, int status) {
 /* For errors that come before there is an interpreter to report them. */
 static int complain(const Error *error) {
     fprintf(stderr, "tns: error: %s\n", error->message);
-    if (*error->hint) fprintf(stderr, "hint: %s\n", error->hint);
+    if (*error->hint) fprintf(stderr, "  hint: %s\n", error->hint);
     return 2;
 }
 

@@ -27,7 +27,7 @@ static bool check_file(Ctx *c, const Results *r) {
     bool is_specific = named && named != &txt_format && named != &raw_format;
     if ((r->format && is_specific && !format_is(r, named->name)) ||
         (format_is(r, "text") && path_is_gzip(r->path)))
-        return refuse(c, ERR_VALUE, "the suffix of %s does not fit --to %s", r->path, r->format);
+        return refuse(c, ERR_VALUE, "the suffix of '%s' does not fit --to %s", r->path, r->format);
     if (target_is_stream(r->path)) return true; /* a pipe's reader would see a trial as the end */
     Target trial;
     bool ok = target_open(c, &trial, r->path) || blame_output(c, r->path);
@@ -133,7 +133,7 @@ bool results_finish(Ctx *c, Results *r) {
     if (!r->path) return true;
     if (r->count) return save(c, r, r->path, r->count == 1 ? r->kept.tuple->items[0] : r->kept);
     c->here = (Span){0};
-    refuse(c, ERR_VALUE, "there is no result to write to %s", r->path);
+    refuse(c, ERR_VALUE, "there is no result to write to '%s'", r->path);
     error_hint(c, "end the program with an expression");
     return false;
 }

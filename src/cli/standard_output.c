@@ -11,8 +11,11 @@
 #include "lang/display.h"
 
 bool blame_output(Ctx *c, const char *path) {
-    if (c->error.kind == ERR_IO)
-        error_prefix(c, "cannot write %s: ", strcmp(path, "-") ? path : "standard output");
+    if (c->error.kind != ERR_IO) return false;
+    if (!strcmp(path, "-"))
+        error_prefix(c, "cannot write standard output: ");
+    else
+        error_prefix(c, "cannot write '%s': ", path);
     return false;
 }
 

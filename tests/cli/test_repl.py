@@ -107,7 +107,7 @@ class Repl(TnsCase):
     def test_ctrl_c_stops_a_computation(self):
         self.start()
         self.enter("a = 5")
-        for work in ("while true { }", "sum(sin(arange(10 ** 14)))"):
+        for work in ("while true { }", "sum(sin(arange(10 ** 11)))"):
             self.press(f"print(6 * 7); {work}\n", "42\n")
             self.assertIn("interrupted", self.press(CTRL_C))
             self.assertEqual(self.enter("sum(arange(a))"), "10")

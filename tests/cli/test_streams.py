@@ -276,7 +276,7 @@ class Statuses(TnsCase):
         def listen():
             signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-        for program in ("while true { }", "sum(sin(arange(10**14)))"):
+        for program in ("while true { }", "sum(sin(arange(10**11)))"):
             args = (f"eprint('on'); {program}", "-o", "out.npy")
             with start(*args, cwd=self.dir, preexec_fn=listen) as stage:
                 stage.stderr.readline()
