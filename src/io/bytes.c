@@ -32,14 +32,6 @@ char *put_le(char *at, uint64_t value, int size) {
     return at;
 }
 
-static bool is_character(uint32_t code) {
-    return code <= 0x10ffff && code - HIGH_SURROGATE >= 2 * SURROGATES;
-}
-
-static size_t utf8_length(uint32_t code) {
-    return code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-}
-
 /* The length of the well-formed character that starts `b`, or 0. */
 static size_t take_utf8(Bytes b, uint32_t *code) {
     unsigned char lead = (unsigned char)*b.at;
@@ -49,10 +41,11 @@ static size_t take_utf8(Bytes b, uint32_t *code) {
     if (lead < 0xc0 || lead > 0xf4 || length > bytes_size(b)) return 0;
     *code &= 0x7fU >> length;
     for (size_t i = 1; i < length; i++) {
-        if ((b.at[i] & 0xc0) != 0x80) return 0;
+        if (!utf8_continues(b.at[i])) return 0;
         *code = *code << 6 | (b.at[i] & 0x3fU);
     }
-    return is_character(*code) && utf8_length(*code) == length ? length : 0;
+    char shortest[UTF8_MAX_BYTES];
+    return utf8_can_encode(*code) && utf8_encode(*code, shortest) == length ? length : 0;
 }
 
 bool bytes_are_utf8(Bytes b) {
@@ -63,16 +56,11 @@ bool bytes_are_utf8(Bytes b) {
 }
 
 size_t put_utf8(char *out, uint32_t code) {
-    static const unsigned char leads[] = {[1] = 0, [2] = 0xc0, [3] = 0xe0, [4] = 0xf0};
-    if (!is_character(code)) code = REPLACEMENT;
-    size_t length = utf8_length(code);
-    for (size_t i = length - 1; i > 0; i--, code >>= 6) out[i] = (char)(0x80 | (code & 0x3f));
-    out[0] = (char)(leads[length] | code);
-    return length;
+    return utf8_encode(utf8_can_encode(code) ? code : REPLACEMENT, out);
 }
 
 bool text_add_character(Ctx *c, Text *text, uint32_t code) {
-    char encoded[4];
+    char encoded[UTF8_MAX_BYTES];
     return text_add(c, text, encoded, put_utf8(encoded, code));
 }
 

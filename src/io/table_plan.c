@@ -80,12 +80,15 @@ static size_t usual_width(const Sample *sample) {
     return width;
 }
 
-/* A spreadsheet pads "Exported,2024" to the full width. The header further down gives it away. */
-static bool is_remark(const Sample *sample, size_t index) {
-    const Row *row = &sample->rows[index];
-    if (!row->starts_with_word || row->filled == row->cells) return false;
-    for (size_t i = index + 1; i < sample->count && sample->rows[i].words; i++)
-        if (sample->rows[i].words > row->filled && !sample->rows[i].numbers) return true;
+/* A line such as "Exported,2024" is given away by a header further down: one that has more cells
+ * filled, or that heads a table with no text. */
+static bool is_remark(const Sample *sample, const Row *row) {
+    const Row *end = sample->rows + sample->count;
+    if (!row->starts_with_word) return false;
+    for (const Row *later = row + 1; later < end && later->words; later++) {
+        bool over_numbers = later + 1 < end && later[1].numbers && !later[1].words;
+        if (!later->numbers && later->words + over_numbers > row->filled) return true;
+    }
     return false;
 }
 
@@ -94,11 +97,12 @@ static size_t find_first_data(const Sample *sample, bool columns) {
     bool under_header = false;
     for (size_t i = 0; i < sample->count; i++) {
         const Row *row = &sample->rows[i];
-        if (!row->words || (row->numbers && row->cells == width && !is_remark(sample, i))) return i;
+        if (!row->words || (row->numbers && row->cells == width && !is_remark(sample, row)))
+            return i;
         /* Under a header, "Oslo,NA" is data, though it has no number. */
         if (under_header && row->cells == width && row->starts_with_word && row->words < width)
             return i;
-        under_header = row->cells == width && row->filled == width && row->words + 1 >= width;
+        under_header = !row->numbers && row->filled == width && row->words + 1 >= width;
     }
     return columns && sample->count ? 1 : sample->count; /* a table of text has a header */
 }
@@ -109,17 +113,26 @@ static bool could_be_header(const Row *row, const Row *data) {
            row->cells + 1 >= data->cells;
 }
 
+/* Ranks candidates, so that neither a padded title nor a row of units is taken for the header. */
+static size_t count_names(Cells row) {
+    size_t names = 0;
+    for (Cell cell; cells_next(&row, &cell);)
+        names += cell.value.saw == SAW_WORD && *cell.text.at != '(' && *cell.text.at != '[';
+    return names;
+}
+
 static void find_header(Cells preamble, const Row *data, TablePlan *plan) {
-    bool found_outside_comments = false;
+    size_t best = 0;
     while (preamble.rest.at < plan->body.rest.at) {
         Cells inside = {.delimiter = preamble.delimiter};
         bool comment = cells_skip_comment(&preamble, &inside.rest);
         preamble.row_ended = false;
         Row row = read_row(comment ? &inside : &preamble);
-        if (!could_be_header(&row, data) || (comment && found_outside_comments)) continue;
+        size_t rank = count_names(row.start) + (comment ? 0 : data->cells + 1);
+        if (!could_be_header(&row, data) || rank < best) continue;
         plan->has_header = true;
         plan->header = row.start;
-        found_outside_comments = !comment;
+        best = rank;
     }
 }
 

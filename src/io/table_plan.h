@@ -2,8 +2,8 @@
  *
  * The delimiter is the one that yields most numbers. The data starts at the first row that has
  * nothing but numbers and missing cells, or that has a number and the usual count of cells: so
- * "1,x,3" is bad data, and is never skipped as a title. Of the rows before that, the last with the
- * right count of cells is the header, even if it is in a comment. */
+ * "1,x,3" is bad data, and is never skipped as a title. Of the rows before that, the header is the
+ * last that names most columns; failing that, it may be in a comment. */
 #pragma once
 
 #include "io/cells.h"

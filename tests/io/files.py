@@ -22,7 +22,7 @@ def sample(dtype: Any, *shape: int) -> NDArray[Any]:
     if dtype.kind in "iu":
         data = random.bytes(int(np.prod(shape)) * dtype.itemsize)
         return np.frombuffer(data, dtype).reshape(shape)
-    real, imag = random.standard_normal((2, *shape))
+    real, imag = random.standard_normal(shape), random.standard_normal(shape)
     return np.asarray(real + 1j * imag if dtype.kind == "c" else real).astype(dtype)
 
 

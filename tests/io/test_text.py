@@ -21,6 +21,7 @@ SAME_TABLE = [
     "Zeit;Wert\n1,5;-2\n30;0,25\n",
     "1,5;-2\n30;0,250\n",
     "1,5\t\u22122\n30\t0,25\n",
+    "Samples,2\nRate,0.5\nt,v\n1.5,-2\n30,0.25\n",
     "sep=|\n1.5|-2\n30|0.25\n",
     '"size, mm","n\n2"\n"1,5","-2"\n"30","0,25"',
     "a,b,\n1.5,-2,\n30,0.25,\n",
@@ -94,6 +95,7 @@ class Delimited(FileCase):
         self.rejects(frame, "Rome.*columns=true")
         self.loads("# t,v\n1,2.5\n", [2.5], ".v", how)
         self.loads("name,n\nOslo,NA\nRome,2\n", [nan, 2], ".n", how)
+        self.loads("a,b\n(s),[V]\n1,2\n", [2], ".b", how)
         self.loads("Exported,2024,\na,b,c\n1,2,3\n", [3], ".c", how)
         self.loads("größe\n1\n".encode("latin-1"), [1], '["größe"]', how)
         self.rejects("a,a\n1,2\n", "two columns are named 'a'", how=how)
