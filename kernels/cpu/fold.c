@@ -1,9 +1,13 @@
 /* fold.c: reductions and scans. Single precision is summed in double, and double with its
  * rounding errors carried along, so a sum is nearly always the correctly rounded one. */
-#include "kernels/cpu/isa.h"
+#include "kernels/cpu/scalar.h"
 
 #define TEMPLATE "kernels/cpu/fold_order.inc"
 #include "kernels/cpu/each_type.inc"
+
+INLINE TypeU64 times_TypeU64(TypeU64 a, TypeU64 b) { return a * b; }
+INLINE TypeF64 times_TypeF64(TypeF64 a, TypeF64 b) { return a * b; }
+INLINE TypeC128 times_TypeC128(TypeC128 a, TypeC128 b) { return COMPLEX_PRODUCT(double, a, b); }
 
 #define DT U64
 #define Wide TypeU64

@@ -35,8 +35,8 @@
 #define HAS_LOW 0
 #define IS_ARG 0
 #define IDENTITY 1
-#define TAKE(h, l, value, turn) (h) *= (value)
-#define MERGE(h, l, h2, l2) (h) *= (h2)
+#define TAKE(h, l, value, turn) (h) = PASTE(times_, Wide)(h, value)
+#define MERGE(h, l, h2, l2) TAKE(h, l, h2, 0)
 #define RESULT(h, l) (h)
 #include "kernels/cpu/reducer.inc"
 

@@ -17,6 +17,7 @@
     void PASTE(install_##part##_, ISA)(Loops * table)
 
 #define INLINE static inline __attribute__((always_inline))
+#define OUTLINE static __attribute__((noinline))
 #define SIMD _Pragma("omp simd")
 
 #if defined(__AVX512F__)

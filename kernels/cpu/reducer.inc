@@ -5,9 +5,16 @@
 #define LOW_AT(low, i) (HAS_LOW ? (low)[i] : 0)
 
 INLINE void F(reset)(High *high, Low *low, int count) {
-    for (int i = 0; i < count; i++) {
+    SIMD for (int i = 0; i < count; i++) {
         high[i] = IDENTITY;
         if (HAS_LOW) low[i] = 0;
+    }
+}
+
+INLINE void F(copy)(High *high, Low *low, const High *from_high, const Low *from_low) {
+    SIMD for (int i = 0; i < FOLD_LANES; i++) {
+        high[i] = from_high[i];
+        if (HAS_LOW) low[i] = from_low[i];
     }
 }
 
@@ -33,24 +40,30 @@ INLINE void F(join)(High *high, Low *low, const High *other_high, const Low *oth
     }
 }
 
-INLINE void F(halve)(High *high, Low *low, int width) {
-    for (int lane = 0; IS_ARG && lane < FOLD_LANES; lane++) /* from turns to indices */
+INLINE void F(number_lanes)(Low *low, int width) { /* from turns to indices */
+    for (int lane = 0; IS_ARG && lane < FOLD_LANES; lane++)
         for (int i = lane * width; i < (lane + 1) * width; i++) low[i] = low[i] * FOLD_LANES + lane;
-#pragma GCC unroll 4
-    for (int half = FOLD_LANES / 2; half; half /= 2)
-        F(join)(high, low, high + half * width, low + half * width, half * width);
+}
+
+/* Loops of unknown length are large, so there is one copy of each. */
+OUTLINE void F(take_some)(High *high, Low *low, const T *in, int count, int64_t turn) {
+    F(take)(high, low, in, count, turn);
+}
+
+OUTLINE void F(merge)(Tally into, Tally from, int count) {
+    F(join)((High *)into.high, (Low *)into.low, (High *)from.high, (Low *)from.low, count);
 }
 
 static void F(start)(Tally t, int count) { F(reset)((High *)t.high, (Low *)t.low, count); }
 
-static void F(close)(Tally t, int width) { F(halve)((High *)t.high, (Low *)t.low, width); }
-
-static void F(merge)(Tally into, Tally from, int count) {
-    F(join)((High *)into.high, (Low *)into.low, (High *)from.high, (Low *)from.low, count);
+static void F(close)(Tally t, int width) {
+    F(number_lanes)((Low *)t.low, width);
+    for (int half = FOLD_LANES / 2 * width; half >= width; half /= 2)
+        F(merge)(t, (Tally){t.high + half * sizeof(High), t.low + half * sizeof(Low)}, half);
 }
 
 static void F(finish)(char *out, Tally t, int count) {
-    for (int i = 0; i < count; i++)
+    SIMD for (int i = 0; i < count; i++)
         ((Out *)out)[i] = (Out)RESULT(((High *)t.high)[i], LOW_AT((Low *)t.low, i));
 }
 
@@ -61,33 +74,29 @@ static void F(feed)(Tally t, const char *in, ptrdiff_t pitch, int rows, int colu
     for (; rows > 1 && done + FOLD_LANES <= columns; done += FOLD_LANES) {
         High h[FOLD_LANES]; /* in registers, all the way down */
         Low l[FOLD_LANES];
-        memcpy(h, high + done, sizeof h);
-        if (HAS_LOW) memcpy(l, low + done, sizeof l);
+        F(copy)(h, l, high + done, low + done);
         for (int r = 0; r < rows; r++)
             F(take)(h, l, (const T *)(in + r * pitch) + done, FOLD_LANES, turn + r);
-        memcpy(high + done, h, sizeof h);
-        if (HAS_LOW) memcpy(low + done, l, sizeof l);
+        F(copy)(high + done, low + done, h, l);
     }
     for (int r = 0; r < rows && done < columns; r++)
-        F(take)
-        (high + done, low + done, (const T *)(in + r * pitch) + done, columns - done, turn + r);
+        F(take_some)(high + done, low + done, (const T *)(in + r * pitch) + done, columns - done, turn + r);
 }
 
 static void F(rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int columns) {
+    int turns = columns / FOLD_LANES, rest = columns % FOLD_LANES;
     for (int r = 0; r < rows; r++) {
         const T *row = (const T *)(in + r * pitch);
-        High h[FOLD_LANES];
-        Low l[FOLD_LANES];
+        High h[FOLD_LANES], high[FOLD_LANES]; /* the first stay in registers */
+        Low l[FOLD_LANES], low[FOLD_LANES];
         F(reset)(h, l, FOLD_LANES);
-        if (columns <= FOLD_LANES) {
-            for (int i = 0; i < columns; i++) F(take)(h, l, row + i, 1, i);
-        } else {
-            int turns = columns / FOLD_LANES;
-            for (int i = 0; i < turns; i++) F(take)(h, l, row + i * FOLD_LANES, FOLD_LANES, i);
-            F(take)(h, l, row + turns * FOLD_LANES, columns % FOLD_LANES, turns);
-            F(halve)(h, l, 1);
-        }
-        ((Out *)out)[r] = (Out)RESULT(h[0], LOW_AT(l, 0));
+        for (int i = 0; i < turns; i++) F(take)(h, l, row + i * FOLD_LANES, FOLD_LANES, i);
+        F(copy)(high, low, h, l);
+        if (rest) F(take_some)(high, low, row + turns * FOLD_LANES, rest, turns);
+        F(number_lanes)(low, 1);
+#pragma GCC unroll 4
+        for (int half = FOLD_LANES / 2; half; half /= 2) F(join)(high, low, high + half, low + half, half);
+        ((Out *)out)[r] = (Out)RESULT(high[0], LOW_AT(low, 0));
     }
 }
 
@@ -95,26 +104,28 @@ static void F(rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int co
 /* Ignores the low part, so that f64 sums are NumPy's, bit for bit. */
 static void F(scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, int columns,
                     Tally t) {
-    Low unused = 0;
     if (columns == 1) {
+        Low unused = 0;
         High h = *(T *)out = *(const T *)in;
         for (int64_t r = 1; r < rows; r++) {
             TAKE(h, unused, (High) * (const T *)(in + r * pitch), r);
             *(T *)(out + r * pitch) = (T)h;
         }
+        (void)unused;
         return;
     }
     High *restrict high = (High *)t.high;
-    for (int i = 0; i < columns; i++) high[i] = ((T *)out)[i] = ((const T *)in)[i];
+    SIMD for (int i = 0; i < columns; i++) high[i] = ((T *)out)[i] = ((const T *)in)[i];
     for (int64_t r = 1; r < rows; r++) {
         const T *from = (const T *)(in + r * pitch);
         T *to = (T *)(out + r * pitch);
-        for (int i = 0; i < columns; i++) {
+        SIMD for (int i = 0; i < columns; i++) {
+            Low unused = 0;
             TAKE(high[i], unused, (High)from[i], r);
             to[i] = (T)high[i];
+            (void)unused;
         }
     }
-    (void)unused;
 }
 #endif
 

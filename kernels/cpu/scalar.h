@@ -25,7 +25,11 @@ INLINE TypeC128 pair_F64(double re, double im) { return MAKE_COMPLEX(double, re,
 
 /* The schoolbook product, as in NumPy; C's own calls a routine that recovers infinities. */
 #define COMPLEX_PRODUCT(Real, a, b) \
-    MAKE_COMPLEX(Real, RE(a) * RE(b) - IM(a) * IM(b), RE(a) * IM(b) + IM(a) * RE(b))
+    MAKE_COMPLEX(Real, RE(a) * RE(b) + NEGATED(IM(a)) * IM(b), RE(a) * IM(b) + IM(a) * RE(b))
+
+/* GCC's vectoriser fuses a product into neighbouring subtractions and additions even with
+ * -ffp-contract=off. It cannot see through this sign, so it finds only additions. */
+#define NEGATED(x) ((x) * opaque_minus_one)
 
 /* Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011). The
  * counter is the low half of the block, and the low half of the result is kept. */

@@ -10,10 +10,10 @@ INLINE T K(div)(T a, T b) {
     if (b == 0) return K(make)(RE(a) / (R)0, IM(a) / (R)0);
     if (M(fabs)(RE(b)) >= M(fabs)(IM(b))) {
         R ratio = IM(b) / RE(b), scale = RE(b) + IM(b) * ratio;
-        return K(make)((RE(a) + IM(a) * ratio) / scale, (IM(a) - RE(a) * ratio) / scale);
+        return K(make)((RE(a) + IM(a) * ratio) / scale, (IM(a) + NEGATED(RE(a)) * ratio) / scale);
     }
     R ratio = RE(b) / IM(b), scale = IM(b) + RE(b) * ratio;
-    return K(make)((RE(a) * ratio + IM(a)) / scale, (IM(a) * ratio - RE(a)) / scale);
+    return K(make)((RE(a) * ratio + IM(a)) / scale, (IM(a) * ratio + NEGATED(RE(a))) / scale);
 }
 
 INLINE T K(sign)(T a) {

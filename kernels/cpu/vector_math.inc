@@ -42,6 +42,10 @@ INLINE Vector K(vector_pow)(Vector a, Vector b) {
     memcpy(base, &a, sizeof a), memcpy(exponent, &b, sizeof b), memcpy(power, &result, sizeof a);
     SIMD for (int i = 0; i < K(WIDTH); i++) power[i] =
         K(cheap_pow_or)(base[i], exponent[i], power[i]);
+    int overflowed = 0; /* SLEEF does so a little early */
+    for (int i = 0; i < K(WIDTH); i++) overflowed |= K(isinf)(power[i]);
+    for (int i = 0; overflowed && i < K(WIDTH); i++)
+        if (K(isinf)(power[i])) power[i] = K(pow)(base[i], exponent[i]);
     memcpy(&result, power, sizeof result);
     return result;
 }

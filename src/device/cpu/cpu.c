@@ -9,6 +9,7 @@
 #include "device/cpu/primitives.h"
 
 Loops loops;
+const float opaque_minus_one = -1;
 
 /* The files of kernels/cpu. vector_math replaces entries of map, so it comes later. */
 #define EACH_PART(X, isa) \

@@ -45,7 +45,7 @@ typedef struct {
     void (*close)(Tally tally, int width);
     void (*merge)(Tally into, Tally from, int count);
     void (*finish)(char *out, Tally tally, int count);
-    /* All of the above for each row of a tile; a row is at most one piece. */
+    /* All of the above for each row of a tile; a row is longer than a turn, and at most a piece. */
     void (*rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int columns);
     /* Running results down `rows` rows. The tally is scratch for one row. */
     void (*scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, int columns,
@@ -87,5 +87,6 @@ typedef struct {
 } Loops;
 
 extern Loops loops;
+extern const float opaque_minus_one; /* kernels/cpu/scalar.h says why */
 
 static inline const Mover *mover(size_t size) { return loops.move[__builtin_ctzl(size)]; }

@@ -203,14 +203,14 @@ static void schedule_fold(Scheduler *s) {
     bool is_short = plan->row_length <= FOLD_LANES;
     if (lies_across) move_last(kept, dense);
 
-    if (is_short && plan->row_count >= FOLD_LANES) {
+    if (is_short) {
         for (int i = kept->count - 2; i >= 0 && run_length(s, kept) < FOLD_LANES; i--)
             if (dim(s, kept->axes[i]) > dim(s, last(kept))) move_last(kept, i);
         schedule_across(s, &folded, false);
         return;
     }
     bool wide = run_length(s, kept) >= FOLD_LANES, whole = s->launch->is_row_program;
-    if (lies_across && !is_short && !whole && plan->row_count <= FEW_RESULTS) {
+    if (lies_across && !whole && plan->row_count <= FEW_RESULTS) {
         schedule_narrow(s, &folded);
     } else if (lies_across && wide && (!whole || plan->row_length <= LONGEST_ACROSS)) {
         schedule_across(s, &folded, !whole);
