@@ -27,6 +27,11 @@ ISA_FLAGS_avx2 := -mavx2 -mfma -mf16c
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq \
 	-mprefer-vector-width=512
 KERNEL_FLAGS := -O3 -g1 -fwrapv -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fopenmp-simd
+ifeq ($(findstring clang,$(shell $(CC) --version)),)
+# GCC's -O3 would turn short fixed loops into string instructions, and make several copies of each.
+KERNEL_FLAGS += -fno-tree-loop-distribute-patterns -fno-loop-unroll-and-jam -fno-split-loops \
+	-fno-version-loops-for-strides -fno-ipa-cp-clone
+endif
 
 SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 KERNELS := $(wildcard kernels/cpu/*.c)
