@@ -4,12 +4,7 @@
 
 #include "plan/engine.h"
 
-/* These three take their first operand, so that they nest. */
-
-static Tensor *fold_all(Ctx *c, Tensor *t, Fold fold) {
-    if (t) tensor_replace(&t, tensor_reduce(c, fold, t, all_axes(t->rank), false));
-    return t;
-}
+/* These two take their first operand, so that they nest. */
 
 static Tensor *with_number(Ctx *c, Tensor *t, Op op, double number) {
     Tensor *operand = tensor_scalar(c, DT_F64, (Scalar){.f64 = number});
@@ -27,42 +22,38 @@ static Tensor *masked(Ctx *c, Tensor *t, Tensor *finite, double filler) {
     return t;
 }
 
+/* Takes `t`. */
+static bool fold_to_scalar(Ctx *c, Tensor *t, Fold fold, Scalar *result) {
+    bool ok = t && tensor_replace(&t, tensor_reduce(c, fold, t, all_axes(t->rank), false)) &&
+              tensor_item(c, t, result);
+    tensor_release(t);
+    return ok;
+}
+
 /* Takes `terms`. */
 static bool finite_mean(Ctx *c, Tensor *terms, Tensor *finite, int64_t count, double *mean) {
-    Tensor *sum = fold_all(c, masked(c, terms, finite, 0), FOLD_SUM);
     Scalar total = {0};
-    bool ok = sum && !failed(c) && tensor_item(c, sum, &total);
-    tensor_release(sum);
+    bool ok = fold_to_scalar(c, masked(c, terms, finite, 0), FOLD_SUM, &total);
     *mean = total.f64 / (double)count;
     return ok;
 }
 
-/* Reductions that are all made before any is computed share one pass. */
-static bool first_pass(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
-    enum { MIN, MAX, SUM, FINITE, NANS, FIGURES };
-    int wanted = finite ? FIGURES : FINITE;
-    Tensor *folds[FIGURES] = {
-        [MIN] = fold_all(c, masked(c, tensor_retain(t), finite, INFINITY), FOLD_MIN),
-        [MAX] = fold_all(c, masked(c, tensor_retain(t), finite, -INFINITY), FOLD_MAX),
-        [SUM] = fold_all(c, masked(c, tensor_cast(c, t, DT_F64), finite, 0), FOLD_SUM),
-        [FINITE] = fold_all(c, tensor_retain(finite), FOLD_SUM),
-        [NANS] = finite ? fold_all(c, tensor_unary(c, OP_isnan, t), FOLD_SUM) : NULL,
-    };
-    Scalar figures[FIGURES] = {[FINITE].i64 = t->size};
-    for (int i = 0; i < wanted && !failed(c); i++) tensor_item(c, folds[i], &figures[i]);
-    for (int i = 0; i < wanted; i++) tensor_release(folds[i]);
-    *s = (Statistics){.nans = figures[NANS].i64,
-                      .infinities = t->size - figures[FINITE].i64 - figures[NANS].i64,
-                      .finite = figures[FINITE].i64,
-                      .dtype = t->dtype,
-                      .min = figures[MIN],
-                      .max = figures[MAX],
-                      .mean = figures[SUM].f64 / (double)figures[FINITE].i64};
-    return !failed(c);
+static bool count_non_finite(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
+    Scalar finites, nans;
+    if (!fold_to_scalar(c, tensor_retain(finite), FOLD_SUM, &finites) ||
+        !fold_to_scalar(c, tensor_unary(c, OP_isnan, t), FOLD_SUM, &nans))
+        return false;
+    s->finite = finites.i64;
+    s->nans = nans.i64;
+    s->infinities = t->size - s->finite - s->nans;
+    return true;
 }
 
 /* Works on values scaled to about 1, whose squares neither overflow nor vanish. */
-static bool second_pass(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
+static bool describe_finite(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
+    if (!fold_to_scalar(c, masked(c, tensor_retain(t), finite, INFINITY), FOLD_MIN, &s->min) ||
+        !fold_to_scalar(c, masked(c, tensor_retain(t), finite, -INFINITY), FOLD_MAX, &s->max))
+        return false;
     double min = scalar_to_double(s->dtype, s->min), max = scalar_to_double(s->dtype, s->max);
     if (min == max) {
         s->mean = min;
@@ -74,21 +65,29 @@ static bool second_pass(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
     if (!isfinite(mean)) finite_mean(c, tensor_retain(scaled), finite, s->finite, &mean);
     Tensor *squares = with_number(c, scaled, OP_subtract, mean);
     tensor_replace(&squares, tensor_unary(c, OP_square, squares));
-    bool ok = finite_mean(c, squares, finite, s->finite, &variance);
+    finite_mean(c, squares, finite, s->finite, &variance);
     s->mean = mean / scale;
     s->std = sqrt(variance) / scale;
+    return !failed(c);
+}
+
+/* A finite sum proves that every element is finite, which spares most arrays the masking. */
+static bool describe(Ctx *c, Tensor *t, Statistics *s) {
+    *s = (Statistics){.finite = t->size, .dtype = t->dtype};
+    if (t->size == 0) return true;
+    if (!finite_mean(c, tensor_cast(c, t, DT_F64), NULL, t->size, &s->mean)) return false;
+    if (isfinite(s->mean)) return describe_finite(c, t, NULL, s);
+    Tensor *finite = tensor_unary(c, OP_isfinite, t);
+    bool ok = finite && count_non_finite(c, t, finite, s) &&
+              (s->finite == 0 || describe_finite(c, t, finite, s));
+    tensor_release(finite);
     return ok;
 }
 
 bool statistics_of(Ctx *c, Tensor *t, Statistics *s) {
-    *s = (Statistics){0};
-    if (t->size == 0) return true;
     bool is_complex = dtype_kind(t->dtype) == KIND_COMPLEX;
     Tensor *real = is_complex ? tensor_unary(c, OP_abs, t) : tensor_retain(t);
-    Tensor *finite = dtype_is_inexact(t->dtype) ? tensor_unary(c, OP_isfinite, real) : NULL;
-    bool ok = real && !failed(c) && first_pass(c, real, finite, s) &&
-              (s->finite == 0 || second_pass(c, real, s->finite < t->size ? finite : NULL, s));
-    tensor_release(finite);
+    bool ok = real && describe(c, real, s);
     tensor_release(real);
     return ok;
 }

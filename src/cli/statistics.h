@@ -1,4 +1,4 @@
-/* statistics.h: the figures that summarise an array, in two passes over it. */
+/* statistics.h: the figures that summarise an array, computed without storing anything. */
 #pragma once
 
 #include "tensor/tensor.h"
