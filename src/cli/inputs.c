@@ -17,7 +17,9 @@ static Value load(Inputs *in, const char *path) {
     return file_load(in->c, interp_session(in->interp), path);
 }
 
-static bool is_missing(const char *path) { return strcmp(path, "-") && access(path, F_OK) != 0; }
+static bool is_missing(const char *path) {
+    return strcmp(path, "-") != 0 && access(path, F_OK) != 0;
+}
 
 Value inputs_read_path(Inputs *in, const char *path) {
     Value v = load(in, path);

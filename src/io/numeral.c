@@ -18,7 +18,7 @@ Numeral numeral_absent(Saw saw) { return (Numeral){.saw = saw, .real = NAN}; }
 
 static bool skip_word(Bytes *text, const char *word) {
     size_t length = strlen(word);
-    if (bytes_size(*text) < length || strncasecmp(text->at, word, length)) return false;
+    if (bytes_size(*text) < length || strncasecmp(text->at, word, length) != 0) return false;
     text->at += length;
     return true;
 }

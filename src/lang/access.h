@@ -5,7 +5,7 @@
 #include "lang/code.h"
 
 Value value_index(Ctx *c, Value v, Value key);
-Value value_field(Interp *interp, Value v, Symbol *name);
+Value value_field(Interp *interp, Value v, Symbol *symbol);
 
 /* (*slot)[keys[0]][keys[1]]... = v. What is shared is copied first, and after a failure *slot
  * still has its value. */

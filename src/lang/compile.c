@@ -21,7 +21,7 @@ static Chars folder_of(const char *path) {
 
 static Import **find_import(Unit *unit, const char *real_path) {
     Import **link = &unit->imports;
-    while (*link && strcmp((*link)->real_path, real_path)) link = &(*link)->next;
+    while (*link && strcmp((*link)->real_path, real_path) != 0) link = &(*link)->next;
     return link;
 }
 

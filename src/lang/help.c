@@ -34,7 +34,7 @@ static bool list_all(Ctx *c, Text *out) {
 /* Stops the visit once it has found its function. */
 static bool describe_if_named(Ctx *c, void *state, const BuiltinDoc *doc) {
     const Listing *listing = state;
-    if (strcmp(doc->name, listing->name)) return true;
+    if (strcmp(doc->name, listing->name) != 0) return true;
     bool ok = text_printf(c, listing->out, "%s(%s)\n", doc->name, doc->parameters);
     for (const char *line = doc->help; ok && *line;) {
         int length = (int)strcspn(line, "\n");

@@ -15,7 +15,7 @@ typedef struct {
     char best[64]; /* empty while none is close */
     size_t distance;
 } Nearest;
-void nearest_consider(void *nearest, const char *candidate);
+void nearest_consider(void *state, const char *candidate);
 void nearest_hint(Ctx *c, const Nearest *nearest);
 
 /* These raise an error, and give false. */

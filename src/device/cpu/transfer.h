@@ -42,8 +42,8 @@ typedef struct {
 /* If a tile is evenly spaced in both directions, says how. */
 static inline bool tile_plane(const Matrix *matrix, const Tile *tile, Plane *plane) {
     int64_t down, across;
-    bool even = (walk_run(&matrix->rows, tile->row, &down) >= tile->rows) &
-                (walk_run(&matrix->columns, tile->column, &across) >= tile->columns);
+    bool even = walk_run(&matrix->rows, tile->row, &down) >= tile->rows;
+    even &= walk_run(&matrix->columns, tile->column, &across) >= tile->columns;
     *plane = (Plane){matrix->base + (down + across) * matrix->size,
                      walk_stride(&matrix->rows) * matrix->size,
                      walk_stride(&matrix->columns) * matrix->size};
