@@ -13,6 +13,8 @@ typedef struct {
     size_t number;  /* counting from 0 */
 } Symbol;
 
+static inline bool symbol_is_private(const Symbol *s) { return s->name->bytes[0] == '_'; }
+
 /* Each says what it does to the top of the stack: `before -- after`. */
 typedef enum {
     DO_CONSTANT, /* -- constant */

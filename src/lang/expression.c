@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lang/compiler.h"
+#include "lang/operator.h"
 
 static bool has_spread(const Ast *items) {
     for (; items; items = items->next)
@@ -80,7 +81,35 @@ static void emit_operator(Compiler *k, Operator op, Span span) {
     emit(k, DO_BINARY, 0, -1, span)->detail = (uint8_t)op;
 }
 
+/* Does at once the operator that was just emitted, if all that was emitted since `first` is it and
+ * its operands, and those are numbers. One that fails is left to fail when it runs. */
+static void fold_constants(Compiler *k, size_t first, size_t operands) {
+    if (failed(k->c) || k->code->count != first + operands + 1) return;
+    Instruction *in = &k->code->instructions[first], *last = &in[operands - 1];
+    for (size_t i = 0; i < operands; i++)
+        if (in[i].opcode != DO_CONSTANT || !value_is_weak(in[i].constant)) return;
+    Interp *interp = k->unit->interp;
+    Operator op = in[operands].detail;
+    Value v = operands == 1 ? operate_unary(interp, op, in->constant)
+                            : operate(interp, op, in->constant, last->constant);
+    if (!value_ok(v)) {
+        if (k->c->error.kind != ERR_MEMORY) error_clear(k->c);
+        return;
+    }
+    value_replace(&last->constant, FAILURE);
+    value_replace(&in->constant, v);
+    k->code->count = first + 1;
+}
+
+static void compile_unary(Compiler *k, const Ast *node) {
+    size_t first = k->code->count;
+    compile_value(k, node->a);
+    emit(k, DO_UNARY, 0, 0, node->span)->detail = (uint8_t)node->op;
+    fold_constants(k, first, 1);
+}
+
 static void compile_binary(Compiler *k, const Ast *node) {
+    size_t first = k->code->count;
     Jumps settled = 0;
     compile_value(k, node->a);
     if (node->op == OPR_AND || node->op == OPR_OR)
@@ -88,6 +117,7 @@ static void compile_binary(Compiler *k, const Ast *node) {
     compile_value(k, node->b);
     emit_operator(k, node->op, node->span);
     land(k, settled);
+    fold_constants(k, first, 2);
 }
 
 /* `a < b < c` is `a < b and b < c`, with b kept in a temporary. */
@@ -232,10 +262,7 @@ void compile_value(Compiler *k, const Ast *node) {
     case AST_SPREAD:
         refuse_at(k->c, node->span, ERR_SYNTAX, "'*' spreads only in a call, a tuple or a list");
         break;
-    case AST_UNARY:
-        compile_value(k, node->a);
-        emit(k, DO_UNARY, 0, 0, node->span)->detail = (uint8_t)node->op;
-        break;
+    case AST_UNARY: compile_unary(k, node); break;
     case AST_BINARY: compile_binary(k, node); break;
     case AST_COMPARE: compile_comparison(k, node); break;
     case AST_CALL: compile_call(k, node, 0); break;

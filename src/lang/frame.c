@@ -80,15 +80,12 @@ static bool starts_with_word(const char *text, const char *word) {
     return !strncmp(text, word, length) && (text[length] == ':' || text[length] == ' ');
 }
 
-/* An error inside a built-in names the one that the user's code called. */
-static void name_builtin(Ctx *c, const Frame *frame) {
-    const Frame *caller = frame->caller;
+void name_builtin_in_error(Ctx *c, const Function *function, const Frame *caller) {
     bool called_by_library =
         caller && caller->code->in_library && !(caller->function && caller->function->native);
-    if (frame->function && frame->function->is_builtin && !(frame->function->flags & OWN_WORDS) &&
-        !called_by_library && c->error.kind != ERR_INTERRUPT &&
-        !starts_with_word(c->error.message, frame->code->name))
-        error_prefix(c, "%s: ", frame->code->name);
+    if (function->is_builtin && !(function->flags & OWN_WORDS) && !called_by_library &&
+        c->error.kind != ERR_INTERRUPT && !starts_with_word(c->error.message, function->code->name))
+        error_prefix(c, "%s: ", function->code->name);
 }
 
 void frame_unwind(Interp *interp) {
@@ -105,8 +102,8 @@ void frame_unwind(Interp *interp) {
     }
     if (!frame->code->in_library && (!reported_at_call || c->error.kind == ERR_LIMIT))
         trace(interp, frame->code, frame->site);
-    else if (reported_at_call)
-        name_builtin(c, frame);
+    else if (reported_at_call && frame->function)
+        name_builtin_in_error(c, frame->function, frame->caller);
     frame_leave(interp);
 }
 

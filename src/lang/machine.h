@@ -71,6 +71,9 @@ void frame_leave(Interp *interp);
 /* The same, after an error, to which it adds where that happened. */
 void frame_unwind(Interp *interp);
 
+/* An error inside a built-in names the one that the user's code called. */
+void name_builtin_in_error(Ctx *c, const Function *function, const Frame *caller);
+
 /* Brackets recursion in C. */
 bool reentry_begin(Interp *interp);
 static inline void reentry_end(Interp *interp) { interp->reentry--; }

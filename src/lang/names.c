@@ -91,7 +91,7 @@ static Value make_builtin(Interp *interp, const String *name) {
 }
 
 Value symbol_builtin(Interp *interp, Symbol *symbol, bool private_too) {
-    if (symbol->name->bytes[0] == '_' && !private_too) return FAILURE;
+    if (symbol_is_private(symbol) && !private_too) return FAILURE;
     if (!value_ok(symbol->builtin)) symbol->builtin = make_builtin(interp, symbol->name);
     return symbol->builtin;
 }

@@ -250,6 +250,8 @@ static Value augment_leaf(Interp *interp, const void *op, const Value *operands)
 Value operate(Interp *interp, Operator op, Value a, Value b) {
     Ctx *c = interp->c;
     bool found;
+    if (op <= OPR_MULTIPLY && weak_is_integer(a) && weak_is_integer(b)) /* sums past 64 bits */
+        return weak_on_integers(c, operators[op].op, weak_integer(a), weak_integer(b));
     if (op == OPR_IS || op == OPR_IS_NOT) return value_bool(value_is_none(a) == (op == OPR_IS));
     if (op == OPR_IN || op == OPR_NOT_IN)
         return contains(c, b, a, &found) ? value_bool(found == (op == OPR_IN)) : FAILURE;

@@ -1,10 +1,17 @@
 /* run.c: the machine's loop.
- * It handles only what a loop on scalars needs, and only where nothing can go wrong. Anything else
- * goes to machine_step, which gives the same results. */
+ * It handles what a loop on scalars needs, where nothing can go wrong, and leaves anything else to
+ * machine_step, which gives the same results. Dispatch is most of the cost, so an operator on
+ * numbers is done together with the loads before it and the store or the jump after it. */
 #include "base/interrupt.h"
 #include "lang/machine.h"
+#include "lang/quick.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+/* The current frame's place, while it is in registers. */
+typedef struct {
+    Frame *frame;
+    const Instruction *start, *next;
+    Value *top;
+} Registers;
 
 /* Member by member: a wide load of what narrow stores have just written would stall. */
 ALWAYS_INLINE void move(Value *to, const Value *from) {
@@ -12,160 +19,216 @@ ALWAYS_INLINE void move(Value *to, const Value *from) {
     to->integer = from->integer;
 }
 
-ALWAYS_INLINE bool set_integer(Value *v, ValueKind kind, int64_t i) {
-    v->kind = kind;
-    v->integer = i;
-    return true;
+ALWAYS_INLINE void push_copy(Registers *r, const Value *v) {
+    move(r->top, v);
+    value_retain(*r->top++);
 }
 
-ALWAYS_INLINE bool set_float(Value *v, double x) {
-    v->kind = V_FLOAT;
-    v->real = x;
-    return true;
+ALWAYS_INLINE void store(Registers *r, const Instruction *in, const Value *v) {
+    Value *variable = variable_of(r->frame, in);
+    value_release(*variable);
+    move(variable, v);
 }
 
-/* These store `a op b` in *out, or give false. */
-ALWAYS_INLINE bool on_integers(Operator op, int64_t a, int64_t b, Value *out) {
-    int64_t r;
-    switch (op) {
-    case OPR_ADD: return !__builtin_add_overflow(a, b, &r) && set_integer(out, V_INT, r);
-    case OPR_SUBTRACT: return !__builtin_sub_overflow(a, b, &r) && set_integer(out, V_INT, r);
-    case OPR_MULTIPLY: return !__builtin_mul_overflow(a, b, &r) && set_integer(out, V_INT, r);
-    case OPR_DIVIDE: return set_float(out, (double)a / (double)b);
-    case OPR_FLOOR_DIVIDE: return b > 0 && set_integer(out, V_INT, a / b - (a % b < 0));
-    case OPR_MOD: return b > 0 && set_integer(out, V_INT, a % b + (a % b < 0 ? b : 0));
-    case OPR_BIT_AND: return set_integer(out, V_INT, a & b);
-    case OPR_BIT_OR: return set_integer(out, V_INT, a | b);
-    case OPR_BIT_XOR: return set_integer(out, V_INT, a ^ b);
-    case OPR_SHIFT_RIGHT: return b >= 0 && b < 64 && set_integer(out, V_INT, a >> b);
-    case OPR_EQUAL: return set_integer(out, V_BOOL, a == b);
-    case OPR_NOT_EQUAL: return set_integer(out, V_BOOL, a != b);
-    case OPR_LESS: return set_integer(out, V_BOOL, a < b);
-    case OPR_LESS_EQUAL: return set_integer(out, V_BOOL, a <= b);
-    case OPR_GREATER: return set_integer(out, V_BOOL, a > b);
-    case OPR_GREATER_EQUAL: return set_integer(out, V_BOOL, a >= b);
-    default: return false;
+ALWAYS_INLINE bool is_load(const Instruction *in) {
+    return in->opcode == DO_CONSTANT || in->opcode == DO_LOAD || in->opcode == DO_LOAD_OWN;
+}
+
+ALWAYS_INLINE bool is_operator(const Instruction *in) {
+    return in->opcode == DO_BINARY || in->opcode == DO_AUGMENT;
+}
+
+/* What a load finds without a search. It may be unset. */
+ALWAYS_INLINE const Value *source(const Registers *r, const Instruction *in) {
+    if (in->opcode == DO_CONSTANT) return &in->constant;
+    if (in->n != NO_SLOT) return &r->frame->slots[in->n];
+    const Symbol *symbol = in->symbol;
+    if (r->frame->code->in_library) return &symbol->builtin;
+    if (value_ok(symbol->variable) || in->opcode == DO_LOAD_OWN || symbol_is_private(symbol))
+        return &symbol->variable;
+    return &symbol->builtin;
+}
+
+/* Pushes an unboxed number, or does at once what the next instruction would do with it. */
+ALWAYS_INLINE void deliver(Registers *r, const Value *v) {
+    const Instruction *in = r->next;
+    if (in->opcode == DO_STORE) {
+        store(r, in, v);
+        r->next++;
+    } else if (in->opcode == DO_JUMP_UNLESS && v->kind == V_BOOL) {
+        r->next = v->integer ? in + 1 : r->start + in->n;
+    } else {
+        move(r->top++, v);
     }
 }
 
-ALWAYS_INLINE bool on_floats(Operator op, double a, double b, Value *out) {
-    switch (op) {
-    case OPR_ADD: return set_float(out, a + b);
-    case OPR_SUBTRACT: return set_float(out, a - b);
-    case OPR_MULTIPLY: return set_float(out, a * b);
-    case OPR_DIVIDE: return set_float(out, a / b);
-    case OPR_EQUAL: return set_integer(out, V_BOOL, a == b);
-    case OPR_NOT_EQUAL: return set_integer(out, V_BOOL, a != b);
-    case OPR_LESS: return set_integer(out, V_BOOL, a < b);
-    case OPR_LESS_EQUAL: return set_integer(out, V_BOOL, a <= b);
-    case OPR_GREATER: return set_integer(out, V_BOOL, a > b);
-    case OPR_GREATER_EQUAL: return set_integer(out, V_BOOL, a >= b);
-    default: return false;
-    }
+/* Does the operator `in`, of whose operands `stacked` are on the stack. */
+ALWAYS_INLINE bool operate_on(Registers *r, const Instruction *in, const Value *a, const Value *b,
+                              int stacked) {
+    Value result;
+    if (!quick_binary(in->detail, a, b, &result)) return false;
+    r->top -= stacked;
+    r->next = in + 1;
+    deliver(r, &result);
+    return true;
 }
 
-ALWAYS_INLINE bool exactly_double(const Value *v, double *x) {
-    const int64_t largest = (int64_t)1 << 53;
-    if (v->kind == V_FLOAT)
-        *x = v->real;
-    else if (v->kind == V_INT && v->integer >= -largest && v->integer <= largest)
-        *x = (double)v->integer;
-    else
+ALWAYS_INLINE bool load(Registers *r, const Instruction *in) {
+    const Value *v = source(r, in);
+    if (is_operator(in + 1)) {
+        if (operate_on(r, in + 1, &r->top[-1], v, 1)) return true;
+    } else if (is_load(in + 1) && is_operator(in + 2)) {
+        if (operate_on(r, in + 2, v, source(r, in + 1), 0)) return true;
+    }
+    if (!value_ok(*v)) return false;
+    push_copy(r, v);
+    return true;
+}
+
+ALWAYS_INLINE bool next_in_range(Registers *r) {
+    Value *sequence = &r->top[-2], *position = &r->top[-1];
+    if (sequence->kind != V_RANGE || position->integer == sequence->range->count) return false;
+    Value item = value_int(range_item(sequence->range, position->integer++));
+    deliver(r, &item);
+    return true;
+}
+
+/* Replaces a container on top of the stack with one of its members. */
+ALWAYS_INLINE bool take_member(Registers *r, const Value *member) {
+    Value container = *--r->top;
+    push_copy(r, member);
+    value_release(container);
+    return true;
+}
+
+ALWAYS_INLINE bool index_tuple(Registers *r) {
+    const Value *tuple = &r->top[-2], *key = &r->top[-1];
+    if (tuple->kind != V_TUPLE || key->kind != V_INT ||
+        (uint64_t)key->integer >= tuple->tuple->count)
         return false;
-    return true;
+    r->top--;
+    return take_member(r, &tuple->tuple->items[key->integer]);
 }
 
-ALWAYS_INLINE bool on_scalars(Operator op, Value *a, const Value *b) {
-    double x, y;
-    if (a->kind == V_INT && b->kind == V_INT) return on_integers(op, a->integer, b->integer, a);
-    if (exactly_double(a, &x) && exactly_double(b, &y)) return on_floats(op, x, y, a);
-    if (a->kind != V_BOOL || b->kind != V_BOOL) return false;
-    if (op == OPR_AND) return set_integer(a, V_BOOL, a->integer & b->integer);
-    return op == OPR_OR && set_integer(a, V_BOOL, a->integer | b->integer);
+ALWAYS_INLINE bool read_field(Registers *r, const Instruction *in) {
+    if (r->top[-1].kind != V_RECORD) return false;
+    const Record *record = r->top[-1].record;
+    ptrdiff_t found = record_find(record, in->symbol->name);
+    return found >= 0 && record->fields[found].value.kind != V_DEFERRED &&
+           take_member(r, &record->fields[found].value);
+}
+
+/* False if the instruction is left undone. */
+ALWAYS_INLINE bool try_quickly(Registers *r, const Instruction *in) {
+    Value *top = r->top;
+    /* The commonest are spared the indirect jump. */
+    if (is_load(in)) return load(r, in);
+    if (is_operator(in)) return operate_on(r, in, &top[-2], &top[-1], 2);
+    if (in->opcode == DO_CALL || in->opcode == DO_RETURN) return false;
+    switch ((Opcode)in->opcode) {
+    case DO_LOAD_CALLEE: {
+        const Value *callee = source(r, in);
+        if (callee->kind != V_FUNCTION) return false;
+        push_copy(r, callee);
+        return true;
+    }
+    case DO_STORE: store(r, in, --r->top); return true;
+    case DO_CLEAR: value_replace(&r->frame->slots[in->n], FAILURE); return true;
+    case DO_DUP: push_copy(r, &top[-1]); return true;
+    case DO_POP:
+        while (r->top > top - in->n) value_release(*--r->top);
+        return true;
+    case DO_SINK: {
+        Value v, *place = top - 1;
+        move(&v, place);
+        for (; place > top - 1 - in->n; place--) move(place, place - 1);
+        move(place, &v);
+        return true;
+    }
+    case DO_UNARY: return quick_unary(in->detail, &top[-1]);
+    case DO_INDEX: return index_tuple(r);
+    case DO_FIELD: return read_field(r, in);
+    case DO_JUMP: r->next = r->start + in->n; return true;
+    case DO_LOOP:
+        if (interrupt_pending()) return false;
+        r->next = r->start + in->n;
+        if (r->next->opcode != DO_NEXT) return true;
+        r->next++;
+        if (!next_in_range(r)) r->next--;
+        return true;
+    case DO_JUMP_UNLESS:
+        if (!is_integral(&top[-1])) return false;
+        if (!(--r->top)->integer) r->next = r->start + in->n;
+        return true;
+    case DO_SHORT_CIRCUIT:
+        if (!is_integral(&top[-1])) return false;
+        set_integer(&top[-1], V_BOOL, top[-1].integer != 0);
+        if (top[-1].integer == (in->detail == OPR_OR)) r->next = r->start + in->n;
+        return true;
+    case DO_NEXT: return next_in_range(r);
+    default: return false;
+    }
 }
 
 /* Runs instructions until one is left to the caller, which it gives. */
-static const Instruction *run_simple(Frame *frame) {
-    const Instruction *const start = frame->code->instructions, *next = frame->next, *in;
-    const bool sees_variables = !frame->code->in_library;
-    Value *top = frame->top;
-    for (;;) {
-        in = next++;
-        switch ((Opcode)in->opcode) {
-        case DO_CONSTANT: *top++ = value_retain(in->constant); continue;
-        case DO_LOAD:
-        case DO_LOAD_OWN:
-        case DO_LOAD_CALLEE: {
-            if (in->n == NO_SLOT && !sees_variables) break;
-            const Value *variable = variable_of(frame, in);
-            if (in->opcode == DO_LOAD_CALLEE ? variable->kind != V_FUNCTION : !value_ok(*variable))
-                break;
-            move(top, variable);
-            value_retain(*top++);
-            continue;
-        }
-        case DO_STORE: {
-            Value *variable = variable_of(frame, in);
-            value_release(*variable);
-            move(variable, --top);
-            continue;
-        }
-        case DO_BINARY:
-        case DO_AUGMENT:
-            if (!on_scalars(in->detail, &top[-2], &top[-1])) break;
-            top--;
-            continue;
-        case DO_JUMP: next = start + in->n; continue;
-        case DO_LOOP:
-            if (interrupt_pending()) break;
-            next = start + in->n;
-            continue;
-        case DO_JUMP_UNLESS:
-            if (top[-1].kind != V_BOOL) break;
-            if (!(--top)->integer) next = start + in->n;
-            continue;
-        case DO_SHORT_CIRCUIT:
-            if (top[-1].kind != V_BOOL) break;
-            if (top[-1].integer == (in->detail == OPR_OR)) next = start + in->n;
-            continue;
-        case DO_NEXT: {
-            if (top[-2].kind != V_RANGE || top[-1].integer == top[-2].range->count) break;
-            int64_t item = range_item(top[-2].range, top[-1].integer++);
-            set_integer(top++, V_INT, item);
-            continue;
-        }
-        default: break;
-        }
-        frame->next = next;
-        frame->top = top;
-        return in;
-    }
+static const Instruction *run_quickly(Frame *frame) {
+    Registers r = {frame, frame->code->instructions, frame->next, frame->top};
+    const Instruction *in;
+    do in = r.next++;
+    while (try_quickly(&r, in));
+    frame->next = r.next;
+    frame->top = r.top;
+    return in;
 }
 
-/* A call that gives a user's function exactly its parameters, in order. */
-static bool is_plain_call(const Instruction *in, const Value *top) {
-    if (in->opcode != DO_CALL || in->detail & CALL_SPREAD || value_ok(in->constant)) return false;
+/* Calls */
+
+/* The function, if this is a call that gives one exactly its parameters, in order. */
+static Function *plain_callee(const Instruction *in, const Value *top) {
+    if (in->opcode != DO_CALL || in->detail & CALL_SPREAD || value_ok(in->constant)) return NULL;
     const Value *callee = top - in->n - 1;
-    return callee->kind == V_FUNCTION && !callee->function->is_builtin &&
-           callee->function->code->parameter_count == in->n &&
-           callee->function->code->rest == NO_SLOT && (!in->n || value_ok(callee[1]));
+    if (callee->kind != V_FUNCTION || (in->n && !value_ok(callee[1]))) return NULL;
+    const Function *f = callee->function;
+    if (f->is_builtin && in->detail & CALL_DISCARDED) return NULL;
+    return f->code->parameter_count == in->n && f->code->rest == NO_SLOT ? callee->function : NULL;
 }
 
-static bool call_plainly(Interp *interp, Frame *caller, size_t count) {
-    Value *callee = caller->top - count - 1;
-    Frame *frame = frame_new(interp, callee->function->code, callee->function);
+static bool enter_function(Interp *interp, Frame *caller, Function *function) {
+    size_t count = function->code->parameter_count;
+    Frame *frame = frame_new(interp, function->code, function);
     if (!frame) return false;
-    for (size_t i = 0; i < count; i++) move(&frame->slots[i], &callee[i + 1]);
-    callee->object->refs--; /* the frame has taken its own */
-    caller->top = callee;
+    caller->top -= count + 1;
+    for (size_t i = 0; i < count; i++) move(&frame->slots[i], &caller->top[i + 1]);
+    function->object.refs--; /* the frame has taken its own */
     return frame_enter(interp, frame);
+}
+
+static bool takes_numbers(const Frame *frame, const Function *function) {
+    for (const Value *v = frame->top - function->code->parameter_count; v < frame->top; v++)
+        if (v->kind != V_INT && v->kind != V_FLOAT) return false;
+    return function->native != NULL;
+}
+
+/* Such a call has nothing to map, nothing to call back and nothing to release. */
+static bool call_on_numbers(Interp *interp, Frame *frame, Function *function) {
+    Value *args = frame->top - function->code->parameter_count;
+    const Builtin *native = function->native;
+    Value result = native->run(interp->c, &(Call){native, args, &interp->session, interp});
+    if (!value_ok(result)) {
+        name_builtin_in_error(interp->c, function, frame);
+        return false;
+    }
+    function->object.refs--; /* its symbol has another */
+    move(&args[-1], &result);
+    frame->top = args;
+    return true;
 }
 
 static Value run_until_return(Interp *interp) {
     const Frame *outside = interp->frame->caller;
     for (bool ok = true; ok;) {
         Frame *frame = interp->frame;
-        const Instruction *in = run_simple(frame);
+        const Instruction *in = run_quickly(frame);
         if (in->opcode == DO_RETURN) {
             Value result;
             move(&result, --frame->top);
@@ -175,8 +238,10 @@ static Value run_until_return(Interp *interp) {
             continue;
         }
         interp->c->here = in->span.source ? in->span : frame->site;
-        ok = is_plain_call(in, frame->top) ? call_plainly(interp, frame, in->n)
-                                           : machine_step(interp, frame, in);
+        Function *callee = plain_callee(in, frame->top);
+        ok = callee && !callee->is_builtin            ? enter_function(interp, frame, callee)
+             : callee && takes_numbers(frame, callee) ? call_on_numbers(interp, frame, callee)
+                                                      : machine_step(interp, frame, in);
     }
     while (interp->frame != outside) frame_unwind(interp);
     return FAILURE;

@@ -56,7 +56,30 @@ void compile_store(Compiler *k, const Ast *target) {
     if (root) emit_store(k, root, keys, target->span);
 }
 
+/* Whether it has the form `a, b = c, d`, which needs no tuple. */
+static bool is_parallel(const Ast *target, const Ast *value) {
+    if (target->next || target->kind != AST_TUPLE || value->kind != AST_TUPLE || target->b ||
+        value->b)
+        return false;
+    for (target = target->a, value = value->a; target && value;
+         target = target->next, value = value->next)
+        if (target->kind == AST_SPREAD || value->kind == AST_SPREAD) return false;
+    return !target && !value;
+}
+
+static void compile_parallel(Compiler *k, const Ast *targets, const Ast *values) {
+    for (size_t count = 0; values; values = values->next, count++) {
+        compile_value(k, values);
+        if (count) emit(k, DO_SINK, count, 0, values->span);
+    }
+    for (; targets; targets = targets->next) compile_store(k, targets);
+}
+
 static void compile_assignment(Compiler *k, const Ast *node) {
+    if (is_parallel(node->a, node->b)) {
+        compile_parallel(k, node->a->a, node->b->a);
+        return;
+    }
     compile_value(k, node->b);
     for (const Ast *target = node->a; target; target = target->next) {
         if (target->next) emit(k, DO_DUP, 0, 1, target->span);

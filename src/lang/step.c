@@ -1,7 +1,6 @@
 /* step.c: the general form of each instruction.
  * Operands stay on the stack until their instruction succeeds, so unwinding releases them. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/interrupt.h"
 #include "lang/access.h"
@@ -207,21 +206,11 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     size_t n = in->n;
     bool truth;
     switch ((Opcode)in->opcode) {
-    case DO_DUP: return push(frame, value_retain(top[-1]));
-    case DO_POP: return pop(frame, n);
-    case DO_SINK: {
-        Value v = top[-1];
-        memmove(top - n, top - n - 1, n * sizeof *top);
-        *(top - n - 1) = v;
-        return true;
-    }
-
     case DO_LOAD: return push(frame, look_up(interp, frame, in, false));
     case DO_LOAD_CALLEE: return push(frame, look_up(interp, frame, in, true));
     case DO_LOAD_OWN:
         variable = own_variable(interp, frame, in);
         return variable && push(frame, value_retain(*variable));
-    case DO_CLEAR: value_replace(&frame->slots[n], FAILURE); return true;
     case DO_FOLLOW: return follow(c, frame, in->keys);
     case DO_STORE_PATH:
         variable = own_variable(interp, frame, in);
@@ -261,6 +250,10 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     case DO_IMPORT: return import(interp, frame, in->code);
 
     case DO_CONSTANT:
+    case DO_DUP:
+    case DO_POP:
+    case DO_SINK:
+    case DO_CLEAR:
     case DO_STORE:
     case DO_JUMP:
     case DO_RETURN: break; /* run.c has these */

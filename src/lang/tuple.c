@@ -62,10 +62,22 @@ bool tuple_push(Ctx *c, Tuple *t, Value item) {
     return true;
 }
 
+/* Hands the tuple's items to a new owner, of which it becomes a prefix. */
+static bool give_owner(Ctx *c, Tuple *t) {
+    Tuple *owner = mem_alloc(c, sizeof *owner);
+    if (!owner) return false;
+    *owner = *t;
+    owner->object.refs = 1;
+    t->owner = owner;
+    return true;
+}
+
 Value tuple_append(Ctx *c, Tuple *t, Value item) {
+    const Tuple *store = t->owner ? t->owner : t;
     /* An item that holds a prefix of the owner would make a cycle; it is at least as deep. */
-    bool in_place = t->owner && t->count == t->owner->count && t->count < t->owner->capacity &&
-                    value_depth(item) < t->owner->object.depth;
+    bool in_place = t->count == store->count && t->count < store->capacity &&
+                    value_depth(item) < store->object.depth;
+    if (in_place && !t->owner && !give_owner(c, t)) return FAILURE;
     Value owner = in_place ? value_retain(tuple_value(t->owner))
                            : tuple_copy(c, t->items, t->count, 2 * t->count + 4);
     Tuple *longer = value_ok(owner) && tuple_push(c, owner.tuple, value_retain(item))

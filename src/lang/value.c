@@ -83,17 +83,16 @@ TypeText value_type(Value v) {
 
 Value value_integer(Ctx *c, Int128 i) {
     if (i >= INT64_MIN && i <= INT64_MAX) return value_int((int64_t)i);
-    Wide *wide = object_new(c, sizeof *wide);
+    Wide *wide = mem_alloc(c, sizeof *wide);
     if (!wide) return FAILURE;
-    wide->value = i;
+    *wide = (Wide){.object.refs = 1, .value = i};
     return (Value){.kind = V_WIDE, .wide = wide};
 }
 
 Value value_complex(Ctx *c, double real, double imag) {
-    Complex *pair = object_new(c, sizeof *pair);
+    Complex *pair = mem_alloc(c, sizeof *pair);
     if (!pair) return FAILURE;
-    pair->real = real;
-    pair->imag = imag;
+    *pair = (Complex){.object.refs = 1, .real = real, .imag = imag};
     return (Value){.kind = V_COMPLEX, .pair = pair};
 }
 

@@ -5,28 +5,6 @@
 
 #include "plan/engine.h"
 
-Kind weak_kind(Value v) {
-    switch (v.kind) {
-    case V_BOOL: return KIND_BOOL;
-    case V_FLOAT: return KIND_FLOAT;
-    case V_COMPLEX: return KIND_COMPLEX;
-    default: return KIND_SIGNED;
-    }
-}
-
-Int128 weak_integer(Value v) { return v.kind == V_WIDE ? v.wide->value : v.integer; }
-
-double weak_real(Value v) {
-    switch (v.kind) {
-    case V_FLOAT: return v.real;
-    case V_COMPLEX: return v.pair->real;
-    case V_WIDE: return (double)v.wide->value;
-    default: return (double)v.integer;
-    }
-}
-
-double weak_imag(Value v) { return v.kind == V_COMPLEX ? v.pair->imag : 0; }
-
 bool weak_truth(Value v) { return weak_real(v) != 0 || weak_imag(v) != 0; }
 
 Value weak_from_scalar(Ctx *c, DType dtype, Scalar s) {

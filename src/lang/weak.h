@@ -9,15 +9,30 @@ static inline bool weak_is_integer(Value v) {
     return v.kind == V_INT || v.kind == V_WIDE || v.kind == V_BOOL;
 }
 
-/* Of a weak number. */
-Kind weak_kind(Value v);      /* integers are KIND_SIGNED */
-Int128 weak_integer(Value v); /* only if weak_is_integer */
-double weak_real(Value v);
-double weak_imag(Value v);
+/* These are of a weak number. Integers are KIND_SIGNED. */
+static inline Kind weak_kind(Value v) {
+    if (v.kind == V_INT || v.kind == V_WIDE) return KIND_SIGNED;
+    return v.kind == V_FLOAT ? KIND_FLOAT : v.kind == V_BOOL ? KIND_BOOL : KIND_COMPLEX;
+}
+
+/* Only if weak_is_integer. */
+static inline Int128 weak_integer(Value v) { return v.kind == V_WIDE ? v.wide->value : v.integer; }
+
+static inline double weak_real(Value v) {
+    if (v.kind == V_FLOAT) return v.real;
+    if (v.kind == V_COMPLEX) return v.pair->real;
+    return v.kind == V_WIDE ? (double)v.wide->value : (double)v.integer;
+}
+
+static inline double weak_imag(Value v) { return v.kind == V_COMPLEX ? v.pair->imag : 0; }
+
 bool weak_truth(Value v);
 
 /* Any op of ops.def, on ops[op].arity weak operands. The result is weak. */
 Value weak_apply(Ctx *c, Op op, const Value *operands);
+
+/* The same, directly; none if the op does not give integers an exact result. */
+Value weak_on_integers(Ctx *c, Op op, Int128 a, Int128 b);
 
 /* One element as a weak number. */
 Value weak_from_scalar(Ctx *c, DType dtype, Scalar s);

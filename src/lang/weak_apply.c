@@ -22,7 +22,7 @@ static Value too_large(Ctx *c) {
 /* The checked built-in for this needs a library that clang does not link. */
 static bool multiply(Int128 a, Int128 b, Int128 *product) {
     UInt128 x = magnitude(a), y = magnitude(b);
-    if ((x | y) >> 63 && x && y > (UInt128)LARGEST / x) return false;
+    if ((x | y) >> 64 ? x && y > (UInt128)LARGEST / x : x * y > (UInt128)LARGEST) return false;
     *product = a * b;
     return true;
 }
@@ -43,7 +43,7 @@ static Value shift_left(Ctx *c, Int128 a, Int128 count) {
 }
 
 /* Operands lie within +-LARGEST, so negating one is safe. */
-static Value on_integers(Ctx *c, Op op, Int128 a, Int128 b) {
+Value weak_on_integers(Ctx *c, Op op, Int128 a, Int128 b) {
     Int128 result;
     bool fits = true;
     switch (op) {
@@ -66,8 +66,11 @@ static Value on_integers(Ctx *c, Op op, Int128 a, Int128 b) {
     case OP_add: fits = !__builtin_add_overflow(a, b, &result); break;
     case OP_subtract: fits = !__builtin_sub_overflow(a, b, &result); break;
     case OP_multiply: fits = multiply(a, b, &result); break;
-    case OP_floor_divide: result = b ? a / b - (a % b && (a < 0) != (b < 0)) : 0; break;
-    case OP_mod: result = b ? a % b + (a % b && (a < 0) != (b < 0) ? b : 0) : 0; break;
+    case OP_floor_divide: result = b ? a / b - ((a < 0) != (b < 0) && a % b) : 0; break;
+    case OP_mod:
+        result = b ? a % b : 0;
+        if (result && (a < 0) != (b < 0)) result += b;
+        break;
     case OP_fmod: result = b ? a % b : 0; break;
     case OP_pow: return integer_power(c, a, b);
     case OP_maximum:
@@ -109,6 +112,9 @@ static Value on_floats(Op op, double a, double b) {
     case OP_negative: return value_float(-a);
     case OP_abs: return value_float(fabs(a));
     case OP_floor: return value_float(floor(a));
+    case OP_ceil: return value_float(ceil(a));
+    case OP_trunc: return value_float(trunc(a));
+    case OP_rint: return value_float(rint(a));
     case OP_sqrt: return value_float(sqrt(a));
     case OP_exp: return value_float(exp(a));
     case OP_log: return value_float(log(a));
@@ -122,7 +128,7 @@ static Value on_floats(Op op, double a, double b) {
     case OP_multiply: return value_float(a * b);
     case OP_divide: return value_float(a / b);
     case OP_mod: return value_float(float_mod(a, b));
-    case OP_pow: return value_float(pow(a, b));
+    case OP_pow: return value_float(b == 2 ? a * a : pow(a, b));
     case OP_maximum: return value_float(a > b || isnan(a) ? a : b);
     case OP_minimum: return value_float(a < b || isnan(a) ? a : b);
     default: return DECLINED;
@@ -220,7 +226,7 @@ Value weak_apply(Ctx *c, Op op, const Value *operands) {
         kind = KIND_SIGNED;
     }
     if (value_is_none(v) && kind == KIND_SIGNED) {
-        v = on_integers(c, op, weak_integer(a), weak_integer(b));
+        v = weak_on_integers(c, op, weak_integer(a), weak_integer(b));
         if (gives_float(op)) kind = KIND_FLOAT;
     }
     if (value_is_none(v) && kind == KIND_FLOAT) v = on_floats(op, weak_real(a), weak_real(b));

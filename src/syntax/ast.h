@@ -1,6 +1,6 @@
 /* ast.h: program text as a tree.
  * Nodes live in an arena and point into the text. No tree is deeper than MAX_SYNTAX_DEPTH, not
- * counting blocks, so a walk may recurse. */
+ * counting blocks, pairs and formats, so a walk may recurse. */
 #pragma once
 
 #include "base/arena.h"

@@ -53,7 +53,9 @@ class Reports(ProgramCase):
         self.assertIn('    1 |     "é日" - 1\n      |     ~~~~~~^~~\n', message)
 
     def test_a_long_line_is_cut(self):
-        _, _, message = self.run_files({"main.tns": "[" + "1, " * 9999 + "oops" + ", 1" * 9999 + "]"})
+        _, _, message = self.run_files(
+            {"main.tns": "[" + "1, " * 9999 + "oops" + ", 1" * 9999 + "]"}
+        )
         self.assertIn("oops", message.splitlines()[1])
         self.assertLess(len(message), 500)
 

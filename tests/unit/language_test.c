@@ -26,7 +26,8 @@ static bool is_true(Value v) {
 
 /* Each gives true. */
 static const char *const programs[] = {
-    "fn f(a, b=2, *c) { for i in range(a) { b *= 2 ** 40 }; return b, c }; f(2, 1, 'x')[0] > 1j.real",
+    "fn f(a, b=2, *c) { for i in range(a) { b *= 2 ** 40 }; return b, c }; f(2, 1, 'x')[0] > "
+    "1j.real",
     "fn make(k) { fn go(n) = k if n == 0 else go(n - 1); go }; make('a')(3) + 'b' == 'ab'",
     "r = {[f'k{i:02d}']: (i, {v: 0.5}) for i in range(12) if i}; s = r; s.k01[1].v += 1\n"
     "t = map(fn(a, b) = a - b, s * 2, r); t.k01[1].v == 2.5 and len(items(t)) == 11",
@@ -82,7 +83,7 @@ static void test_incomplete(Ctx *c, Interp *interp) {
         const char *text;
         bool incomplete;
     } cases[] = {
-        {"1 +\n", true},  {"f(1,\n", true},  {"fn f() {\n", true}, {"a =", true},
+        {"1 +\n", true},  {"f(1,\n", true},   {"fn f() {\n", true}, {"a =", true},
         {"1 + )", false}, {"'open\n", false}, {"if a\n", false},    {"break", false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -126,9 +127,9 @@ static void test_literals(Ctx *c, Interp *interp) {
         const char *text;
         ValueKind kind;
     } cases[] = {
-        {"-0.1", V_FLOAT},     {"true", V_BOOL},   {"[1,2]", V_ARRAY},  {"f32", V_DTYPE},
-        {"1-2j", V_COMPLEX},   {"(2,3)", V_TUPLE}, {"-inf", V_FLOAT},   {"a.npy", V_FAILURE},
-        {"2026-12", V_FAILURE}, {"1#a", V_FAILURE}, {"", V_FAILURE},     {"0.1/a", V_FAILURE},
+        {"-0.1", V_FLOAT},      {"true", V_BOOL},   {"[1,2]", V_ARRAY}, {"f32", V_DTYPE},
+        {"1-2j", V_COMPLEX},    {"(2,3)", V_TUPLE}, {"-inf", V_FLOAT},  {"a.npy", V_FAILURE},
+        {"2026-12", V_FAILURE}, {"1#a", V_FAILURE}, {"", V_FAILURE},    {"0.1/a", V_FAILURE},
         {"exit()", V_FAILURE},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
