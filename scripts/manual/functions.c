@@ -12,12 +12,14 @@ static const char preamble[] =
     ".SH NAME\n"
     "tns\\-functions \\- the built-in functions of tns\n"
     ".SH DESCRIPTION\n"
-    "Names, arguments and defaults are those of NumPy 2, or of PyTorch where NumPy has no such\n"
-    "function.\n"
-    "Where a function wants an array, a number, a range or a tuple of like-shaped arrays will do.\n"
+    "Names, arguments and defaults are those of NumPy 2,\n"
+    "or of PyTorch where NumPy has no such function.\n"
+    "Where a function wants an array,\n"
+    "a number, a range or a tuple of like-shaped arrays will do.\n"
     "Given a record, it applies to each field.\n"
     "A negative axis counts from the last.\n"
-    "A parameter marked * takes any number of arguments, and those after it are given by name.\n"
+    "A parameter marked * takes any number of arguments,\n"
+    "and those after it are given by name.\n"
     "Complex numbers have no order, so functions that need one refuse them.\n"
     ".PP\n"
     ".B help(name)\n"
@@ -38,7 +40,7 @@ static void put_escaped(const char *text, size_t length) {
 
 /* Lines are filled, so they can be broken at any space; `names` are set in italics. */
 static void put_prose(const char *text, size_t length, bool *quoted) {
-    enum { WIDTH = 60 };
+    enum { WIDTH = 50 };
     for (size_t i = 0, column = 0; i < length; i++) {
         if (text[i] == ' ' && column >= WIDTH) {
             putchar('\n');

@@ -103,7 +103,7 @@ bool value_to_axis(Ctx *c, Value v, const Tensor *t, int *axis) {
 
 bool value_to_axis_list(Ctx *c, Value v, const Tensor *t, int rank, Shape *list) {
     if (!check_rank(c, rank)) return false;
-    if (value_is_none(v)) {
+    if (value_is_none(v) || (rank == 0 && v.kind == V_INT && (v.integer == 0 || v.integer == -1))) {
         for (list->rank = 0; list->rank < rank; list->rank++) list->dims[list->rank] = list->rank;
         return true;
     }

@@ -18,7 +18,8 @@ bool normalize_axis(Ctx *c, const Tensor *t, int rank, int64_t *axis);
 
 bool value_to_axis(Ctx *c, Value v, const Tensor *t, int *axis);
 
-/* Distinct axes out of `rank`, in the order given; none means all. */
+/* Distinct axes out of `rank`, in the order given; none means all. As in NumPy's reductions, a
+ * scalar's axis 0 or -1 stands for no axes. */
 bool value_to_axis_list(Ctx *c, Value v, const Tensor *t, int rank, Shape *list);
 bool value_to_axes(Ctx *c, Value v, const Tensor *t, Axes *axes);
 

@@ -12,8 +12,8 @@ static Value reduce(Ctx *c, const Call *call) {
     if (!t) return FAILURE;
     if (value_to_axes(c, call->args[1], t, &axes))
         return finish(c, t, tensor_reduce(c, fold, t, axes, keepdims));
-    if ((fold == FOLD_MIN || fold == FOLD_MAX) &&
-        (t->rank == 0 || (call->args[1].kind != V_INT && call->args[1].kind != V_TUPLE)))
+    ValueKind given = call->args[1].kind;
+    if ((fold == FOLD_MIN || fold == FOLD_MAX) && given != V_INT && given != V_TUPLE)
         error_hint(c, "the second argument is an axis; %simum(a, b) compares two values",
                    fold_names[fold]);
     return finish(c, t, NULL);
