@@ -34,6 +34,11 @@ static const char *const programs[] = {
     "t = (); for k, v in zip('ab', (1, 2)) { t = append(t, k) }; a, *b = (*t, 3); b == ('b', 3)",
     "fn f(a: float[n, ...]) -> any[n] = softmax(a); p = {w: [1.0, 1.0]}; p.w[0] -= 0\n"
     "f'{stack((p, p)).w[1].f():,.2f}' == '[0.50, 0.50]' and 0 < int('1') < 2",
+    "x = arange(6).reshape([2, 3]); x[[1, 0], 1:] = x[x[:, 0] > -1, :2]; x[x > 4] = 0; x[:, [true, "
+    "false, true]] += 1\n"
+    "int(sum(append(x, range(3))[::-1].T @ [1, 1, 1])) == 18",
+    "x = [1, 2]; y = concat([x, x * 2], axis=0); int(cumsum(repeat(y, y))[-1]) == 25",
+    "seed(1); int(sum(randperm(3)) + sum(multinomial([0, 1], 2, true))) == 5",
     "replace(str((1, 'a')), 'a', 'b')[::-1] == ')\"b\" ,1('",
 };
 
