@@ -271,7 +271,13 @@ bool lexer_advance(Parser *p) {
             ["'] { return reject(p, start, "this string is never closed", NULL); }
             "&&" { return reject(p, start, "unexpected '&&'", "write `and`"); }
             "||" { return reject(p, start, "unexpected '||'", "write `or`"); }
-            "!"  { return reject(p, start, "unexpected '!'", "write `not`"); }
+            "!"  {
+                if (inside == IN_FIELD && (*p->cursor == 'r' || *p->cursor == 's')) {
+                    p->cursor++;
+                    return give(p, start, TK_CONVERSION);
+                }
+                return reject(p, start, "unexpected '!'", "write `not`");
+            }
             "?"  { return reject(p, start, "unexpected '?'", "write `a if c else b`"); }
             [\xc0-\xff] tail+ { return reject_character(p, start); }
             *                 { return reject_character(p, start); }

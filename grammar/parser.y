@@ -326,15 +326,19 @@ bound(A) ::= expr(A).
 %type pieces {AstList}
 pieces(A) ::= .                          { A = (AstList){0}; }
 pieces(A) ::= pieces(A) FSTRING_TEXT(T). { A = list_add(p, A, ast_fstring_text(p, T)); }
-pieces(A) ::= pieces(A) FIELD values(E) spec(S) FIELD_END. {
-    A = list_add(p, A, ast_node(p, AST_FORMAT, E->span, E, S, NULL));
+pieces(A) ::= pieces(A) FIELD values(E) conversion(Q) spec(S) FIELD_END. {
+    A = list_add(p, A, ast_format(p, E, S, Q));
 }
 /* {a=} shows its own text, then the value. */
 pieces(A) ::= pieces(A) FIELD(L) values(E) ASSIGN(O) spec(S) FIELD_END. {
     O.span.start = L.span.end;
     A = list_add(p, A, ast_named(p, AST_STRING, O, NULL, NULL));
-    A = list_add(p, A, ast_node(p, AST_FORMAT, E->span, E, S, NULL));
+    A = list_add(p, A, ast_format(p, E, S, S == NULL));
 }
+
+%type conversion {bool}
+conversion(A) ::= .              { A = false; }
+conversion(A) ::= CONVERSION(C). { A = token_text(p, C).bytes[1] == 'r'; }
 
 spec(A) ::= .                   { A = NULL; }
 spec(A) ::= COLON(O) pieces(S). { A = ast_node(p, AST_FSTRING, O.span, S.first, NULL, NULL); }

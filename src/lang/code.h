@@ -46,6 +46,7 @@ typedef enum {
     DO_EXTEND, /* sequence -- ; adds its items likewise */
     DO_PUT,    /* name a -- ; sets a field of the record that lies under n other values */
     DO_SLICE,  /* start stop step -- slice */
+    DO_QUOTE,  /* a -- a, as a literal if it is a string */
     DO_FORMAT, /* a spec -- string */
     DO_JOIN,   /* n strings -- string */
 

@@ -15,7 +15,8 @@
 
 static Value len(Ctx *c, const Call *call) {
     int64_t length;
-    return sequence_length(c, call->args[0], "measure", &length) ? value_int(length) : FAILURE;
+    return sequence_length(c, call->args[0], "take the length of", &length) ? value_int(length)
+                                                                            : FAILURE;
 }
 
 static Value range(Ctx *c, const Call *call) {

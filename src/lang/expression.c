@@ -249,6 +249,7 @@ void compile_value(Compiler *k, const Ast *node) {
     }
     case AST_FORMAT:
         compile_value(k, node->a);
+        if (node->quoted) emit(k, DO_QUOTE, 0, 0, node->span);
         compile_or_none(k, node->b, node->span);
         emit(k, DO_FORMAT, 0, -1, node->span);
         break;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/interrupt.h"
+#include "base/printable.h"
 #include "base/utf8.h"
 #include "lang/display.h"
 #include "lang/weak.h"
@@ -271,5 +272,12 @@ Value format_value(Ctx *c, Value v, Value spec) {
     if (plain && v.kind == V_STRING) return value_retain(v);
     Text text = {0};
     bool ok = plain ? display_value(c, &text, v) : add_formatted(c, &text, v, spec.string);
+    return value_from_text(c, &text, ok);
+}
+
+Value quote_if_string(Ctx *c, Value v) {
+    if (v.kind != V_STRING) return value_retain(v);
+    Text text = {0};
+    bool ok = text_add_printable(c, &text, v.string->bytes, v.string->length, PRINTABLE_QUOTED);
     return value_from_text(c, &text, ok);
 }

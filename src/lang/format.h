@@ -7,3 +7,6 @@
 
 /* `spec` is a string or none. Gives a string. */
 Value format_value(Ctx *c, Value v, Value spec);
+
+/* For {a!r}. */
+Value quote_if_string(Ctx *c, Value v);

@@ -15,9 +15,8 @@ bool sequence_length(Ctx *c, Value v, const char *action, int64_t *length) {
         *length = v.array->dims[0];
         return true;
     }
-    refuse(c, ERR_TYPE, "cannot %s %s, which is not a sequence", action, value_type(v).text);
-    if (v.kind == V_INT) error_hint(c, "range(n) counts from 0 to n - 1");
-    return false;
+    *length = 0;
+    return refuse(c, ERR_TYPE, "cannot %s %s, which is not a sequence", action, value_type(v).text);
 }
 
 Value sequence_item(Ctx *c, Value v, int64_t position) {

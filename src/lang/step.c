@@ -77,6 +77,11 @@ static bool unpack(Ctx *c, Frame *frame, const Instruction *in) {
     int64_t length, wanted = in->n;
     bool has_rest = !value_is_none(in->constant);
     int64_t rest = has_rest ? in->constant.integer : wanted;
+    if (sequence.kind == V_STRING) {
+        refuse(c, ERR_TYPE, "cannot unpack a string");
+        error_hint(c, "a loop over a record gives its names; items(r) gives names and values");
+        return false;
+    }
     if (!sequence_length(c, sequence, "unpack", &length)) return false;
     if (has_rest ? length < wanted - 1 : length != wanted)
         return refuse(c, ERR_VALUE, "cannot unpack %" PRId64 " value%s into %" PRId64 " name%s",
@@ -109,7 +114,11 @@ static bool extend(Ctx *c, Tuple *t, Value sequence) {
 }
 
 static bool put(Ctx *c, Record *r, Value name, Value v) {
-    return is_field_name(c, name) && record_set(c, r, name.string, value_retain(v));
+    if (!is_field_name(c, name)) return false;
+    if (record_find(r, name.string) >= 0)
+        return refuse(c, ERR_VALUE, "the record would have two fields named '%s'",
+                      name.string->bytes);
+    return record_set(c, r, name.string, value_retain(v));
 }
 
 static Value join(Ctx *c, const Value *strings, size_t count) {
@@ -154,7 +163,10 @@ static bool short_circuit(Ctx *c, Frame *frame, const Instruction *in) {
 static bool next_item(Ctx *c, Frame *frame, const Instruction *in) {
     Value sequence = frame->top[-2], *position = &frame->top[-1];
     int64_t length;
-    if (!sequence_length(c, sequence, "loop over", &length)) return false;
+    if (!sequence_length(c, sequence, "loop over", &length)) {
+        if (sequence.kind == V_INT) error_hint(c, "range(n) counts from 0 to n - 1");
+        return false;
+    }
     if (position->integer == length) return jump(frame, in);
     return push(frame, sequence_item(c, sequence, position->integer++));
 }
@@ -234,6 +246,7 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     case DO_EXTEND: return extend(c, (top - n - 2)->tuple, top[-1]) && pop(frame, 1);
     case DO_PUT: return put(c, (top - n - 3)->record, top[-2], top[-1]) && pop(frame, 2);
     case DO_SLICE: return replace(frame, 3, slice_from_bounds(c, top - 3));
+    case DO_QUOTE: return replace(frame, 1, quote_if_string(c, top[-1]));
     case DO_FORMAT: return replace(frame, 2, format_value(c, top[-2], top[-1]));
     case DO_JOIN: return replace(frame, n, join(c, top - n, n));
 

@@ -23,7 +23,7 @@ typedef enum {
     AST_IMAGINARY, /* `real` */
     AST_STRING,    /* `text`, with escapes undone */
     AST_FSTRING,   /* a...: strings and formats */
-    AST_FORMAT,    /* {a:b?} */
+    AST_FORMAT,    /* {a:b?}, and whether a string is `quoted` */
     AST_NAME,      /* `text` */
     AST_TUPLE,     /* (a...), or (a b...) if there are clauses */
     AST_LIST,      /* likewise */
@@ -75,6 +75,7 @@ struct Ast {
         Chars text;
         __extension__ __int128 integer;
         double real;
+        bool quoted;
     };
 };
 

@@ -179,3 +179,9 @@ Ast *ast_bare_tuple(Parser *p, AstList items) {
     Span span = span_join(items.first->span, items.last->span);
     return ast_node(p, AST_TUPLE, span, items.first, NULL, NULL);
 }
+
+Ast *ast_format(Parser *p, Ast *value, Ast *spec, bool quoted) {
+    Ast *node = ast_node(p, AST_FORMAT, value->span, value, spec, NULL);
+    node->quoted = quoted;
+    return node;
+}

@@ -70,6 +70,7 @@ Ast *ast_unary(Parser *p, Operator op, Token symbol, Ast *operand);
 Ast *ast_binary(Parser *p, AstKind kind, Ast *left, Token symbol, Ast *right);
 Ast *ast_compare(Parser *p, Ast *first, AstList links);
 Ast *ast_bare_tuple(Parser *p, AstList items);
+Ast *ast_format(Parser *p, Ast *value, Ast *spec, bool quoted);
 
 /* literal.c */
 Ast *ast_integer(Parser *p, Token token);
