@@ -34,6 +34,7 @@ static inline bool bytes_skip(Bytes *b, Bytes prefix) {
     return true;
 }
 
+static inline bool is_one_of(char byte, const char *set) { return byte && strchr(set, byte); }
 static inline bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 void bytes_skip_space(Bytes *b); /* blanks and line ends */

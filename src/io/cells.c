@@ -126,7 +126,7 @@ bool cell_needs_guard(Bytes text, bool is_name) {
     if (is_name && cell_value(text).saw != SAW_WORD) return true;
     Bytes visible = trim(text);
     return *text.at == '\t' || *text.at == '\r' ||
-           (visible.at < visible.end && memchr("=+-@", *visible.at, 4));
+           (visible.at < visible.end && is_one_of(*visible.at, "=+-@"));
 }
 
 bool cell_text(Ctx *c, const Cell *cell, Text *text) {

@@ -15,7 +15,7 @@ static bool json_recognise(Bytes head) {
     Numeral first;
     if (json_accept_number(&json, &first) && json_accept(&json, ']'))
         return json_at_end(&json) || json_comes(&json, '[');
-    return json_at_end(&json) || strchr("[]{\",", *json.rest.at);
+    return json_at_end(&json) || is_one_of(*json.rest.at, "[]{\",");
 }
 
 /* A list is walked once to learn whether it is an array, and of what, and again to fill that. */
@@ -106,7 +106,7 @@ static bool json_read(Ctx *c, Reading *reading, Item *item) {
         Item *value = item_add(c, item);
         ok = value && keep_going(c) && read_value(&json, &reading->options, 0, value);
         if (ok && json.rest.at < json.rest.end && (unsigned char)*json.rest.at > ' ' &&
-            !strchr("[{", *json.rest.at))
+            !is_one_of(*json.rest.at, "[{"))
             ok = json_expected(&json, "its end");
     } while (ok && !json_at_end(&json));
     if (ok) item_unwrap(item);

@@ -100,7 +100,7 @@ static bool parse_element(Parser *p, NpyType *type) {
     if (!parse_string(p, &whole)) return false;
     Bytes descr = whole;
     type->big_endian = bytes_start(descr, LITERAL(">"));
-    if (descr.at < descr.end && memchr("<>|=", *descr.at, 4)) descr.at++;
+    if (descr.at < descr.end && is_one_of(*descr.at, "<>|=")) descr.at++;
     if (bytes_start(descr, LITERAL("O"))) {
         refuse(p->c, ERR_IO, "it holds Python objects in a pickle, which is never loaded");
         error_hint(p->c, "NumPy saves ragged lists and dicts so; save arrays of numbers instead");
@@ -110,8 +110,8 @@ static bool parse_element(Parser *p, NpyType *type) {
     if (descr.at < descr.end) type->kind = *descr.at++;
     int64_t size;
     bool timed = type->kind == 'M' || type->kind == 'm';
-    if (!type->kind || !strchr("biufcSaUVMm", type->kind) || !take_digits(&descr, &size) ||
-        size > INT32_MAX || (descr.at < descr.end && !(timed && *descr.at == '[')))
+    if (!is_one_of(type->kind, "biufcSaUVMm") || !take_digits(&descr, &size) || size > INT32_MAX ||
+        (descr.at < descr.end && !(timed && *descr.at == '[')))
         return refuse(p->c, ERR_IO, "the dtype %s is unknown", excerpt(whole).text);
     type->size = (uint64_t)size * (type->kind == 'U' ? 4 : 1);
     return true;

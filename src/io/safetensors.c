@@ -43,8 +43,7 @@ typedef struct {
  */
 static bool safetensors_recognise(Bytes head) {
     return bytes_size(head) > LENGTH_SIZE + 1 && get_le(head.at, LENGTH_SIZE) >> 40 == 0 &&
-           head.at[LENGTH_SIZE] == '{' && head.at[LENGTH_SIZE + 1] &&
-           strchr("\"} \t\r\n", head.at[LENGTH_SIZE + 1]);
+           head.at[LENGTH_SIZE] == '{' && is_one_of(head.at[LENGTH_SIZE + 1], "\"} \t\r\n");
 }
 
 static bool read_sizes(Json *json, Shape *sizes) {

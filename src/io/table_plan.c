@@ -38,7 +38,7 @@ static void take_sample(Cells cells, Sample *sample) {
 static bool has_other_delimiter(Cells row) {
     Bytes line = cells_skip_line(&row);
     for (; line.at < line.end; line.at++)
-        if (memchr("\t;|,", *line.at, 4)) return true;
+        if (is_one_of(*line.at, "\t;|,")) return true;
     return false;
 }
 

@@ -162,10 +162,10 @@ def peak_mib(tns: str, program: str) -> float:
     if sys.platform != "linux":
         child = os.posix_spawn(tns, [tns, "-e", program], os.environ)
         return os.wait4(child, 0)[2].ru_maxrss / 2**20
-    command = [tns, "-e", f'{program}; print("done"); load("-")']
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as waiting:
-        assert waiting.stdout
-        if not waiting.stdout.readline():
+    command = [tns, "-e", f'{program}; eprint("done"); load("-")']
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as waiting:
+        assert waiting.stderr
+        if waiting.stderr.readline() != b"done\n":
             sys.exit(f"bench: tns failed on: {program}")
         status = Path(f"/proc/{waiting.pid}/status").read_text()
         waiting.kill()
