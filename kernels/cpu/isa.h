@@ -50,6 +50,10 @@ typedef double _Complex TypeC128;
 #define EACH_REAL(X) EACH_INTEGER(X) X(F32) X(F64)
 #define EACH_NUMBER(X) EACH_REAL(X) X(C64) X(C128)
 
+INLINE char *strip_at(Strip strip, int row, unsigned column, size_t size) {
+    return strip.data + row * strip.pitch + column / GROUP * strip.step + column % GROUP * size;
+}
+
 /* Defines a Loop that gives `value`, an expression in a, b and c. A slow one stops at the last
  * column rather than at the end of its group. */
 #define DEFINE_LOOP(name, Out, A, B, arity, slow, value)                                         \

@@ -27,7 +27,9 @@ enum { HEIGHT = 4 };
 INSTALL(product) {
 #define ENTER(dt) table->product[DT_##dt] = product_##dt;
     EACH_UNSIGNED(ENTER)
-    ENTER(F32) ENTER(F64) ENTER(C64)
+    ENTER(F32)
+    ENTER(F64)
+    ENTER(C64)
         ENTER(C128) for (DType t = 0; t < DTYPE_COUNT; t++) /* sums that wrap are blind to signs */
         if (dtype_kind(t) == KIND_SIGNED)
             table->product[t] = table->product[dtype_of_bits(dtype_size(t))];

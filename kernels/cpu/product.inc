@@ -28,16 +28,18 @@ typedef T K(Narrow), K(Wide);
             UNROLL for (int i = 0; i < HEIGHT; i++) {                                            \
                 Vector row[count];                                                               \
                 UNROLL for (int j = 0; j < (count); j++) row[j] = sums[i][j];                    \
-                if (top + i < m)                                                                 \
-                    K(put)                                                                       \
-                    ((T *)(c.data + (top + i) * c.row), (const T *)row, width,                   \
-                     sizeof row / (sizeof(T)), accumulate);                                      \
+                if (top + i < m) K(put)                                                          \
+                ((T *)(c.data + (top + i) * c.row), (const T *)row, width,                       \
+                 sizeof row / (sizeof(T)),                                                       \
+                 c.row == width * (ptrdiff_t)sizeof(T) ? (m - top - i) * width : width,          \
+                 accumulate);                                                                    \
             }                                                                                    \
         }                                                                                        \
     }
 
-INLINE void K(put)(T *to, const T *sums, int width, int full_width, bool accumulate) {
-    if (width == full_width && !accumulate) {
+/* `room` elements may be written: a short row spills into those below, which are yet to come. */
+INLINE void K(put)(T *to, const T *sums, int width, int full_width, int room, bool accumulate) {
+    if (room >= full_width && !accumulate) {
         memcpy(to, sums, (size_t)full_width * sizeof(T));
     } else {
         for (int j = 0; j < width; j++) to[j] = accumulate ? (T)(to[j] + sums[j]) : sums[j];

@@ -40,16 +40,6 @@ INLINE void F(join)(High *high, Low *low, const High *other_high, const Low *oth
     }
 }
 
-INLINE void F(number_lanes)(Low *low, int width) { /* from turns to indices */
-    for (int lane = 0; IS_ARG && lane < FOLD_LANES; lane++)
-        for (int i = lane * width; i < (lane + 1) * width; i++) low[i] = low[i] * FOLD_LANES + lane;
-}
-
-/* Loops of unknown length are large, so there is one copy of each. */
-OUTLINE void F(take_some)(High *high, Low *low, const T *in, int count, int64_t turn) {
-    F(take)(high, low, in, count, turn);
-}
-
 OUTLINE void F(merge)(Tally into, Tally from, int count) {
     F(join)((High *)into.high, (Low *)into.low, (High *)from.high, (Low *)from.low, count);
 }
@@ -57,14 +47,16 @@ OUTLINE void F(merge)(Tally into, Tally from, int count) {
 static void F(start)(Tally t, int count) { F(reset)((High *)t.high, (Low *)t.low, count); }
 
 static void F(close)(Tally t, int width) {
-    F(number_lanes)((Low *)t.low, width);
+    Low *low = (Low *)t.low;
+    for (int lane = 0; IS_ARG && lane < FOLD_LANES; lane++) /* from turns to indices */
+        for (int i = lane * width; i < (lane + 1) * width; i++) low[i] = low[i] * FOLD_LANES + lane;
     for (int half = FOLD_LANES / 2 * width; half >= width; half /= 2)
         F(merge)(t, (Tally){t.high + half * sizeof(High), t.low + half * sizeof(Low)}, half);
 }
 
 static void F(finish)(char *out, Tally t, int count) {
-    SIMD for (int i = 0; i < count; i++)
-        ((Out *)out)[i] = (Out)RESULT(((High *)t.high)[i], LOW_AT((Low *)t.low, i));
+    SIMD for (int i = 0; i < count; i++)((Out *)out)[i] =
+        (Out)RESULT(((High *)t.high)[i], LOW_AT((Low *)t.low, i));
 }
 
 static void F(feed)(Tally t, const char *in, ptrdiff_t pitch, int rows, int columns, int64_t turn) {
@@ -79,28 +71,51 @@ static void F(feed)(Tally t, const char *in, ptrdiff_t pitch, int rows, int colu
             F(take)(h, l, (const T *)(in + r * pitch) + done, FOLD_LANES, turn + r);
         F(copy)(high + done, low + done, h, l);
     }
-    for (int r = 0; r < rows && done < columns; r++)
-        F(take_some)(high + done, low + done, (const T *)(in + r * pitch) + done, columns - done, turn + r);
+    for (int r = 0; r < rows && done < columns; r++) F(take)
+    (high + done, low + done, (const T *)(in + r * pitch) + done, columns - done, turn + r);
+}
+
+#if IS_ARG
+/* Two plain passes over a row in cache beat one that tracks a place in every lane. */
+static void F(rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int columns) {
+    int padded = (int)round_up(columns, FOLD_LANES); /* a match lies before the padding */
+    for (int r = 0; r < rows; r++) {
+        const T *row = (const T *)(in + r * pitch);
+        T best = PASTE(PASTE(EXTREME, _row_), DT)(row, columns);
+        int first = padded;
+#pragma omp simd reduction(min : first)
+        for (int i = 0; i < padded; i++) {
+            int place = (row[i] == best) | IS_NAN(row[i]) ? i : padded;
+            first = place < first ? place : first;
+        }
+        ((Out *)out)[r] = first;
+    }
+}
+#else
+INLINE Out F(row)(const T *row, int columns) {
+    High h[FOLD_LANES];
+    Low l[FOLD_LANES];
+    F(reset)(h, l, FOLD_LANES);
+    for (; columns >= FOLD_LANES; columns -= FOLD_LANES, row += FOLD_LANES)
+        F(take)(h, l, row, FOLD_LANES, 0);
+    if (columns) { /* a whole turn, read into the slack, of which the first lanes count */
+        SIMD for (int i = 0; i < FOLD_LANES; i++) {
+            High high = h[i];
+            Low low = LOW_AT(l, i);
+            TAKE(high, low, (High)row[i], 0);
+            h[i] = i < columns ? high : h[i];
+            if (HAS_LOW) l[i] = i < columns ? low : l[i];
+        }
+    }
+#pragma GCC unroll 4
+    for (int half = FOLD_LANES / 2; half; half /= 2) F(join)(h, l, h + half, l + half, half);
+    return (Out)RESULT(h[0], LOW_AT(l, 0));
 }
 
 static void F(rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int columns) {
-    int turns = columns / FOLD_LANES, rest = columns % FOLD_LANES;
-    for (int r = 0; r < rows; r++) {
-        const T *row = (const T *)(in + r * pitch);
-        High h[FOLD_LANES], high[FOLD_LANES]; /* the first stay in registers */
-        Low l[FOLD_LANES], low[FOLD_LANES];
-        F(reset)(h, l, FOLD_LANES);
-        for (int i = 0; i < turns; i++) F(take)(h, l, row + i * FOLD_LANES, FOLD_LANES, i);
-        F(copy)(high, low, h, l);
-        if (rest) F(take_some)(high, low, row + turns * FOLD_LANES, rest, turns);
-        F(number_lanes)(low, 1);
-#pragma GCC unroll 4
-        for (int half = FOLD_LANES / 2; half; half /= 2) F(join)(high, low, high + half, low + half, half);
-        ((Out *)out)[r] = (Out)RESULT(high[0], LOW_AT(low, 0));
-    }
+    for (int r = 0; r < rows; r++) ((Out *)out)[r] = F(row)((const T *)(in + r * pitch), columns);
 }
 
-#if !IS_ARG
 /* Ignores the low part, so that f64 sums are NumPy's, bit for bit. */
 static void F(scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, int columns,
                     Tally t) {

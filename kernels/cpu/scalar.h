@@ -29,23 +29,26 @@ INLINE TypeC128 pair_F64(double re, double im) { return MAKE_COMPLEX(double, re,
 
 /* GCC's vectoriser fuses a product into neighbouring subtractions and additions even with
  * -ffp-contract=off. It cannot see through this sign, so it finds only additions. */
-#define NEGATED(x) ((x) * opaque_minus_one)
+#define NEGATED(x) ((x)*opaque_minus_one)
 
 /* Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011). The
  * counter is the low half of the block, and the low half of the result is kept. */
+#define PHILOX(Word, block, key, product)                                                \
+    do { /* only the low 32 bits of each word count */                                   \
+        Word x0 = (block), x1 = x0 >> 32, x2 = {0}, x3 = {0}, k0 = (key), k1 = k0 >> 32; \
+        _Pragma("GCC unroll 10") for (int round = 0; round < 10; round++) {              \
+            Word p0 = product(x0, 0xD2511F53), p1 = product(x2, 0xCD9E8D57);             \
+            x0 = p1 >> 32 ^ x1 ^ k0, x2 = p0 >> 32 ^ x3 ^ k1, x1 = p1, x3 = p0;          \
+            k0 += 0x9E3779B9, k1 += 0xBB67AE85;                                          \
+        }                                                                                \
+        (block) = (x0 & 0xffffffff) | x1 << 32;                                          \
+    } while (0)
+
+INLINE uint64_t low_product(uint64_t a, uint32_t factor) { return (uint32_t)a * (uint64_t)factor; }
+
 INLINE uint64_t philox(uint64_t counter, uint64_t key) {
-    const uint64_t low = 0xffffffff;
-    uint64_t x0 = counter, x1 = counter >> 32, x2 = 0, x3 = 0, k0 = key, k1 = key >> 32;
-#pragma GCC unroll 10
-    for (int round = 0; round < 10; round++) { /* only the low 32 bits of each word count */
-        uint64_t p0 = (uint64_t)(uint32_t)x0 * 0xD2511F53U,
-                 p1 = (uint64_t)(uint32_t)x2 * 0xCD9E8D57U;
-        x0 = p1 >> 32 ^ x1 ^ k0;
-        x2 = p0 >> 32 ^ x3 ^ k1;
-        x1 = p1, x3 = p0;
-        k0 += 0x9E3779B9, k1 += 0xBB67AE85;
-    }
-    return (x0 & low) | x1 << 32;
+    PHILOX(uint64_t, counter, key, low_product);
+    return counter;
 }
 
 /* Winitzki's approximation, polished by Halley's method. Near 1 the residual comes from erfc,

@@ -35,10 +35,8 @@ typedef float64x2_t VectorF64;
 /*    op     variant  tenths of an ULP, and the largest argument in f32 and in f64 */
 #define EACH_UNARY(X)                     \
     X(cbrt,  ,        u35, ANY,  ANY)     \
-    X(exp,   ,        u10, ANY,  709)     \
     X(exp2,  ,        u10, ANY,  ANY)     \
     X(expm1, ,        u10, 88,   709)     \
-    X(log,   ,        u35, ANY,  ANY)     \
     X(log2,  ,        u35, ANY,  ANY)     \
     X(log10, ,        u10, ANY,  ANY)     \
     X(log1p, ,        u10, 1e37, 1e306)   \
@@ -50,7 +48,6 @@ typedef float64x2_t VectorF64;
     X(atan,  ,        u35, ANY,  ANY)     \
     X(sinh,  ,        u35, 87,   708)     \
     X(cosh,  ,        u35, 87,   708)     \
-    X(tanh,  ,        u35, ANY,  ANY)     \
     X(asinh, ,        u10, 1e19, 1e154)   \
     X(acosh, ,        u10, 1e19, 1e154)   \
     X(atanh, ,        u10, ANY,  ANY)     \
@@ -77,10 +74,6 @@ typedef float64x2_t VectorF64;
         K(binary)(out, a, b, rows, columns, function); \
     }
 #define ENTER(name, ...) table->map[OP_##name][PASTE(DT_, DT)] = K(loop_##name);
-
-INLINE char *strip_at(Strip strip, int row, unsigned column, size_t size) {
-    return strip.data + row * strip.pitch + column / GROUP * strip.step + column % GROUP * size;
-}
 
 #define DT F32
 #define M(function) function##f

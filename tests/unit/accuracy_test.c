@@ -24,22 +24,44 @@ static const struct {
     long double (*unary)(long double);
     long double (*binary)(long double, long double);
 } references[OP_COUNT] = {
-    [OP_rint] = {rintl},   [OP_sqrt] = {sqrtl},   [OP_rsqrt] = {rsqrt_reference},
-    [OP_cbrt] = {cbrtl},   [OP_exp] = {expl},     [OP_exp2] = {exp2l},
-    [OP_expm1] = {expm1l}, [OP_log] = {logl},     [OP_log2] = {log2l},
-    [OP_log10] = {log10l}, [OP_log1p] = {log1pl}, [OP_sin] = {sinl},
-    [OP_cos] = {cosl},     [OP_tan] = {tanl},     [OP_asin] = {asinl},
-    [OP_acos] = {acosl},   [OP_atan] = {atanl},   [OP_sinh] = {sinhl},
-    [OP_cosh] = {coshl},   [OP_tanh] = {tanhl},   [OP_asinh] = {asinhl},
-    [OP_acosh] = {acoshl}, [OP_atanh] = {atanhl}, [OP_erf] = {erfl},
-    [OP_erfc] = {erfcl},   [OP_erfinv] = {erfinv_reference}, [OP_lgamma] = {lgammal},
-    [OP_pow] = {.binary = powl}, [OP_atan2] = {.binary = atan2l}, [OP_hypot] = {.binary = hypotl},
-    [OP_copysign] = {.binary = copysignl}, [OP_fmod] = {.binary = fmodl},
+    [OP_rint] = {rintl},
+    [OP_sqrt] = {sqrtl},
+    [OP_rsqrt] = {rsqrt_reference},
+    [OP_cbrt] = {cbrtl},
+    [OP_exp] = {expl},
+    [OP_exp2] = {exp2l},
+    [OP_expm1] = {expm1l},
+    [OP_log] = {logl},
+    [OP_log2] = {log2l},
+    [OP_log10] = {log10l},
+    [OP_log1p] = {log1pl},
+    [OP_sin] = {sinl},
+    [OP_cos] = {cosl},
+    [OP_tan] = {tanl},
+    [OP_asin] = {asinl},
+    [OP_acos] = {acosl},
+    [OP_atan] = {atanl},
+    [OP_sinh] = {sinhl},
+    [OP_cosh] = {coshl},
+    [OP_tanh] = {tanhl},
+    [OP_asinh] = {asinhl},
+    [OP_acosh] = {acoshl},
+    [OP_atanh] = {atanhl},
+    [OP_erf] = {erfl},
+    [OP_erfc] = {erfcl},
+    [OP_erfinv] = {erfinv_reference},
+    [OP_lgamma] = {lgammal},
+    [OP_pow] = {.binary = powl},
+    [OP_atan2] = {.binary = atan2l},
+    [OP_hypot] = {.binary = hypotl},
+    [OP_copysign] = {.binary = copysignl},
+    [OP_fmod] = {.binary = fmodl},
 };
 
 static double random_argument(Random *r, DType dtype) {
-    static const double special[] = {0, 1, 2, 3, 4, 0.5, INFINITY, NAN, M_PI, M_PI_2, 88.72, 89.41, 103.5,
-                                     709.78, 710.47, 744.5, FLT_MAX, FLT_MIN, DBL_MAX, DBL_MIN};
+    static const double special[] = {0,      1,     2,       3,       4,       0.5,    INFINITY,
+                                     NAN,    M_PI,  M_PI_2,  88.72,   89.41,   103.5,  709.78,
+                                     710.47, 744.5, FLT_MAX, FLT_MIN, DBL_MAX, DBL_MIN};
     double sign = random_below(r, 2) ? 1 : -1, u = random_unit(r);
     int top = (1 << dtypes[dtype].exponent_bits) / 2, digits = dtypes[dtype].mantissa_bits;
     switch (random_below(r, 8)) {
@@ -84,8 +106,9 @@ static void check_op(Ctx *c, const char *isa, Op op, DType dtype) {
     Tensor *y = tensor_binary(c, op, a, b);
     double worst = 0;
     for (int i = 0; i < count; i++) {
-        long double want = references[op].unary ? references[op].unary(number_at(c, a, i))
-                                                : references[op].binary(number_at(c, a, i), number_at(c, b, i));
+        long double want = references[op].unary
+                               ? references[op].unary(number_at(c, a, i))
+                               : references[op].binary(number_at(c, a, i), number_at(c, b, i));
         double error = ulp_error(dtype, number_at(c, y, i), want);
         if (!(error <= worst)) worst = error, worst_at = i;
         if (i % 8) continue;
@@ -97,10 +120,12 @@ static void check_op(Ctx *c, const char *isa, Op op, DType dtype) {
                  !same_scalar(dtype, alone, element_at(y, tensor_elements(c, y), i));
         tensor_release(x), tensor_release(other);
     }
-    CHECK(worst <= (op == OP_fmod ? 0 : MOST_ULP), "%s, %s: %s(%.17g, %.17g) is %.17g, off by %.2f ULP", isa,
-          dtype_name(dtype), ops[op].name, number_at(c, a, worst_at), number_at(c, b, worst_at),
+    CHECK(worst <= (op == OP_fmod ? 0 : MOST_ULP),
+          "%s, %s: %s(%.17g, %.17g) is %.17g, off by %.2f ULP", isa, dtype_name(dtype),
+          ops[op].name, number_at(c, a, worst_at), number_at(c, b, worst_at),
           number_at(c, y, worst_at), worst);
-    CHECK(moved == 0, "%s, %s: %d results of %s differ when computed alone", isa, dtype_name(dtype), moved, ops[op].name);
+    CHECK(moved == 0, "%s, %s: %d results of %s differ when computed alone", isa, dtype_name(dtype),
+          moved, ops[op].name);
     tensor_release(a), tensor_release(b), tensor_release(y);
 }
 

@@ -14,10 +14,12 @@ static void check_view(Builder *b, Tensor *view, Tensor *of, const Layout *layou
     while (i < view->size && same_scalar(of->dtype, element_at(view, got, i),
                                          element_at(of, from, layout_locate(layout, i))))
         i++;
-    CHECK(i == view->size, "seed %d: element %d of a view of %s", (int)seed, (int)i, tensor_type(of).text);
+    CHECK(i == view->size, "seed %d: element %d of a view of %s", (int)seed, (int)i,
+          tensor_type(of).text);
 }
 
-static bool fold_agrees(Fold fold, const Tensor *of, const void *from, const Layout *row, double got) {
+static bool fold_agrees(Fold fold, const Tensor *of, const void *from, const Layout *row,
+                        double got) {
     long double total = 0, magnitude = 0;
     double best = 0, sign = fold == FOLD_MIN || fold == FOLD_ARGMIN ? -1 : 1;
     int64_t place = 0, n = shape_size(&row->shape);
@@ -26,13 +28,13 @@ static bool fold_agrees(Fold fold, const Tensor *of, const void *from, const Lay
         total += x, magnitude += fabs(x);
         if (i == 0 || (!isnan(best) && (isnan(x) || sign * x > sign * best))) best = x, place = i;
     }
-    if (!dtype_is_inexact(of->dtype) && magnitude > 0x1p53) return true; /* past what doubles tell apart */
+    if (!dtype_is_inexact(of->dtype) && magnitude > 0x1p53)
+        return true; /* past what doubles tell apart */
     if (fold >= FOLD_ARGMIN) return got == (double)place;
     if (fold != FOLD_SUM) return got == best || (isnan(got) && isnan(best));
     double epsilon = dtype_is_inexact(of->dtype) ? ldexp(4, -dtypes[of->dtype].mantissa_bits) : 0;
     bool overflows = !(magnitude < ldexp(1, (1 << dtypes[of->dtype].exponent_bits) / 2 - 1));
-    return (epsilon > 0 && overflows) ||
-           fabsl(got - total) <= epsilon * magnitude;
+    return (epsilon > 0 && overflows) || fabsl(got - total) <= epsilon * magnitude;
 }
 
 static void check_fold(Builder *b, Tensor *result, Tensor *of, Fold fold, Axes axes) {
@@ -44,10 +46,12 @@ static void check_fold(Builder *b, Tensor *result, Tensor *of, Fold fold, Axes a
     int64_t i = 0;
     for (; i < result->size; i++) {
         row.offset = layout_locate(&kept, i);
-        if (!fold_agrees(fold, of, from, &row, scalar_to_double(result->dtype, element_at(result, got, i)))) break;
+        if (!fold_agrees(fold, of, from, &row,
+                         scalar_to_double(result->dtype, element_at(result, got, i))))
+            break;
     }
-    CHECK(i == result->size, "seed %d: %s of %s over axes %#x, result %d", (int)seed, fold_names[fold],
-          tensor_type(of).text, axes, (int)i);
+    CHECK(i == result->size, "seed %d: %s of %s over axes %#x, result %d", (int)seed,
+          fold_names[fold], tensor_type(of).text, axes, (int)i);
 }
 
 static void test_programs(Ctx *c, const char *isa) {
@@ -62,8 +66,9 @@ static void test_programs(Ctx *c, const char *isa) {
             CHECK(build_graph(&fused, seed, most), "seed %d: %s", (int)seed, c->error.message);
             for (int i = 0; i < HELD && !failed(c); i++) {
                 int64_t at = first_difference(c, fused.held[i], plain.held[i]);
-                if (!CHECK(at < 0, "seed %d, %s, %d threads: result %d, %s, differs at %d %s", (int)seed, isa,
-                           threads, i, tensor_type(fused.held[i]).text, (int)at, c->error.message))
+                if (!CHECK(at < 0, "seed %d, %s, %d threads: result %d, %s, differs at %d %s",
+                           (int)seed, isa, threads, i, tensor_type(fused.held[i]).text, (int)at,
+                           c->error.message))
                     break;
             }
             release_graph(&fused);

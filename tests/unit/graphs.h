@@ -20,8 +20,9 @@ enum { MOST_ELEMENTS = 150000 };
 
 /* Sizes on both sides of every threshold in the schedule. */
 static inline Shape random_shape(Random *r, int64_t most) {
-    static const int64_t sizes[] = {1,  2,  3,  3,  5,   8,   15,  16,  17,   24,   31,   32,    33,
-                                    64, 65, 96, 100, 129, 256, 300, 700, 1025, 4096, 16385, 40000};
+    static const int64_t sizes[] = {1,   2,   3,   3,    5,    8,     15,   16,  17,
+                                    24,  31,  32,  33,   64,   65,    96,   100, 129,
+                                    256, 300, 700, 1025, 4096, 16385, 40000};
     Shape shape = {.rank = (int)random_below(r, 4) + 1};
     do {
         for (int i = 0; i < shape.rank; i++) shape.dims[i] = RANDOM_OF(r, sizes);
@@ -83,14 +84,17 @@ static inline Tensor *random_operand(Builder *b, Shape shape, DType dtype) {
     Shape joint = tensor_shape(other);
     if (choice < 4 && shape_broadcast(&joint, &shape) && shape_equal(&joint, &shape))
         return tensor_retain(other);
-    if (choice < 3) return tensor_scalar(b->c, dtype, scalar_from_double(dtype, (double)random_below(r, 9) / 2));
+    if (choice < 3)
+        return tensor_scalar(b->c, dtype,
+                             scalar_from_double(dtype, (double)random_below(r, 9) / 2));
     for (int i = 0; i < shape.rank; i++)
         if (random_below(r, 3) == 0) shape.dims[i] = 1;
     if (choice == 3) return finished(b, tensor_iota(b->c, &shape));
     Tensor *t = random_tensor(b->c, r, dtype, &shape);
     if (choice == 4) {
         Layout fortran = {.shape = shape};
-        for (int i = 0; i < shape.rank; i++) fortran.strides[i] = i ? fortran.strides[i - 1] * shape.dims[i - 1] : 1;
+        for (int i = 0; i < shape.rank; i++)
+            fortran.strides[i] = i ? fortran.strides[i - 1] * shape.dims[i - 1] : 1;
         tensor_replace(&t, viewed(b, t, &fortran));
     }
     return t;
@@ -111,7 +115,8 @@ static inline Tensor *random_map(Builder *b, Tensor *t) {
 }
 
 static inline Tensor *random_fold(Builder *b, Tensor *t) {
-    static const Fold folds[] = {FOLD_SUM, FOLD_SUM, FOLD_SUM, FOLD_PROD, FOLD_MIN, FOLD_MAX, FOLD_ARGMIN, FOLD_ARGMAX};
+    static const Fold folds[] = {FOLD_SUM, FOLD_SUM, FOLD_SUM,    FOLD_PROD,
+                                 FOLD_MIN, FOLD_MAX, FOLD_ARGMIN, FOLD_ARGMAX};
     Random *r = &b->random;
     Fold fold = RANDOM_OF(r, folds);
     Axes axes = (Axes)random_bits(r) & all_axes(t->rank);
@@ -153,23 +158,24 @@ static inline Tensor *random_move(Builder *b, Tensor *t) {
 
 /* Leaves its results in b->held. An operation that refuses its operands' types is passed over. */
 static inline bool build_graph(Builder *b, uint64_t seed, int64_t most_elements) {
-    static const DType types[] = {DT_F32, DT_F32, DT_F32, DT_F32, DT_F64, DT_F64, DT_F64, DT_F16, DT_BOOL,
-                                  DT_U8,  DT_I16, DT_I32, DT_I64, DT_U64, DT_C64, DT_C128};
+    static const DType types[] = {DT_F32,  DT_F32, DT_F32, DT_F32, DT_F64, DT_F64, DT_F64, DT_F16,
+                                  DT_BOOL, DT_U8,  DT_I16, DT_I32, DT_I64, DT_U64, DT_C64, DT_C128};
     Random *r = &b->random;
     r->state = seed;
     Shape shape = random_shape(r, most_elements);
     Tensor *t = random_tensor(b->c, r, RANDOM_OF(r, types), &shape);
     for (int i = 0; i < HELD; i++) b->held[i] = tensor_retain(t);
     tensor_release(t);
-    int64_t length = 1 + random_below(r, shape_size(&shape) < 1000 && random_below(r, 4) == 0 ? 400 : 12);
+    int64_t length =
+        1 + random_below(r, shape_size(&shape) < 1000 && random_below(r, 4) == 0 ? 400 : 12);
     for (int64_t i = 0; i < length && !failed(b->c); i++) {
         t = random_below(r, 3) ? b->held[0] : RANDOM_OF(r, b->held);
         int64_t choice = random_below(r, length > 100 && seed % 2 ? 8 : 20);
-        t = choice < 8     ? random_map(b, t)
-            : choice < 12  ? random_view(b, t)
-            : choice < 17  ? random_fold(b, t)
+        t = choice < 8                 ? random_map(b, t)
+            : choice < 12              ? random_view(b, t)
+            : choice < 17              ? random_fold(b, t)
             : choice == 17 || !t->rank ? finished(b, tensor_cast(b->c, t, RANDOM_OF(r, types)))
-                           : random_move(b, t);
+                                       : random_move(b, t);
         if (b->c->error.kind == ERR_TYPE) error_clear(b->c);
         if (t && t->size <= MOST_ELEMENTS) {
             tensor_replace(&RANDOM_OF(r, b->held), tensor_retain(b->held[0]));

@@ -38,6 +38,7 @@ typedef struct {
 struct Compiled {
     int count, registers, folds;
     int widest;                         /* element size */
+    int passes;                         /* over a whole tile: loops and folds */
     int cost;                           /* cycles for a vector of indices */
     const Reducer *reducers[MAX_FOLDS]; /* by tally */
     Instruction instructions[];

@@ -56,6 +56,8 @@ static void find_partner(Compiler *k, int index) {
 static int append(Compiler *k, Instruction instruction) {
     Compiled *code = k->code;
     if (instruction.size > code->widest) code->widest = instruction.size;
+    code->passes +=
+        instruction.action == RUN_FOLD || (instruction.action == RUN_LOOP && !instruction.per_row);
     code->instructions[code->count] = instruction;
     return code->count++;
 }

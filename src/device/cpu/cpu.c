@@ -11,9 +11,12 @@
 Loops loops;
 const float opaque_minus_one = -1;
 
-/* The files of kernels/cpu. vector_math replaces entries of map, so it comes later. */
-#define EACH_PART(X, isa) \
-    X(map, isa) X(vector_math, isa) X(cast, isa) X(fold, isa) X(move, isa) X(product, isa)
+/* The files of kernels/cpu. Those on the second line replace loops of map with faster ones. */
+// clang-format off
+#define EACH_PART(X, isa)                                              \
+    X(map, isa) X(cast, isa) X(fold, isa) X(move, isa) X(product, isa) \
+    X(vector_math, isa) X(elementary, isa) X(random, isa)
+// clang-format on
 #define DECLARE_PART(part, isa) void install_##part##_##isa(Loops *table);
 #define CALL_PART(part, isa) install_##part##_##isa(&loops);
 #define DEFINE_INSTALLER(isa)    \

@@ -22,13 +22,19 @@ struct Run {
     int64_t items, items_per_task;
 };
 
-static void whole_tile(const Run *run, Machine *machine, int64_t item) {
-    const Schedule *schedule = &run->job.schedule;
+static Tile tile_at(const Schedule *schedule, int64_t item) {
     int64_t across = schedule->column_cuts.count, down = item / across;
     Tile tile;
     tile.row = cut_at(&schedule->row_cuts, down, &tile.rows);
     tile.column = cut_at(&schedule->column_cuts, item - down * across, &tile.columns);
-    machine_run_whole(machine, &tile);
+    return tile;
+}
+
+static void whole_tile(const Run *run, Machine *machine, int64_t item) {
+    bool looks_ahead = run->job.streamed && item + 1 < run->items;
+    Tile tile = tile_at(&run->job.schedule, item);
+    Tile next = looks_ahead ? tile_at(&run->job.schedule, item + 1) : tile;
+    machine_run_whole(machine, &tile, looks_ahead ? &next : NULL);
 }
 
 /* The closed tally of one piece, for the rows from `first` on. */
@@ -138,6 +144,15 @@ static bool pack(Ctx *c, Run *run, Matrix *matrix, int64_t elements) {
     return true;
 }
 
+/* The processor follows a dense stream well enough by itself if little else is going on. */
+static bool worth_streaming(const Job *job, const Matrix *matrix) {
+    enum { CACHED_BYTES = 1 << 21, BUSY_PASSES = 3 };
+    bool jumps = job->schedule.row_cuts.length > 1 && job->schedule.column_cuts.count > 1;
+    int64_t bytes =
+        layout_distinct(&matrix->rows) * layout_distinct(&matrix->columns) * matrix->size;
+    return bytes > CACHED_BYTES && (jumps || job->code->passes >= BUSY_PASSES);
+}
+
 static bool bind_operands(Ctx *c, Run *run, const Launch *launch) {
     static const AxisList none;
     const Schedule *schedule = &run->job.schedule;
@@ -156,6 +171,8 @@ static bool bind_operands(Ctx *c, Run *run, const Launch *launch) {
             matrix->rows.offset = array->layout.offset;
         } else {
             matrix->base = array_start(array);
+            if (!step->per_row && worth_streaming(&run->job, matrix))
+                run->job.streamed |= 1U << step->slot;
         }
         if (step->action == RUN_LOAD && !step->per_row &&
             !pack(c, run, matrix, schedule->row_count * schedule->row_length))
@@ -195,6 +212,7 @@ bool cpu_launch(Ctx *c, const Compiled *code, const Launch *launch) {
     run.job.code = code;
     run.memory = run.partials = NULL;
     run.packed_count = 0;
+    run.job.streamed = 0;
     const Schedule *schedule = &run.job.schedule;
     schedule_launch(&run.job.schedule, code, launch);
     int64_t elements = schedule->row_count * schedule->row_length;

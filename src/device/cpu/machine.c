@@ -1,5 +1,7 @@
 #include "device/cpu/machine.h"
 
+#include "device/cpu/lookahead.h"
+
 /* What a load left in its register. A broadcast operand often needs the same again. */
 typedef struct {
     const char *source;
@@ -10,6 +12,7 @@ struct Machine {
     const Job *job;
     char *registers, *spare, *tallies;
     Loaded loaded[MAX_OPERANDS];
+    Lookahead ahead;
     Strip values[]; /* by instruction */
 };
 
@@ -148,6 +151,7 @@ static void execute(Machine *m, int index, const Tile *tile) {
     Strip *values = m->values, *value = &values[index];
     switch (step->action) {
     case RUN_LOOP:
+        if (!step->per_row) lookahead_turn(&m->ahead);
         *value = destination(m, step, tile);
         step->loop(value, &values[step->args[0]], &values[step->args[1]], &values[step->args[2]],
                    tile->rows, tile->columns);
@@ -197,11 +201,12 @@ static int operand_size(const Machine *m, const Instruction *fold) {
     return m->job->code->instructions[fold->args[0]].size;
 }
 
-static Strip fold_operand(const Machine *m, const Instruction *fold, const Tile *tile) {
+static Strip fold_operand(Machine *m, const Instruction *fold, const Tile *tile) {
+    lookahead_turn(&m->ahead);
     return written_out(m, m->values[fold->args[0]], operand_size(m, fold), tile);
 }
 
-static Strip fold_whole(const Machine *m, const Instruction *step, const Tile *tile, int results) {
+static Strip fold_whole(Machine *m, const Instruction *step, const Tile *tile, int results) {
     const Reducer *reducer = step->reducer;
     Strip in = fold_operand(m, step, tile), out = register_of(m, step, results);
     if (m->job->schedule.orientation == FOLD_ALONG) {
@@ -221,7 +226,17 @@ static Strip fold_whole(const Machine *m, const Instruction *step, const Tile *t
     return out;
 }
 
-void machine_run_whole(Machine *m, const Tile *tile) {
+static void look_ahead(Machine *m, const Tile *next) {
+    const Job *job = m->job;
+    m->ahead.count = 0;
+    for (uint32_t left = next ? job->streamed : 0; left; left &= left - 1)
+        lookahead_add(&m->ahead, &job->operands[__builtin_ctz(left)], next,
+                      job->code->passes ? job->code->passes : 1);
+    if (!job->code->passes) lookahead_turn(&m->ahead);
+}
+
+void machine_run_whole(Machine *m, const Tile *tile, const Tile *next) {
+    look_ahead(m, next);
     const Compiled *code = m->job->code;
     Tile results = m->job->schedule.orientation == FOLD_ALONG
                        ? (Tile){0, tile->row, 1, tile->rows}
@@ -262,12 +277,17 @@ void machine_fold_piece(Machine *m, int64_t first, int count, int64_t start, int
     if (schedule->orientation == FOLD_ACROSS) {
         for (Tile tile = {start, first, 0, count}; tile.row < end; tile.row += tile.rows) {
             tile.rows = cut_from(&schedule->row_cuts, tile.row, end);
+            Tile next = {tile.row + tile.rows, first, tile.rows, count};
+            look_ahead(m, next.row + next.rows <= end ? &next : NULL);
             fold_tile(m, &tile, count);
         }
     } else { /* along, `count` is 1; narrow, `first` is 0 */
         for (Tile tile = {first, start * count, 1, 0}; tile.column < end * count;
              tile.column += tile.columns) {
             tile.columns = cut_from(&schedule->column_cuts, tile.column, end * count);
+            Tile next = {first, tile.column + tile.columns, 1, tile.columns};
+            look_ahead(m,
+                       next.column + next.columns <= schedule->row_length * count ? &next : NULL);
             fold_tile(m, &tile, count);
         }
     }

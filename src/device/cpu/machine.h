@@ -9,6 +9,7 @@ typedef struct {
     Schedule schedule;
     /* An operand with a value for each row is a matrix of one row, over the kept axes. */
     Matrix operands[MAX_OPERANDS];
+    uint32_t streamed;    /* the operands worth fetching ahead, a bit each */
     char *constants;      /* a group of each, CONSTANT_BYTES apart */
     size_t register_size; /* bytes */
     int64_t tally_width;  /* results in progress at once */
@@ -23,8 +24,8 @@ size_t machine_size(const Job *job); /* a multiple of 64 */
 /* Sets one up in `memory`, which has that size and alignment. */
 Machine *machine_init(void *memory, const Job *job);
 
-/* Runs all of the code on a tile that holds whole rows. */
-void machine_run_whole(Machine *m, const Tile *tile);
+/* Runs all of the code on a tile that holds whole rows. `next` is a hint, or NULL. */
+void machine_run_whole(Machine *m, const Tile *tile, const Tile *next);
 
 /* Folds elements [start, end) of `count` rows, from `first` on. They lie within one piece. */
 void machine_fold_piece(Machine *m, int64_t first, int count, int64_t start, int64_t end);

@@ -11,6 +11,7 @@
 
 enum {
     SMALL_PRODUCT = 32 * 32 * 32, /* multiplications */
+    THIN_PRODUCT = 64,            /* for each row of the result */
     OWN_ROWS = 128,               /* the tile for our own loops, and the depth of its panels */
     OWN_COLUMNS = 64,
     OWN_DEPTH = 256,
@@ -130,7 +131,8 @@ bool cpu_matmul(Ctx *c, Buffer *out, const Array *a, const Array *b) {
     double each = (double)p.m * (double)p.k * (double)p.n;
     double moved = (double)(p.m + p.n) * (double)p.k + (double)p.m * (double)p.n;
     int workers = workers_for((double)count * (each / 16 + moved / 2));
-    p.by_blas = each > SMALL_PRODUCT && p.n <= INT_MAX && blas_multiplies(p.dtype);
+    bool thin = p.n > 1 && p.k * p.n <= THIN_PRODUCT;
+    p.by_blas = each > SMALL_PRODUCT && !thin && p.n <= INT_MAX && blas_multiplies(p.dtype);
     if (p.by_blas) {
         tile_for_blas(&p, count, workers);
     } else {

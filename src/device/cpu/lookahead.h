@@ -1,0 +1,51 @@
+/* lookahead.h: fetches the next tile's memory while this one is computed.
+ * A machine reads memory in its first instructions and writes in its last. Left alone, the memory
+ * would stand idle in between, and the processor would not follow a jump to the next row. */
+#pragma once
+
+#include "device/cpu/transfer.h"
+
+enum { CACHE_LINE = 64 };
+
+/* Runs of `length` bytes, `pitch` apart. */
+typedef struct {
+    const char *run;
+    ptrdiff_t pitch;
+    int length, at;
+    int lines, lines_per_turn; /* left, and to fetch at a time */
+} Stream;
+
+typedef struct {
+    int count;
+    Stream streams[MAX_OPERANDS];
+} Lookahead;
+
+/* Adds an operand's part of a tile, to be fetched over `turns` calls of lookahead_turn. */
+static inline void lookahead_add(Lookahead *ahead, const Matrix *matrix, const Tile *tile,
+                                 int turns) {
+    Plane plane;
+    int runs = tile->rows, length = tile->columns;
+    if (!tile_plane(matrix, tile, &plane)) return;
+    if (plane.column != matrix->size)
+        plane = plane_flipped(plane), runs = length, length = tile->rows;
+    if (plane.column != matrix->size) return;
+    length *= (int)matrix->size;
+    if (plane.row == length) length *= runs, runs = 1;
+    if (plane.row == 0) runs = 1;
+    int lines = runs * (int)divide_up(length, CACHE_LINE);
+    ahead->streams[ahead->count++] =
+        (Stream){plane.data, plane.row, length, 0, lines, (int)divide_up(lines, turns)};
+}
+
+static inline void lookahead_turn(Lookahead *ahead) {
+    for (int i = 0; i < ahead->count; i++) {
+        Stream s = ahead->streams[i];
+        for (int end = s.lines > s.lines_per_turn ? s.lines - s.lines_per_turn : 0; s.lines > end;
+             s.lines--) {
+            if (s.at >= s.length) s.at = 0, s.run += s.pitch;
+            __builtin_prefetch(s.run + s.at, 0, 2);
+            s.at += CACHE_LINE;
+        }
+        ahead->streams[i] = s;
+    }
+}
