@@ -115,7 +115,10 @@ Tensor *tensor_map(Ctx *c, Op op, Tensor *const *operands) {
         Shape other = tensor_shape(operands[i]);
         if (!shape_broadcast(&shape, &other))
             return refuse_operands(c, ERR_SHAPE, op, operands, "the shapes do not broadcast");
-        promoted = dtype_promote(promoted, operands[i]->dtype);
+        DType dtype = operands[i]->dtype;
+        if (ops[op].rule == RULE_INEXACT) /* each by itself: i8 with u8 gives f16, not f32 */
+            promoted = dtype_inexact(promoted), dtype = dtype_inexact(dtype);
+        promoted = dtype_promote(promoted, dtype);
     }
     if (is_mixed_comparison(op, operands, promoted)) return compare_mixed(c, op, operands);
     if (!op_types(op, promoted, &operand, &result)) return refuse_types(c, op, operands, promoted);
