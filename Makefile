@@ -77,6 +77,9 @@ test: programs
 	TNS=$(BUILD)/tns tests/run $(TESTS)
 
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
+# By default a sanitizer exits with 1, which some tests expect.
+test-sanitize: export ASAN_OPTIONS = exitcode=99
+test-sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
 	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread'

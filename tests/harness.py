@@ -17,12 +17,13 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 TNS = os.path.abspath(os.environ.get("TNS", ROOT / "build" / "tns"))
 PATIENCE = 120  # seconds after which a run counts as a hang
+SETTINGS = ("TNS_DEVICE", "TNS_HISTORY", "NO_COLOR")
 STYLE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """Ours, less the settings that would change what tns says."""
-    kept = {k: v for k, v in os.environ.items() if k not in ("TNS_DEVICE", "NO_COLOR")}
+    kept = {k: v for k, v in os.environ.items() if k not in SETTINGS}
     return {**kept, "TERM": "xterm", **(extra or {})}
 
 

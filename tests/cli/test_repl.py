@@ -10,10 +10,11 @@ import termios
 import time
 
 import numpy as np
-from harness import PATIENCE, STYLE, TNS, TnsCase, environment, read_terminal
+from harness import PATIENCE, ROOT, STYLE, TNS, TnsCase, environment, read_terminal
 
 PROMPT, MORE = r"\ntns> $", r"\n\.\.\.> $"
 UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
+SETTINGS = {"LC_ALL": "C.UTF-8", "LSAN_OPTIONS": f"suppressions='{ROOT}/tests/cli/libedit.supp'"}
 
 
 def own_the_terminal():
@@ -28,7 +29,7 @@ class Repl(TnsCase):
         self.process = subprocess.Popen(
             [TNS, *args],
             cwd=self.dir,
-            env=environment({"HOME": str(self.dir), "LC_ALL": "C.UTF-8"}),
+            env=environment({"HOME": str(self.dir), **SETTINGS}),
             stdin=stdin or theirs,
             stdout=theirs,
             stderr=theirs,
