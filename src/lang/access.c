@@ -82,14 +82,14 @@ Value value_field(Interp *interp, Value v, Symbol *symbol) {
     if (v.kind == V_RECORD &&
         (record_find(v.record, symbol->name) >= 0 || !array_has_property(name)))
         return read_field(c, v.record, symbol->name);
-    bool is_numeric =
-        value_is_weak(v) || (v.kind >= V_ARRAY && v.kind <= V_RANGE && v.kind != V_STRING);
-    if (is_numeric && array_has_property(name)) return read_property(interp, name, &v);
+    bool has_properties = value_is_weak(v) || v.kind == V_ARRAY || v.kind == V_RANGE ||
+                          v.kind == V_TUPLE || v.kind == V_RECORD;
+    if (has_properties && array_has_property(name)) return read_property(interp, name, &v);
     bool names_function =
         is_callable(symbol->variable) || is_callable(symbol_builtin(interp, symbol, false));
     fail(c, ERR_NAME, "%s has no property '%s'", value_type(v).text, name);
     if (names_function) error_hint(c, "%s is a function: call it, as in x.%s()", name, name);
-    if (is_numeric)
+    if (has_properties)
         error_hint(c, "an array has shape, dtype, ndim, size, device, T, mT, real and imag");
     return FAILURE;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lang/arrays.h"
+#include "lang/frame.h"
 #include "lang/mapping.h"
 #include "lang/names.h"
 

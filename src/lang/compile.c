@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lang/compiler.h"
+#include "lang/frame.h"
 
 static char *join_path(Ctx *c, Arena *arena, Chars folder, Chars name) {
     char *path = arena_alloc(c, arena, folder.length + name.length + 1);

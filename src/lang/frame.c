@@ -1,64 +1,7 @@
-/* frame.c: frames, and the trace that an error leaves as they unwind. */
+/* frame.c: the trace that an error leaves as frames unwind, and the bound on recursion in C. */
+#include "lang/frame.h"
+
 #include <string.h>
-
-#include "base/interrupt.h"
-#include "base/memory.h"
-#include "lang/machine.h"
-
-Frame *frame_new(Interp *interp, Code *code, Function *function) {
-    Frame *frame = code->spare_frames;
-    if (frame)
-        code->spare_frames = frame->caller;
-    else
-        frame = mem_alloc(interp->c,
-                          sizeof *frame + (code->local_count + code->stack_size) * sizeof(Value));
-    if (!frame) return NULL;
-    *frame = (Frame){
-        NULL,           function, code, code->instructions, frame->slots + code->local_count,
-        interp->c->here};
-    if (function) function->object.refs++;
-    size_t first_inherited = code->inherits ? code->parameter_count : code->local_count;
-    for (size_t i = 0; i < code->local_count; i++) {
-        Value v = FAILURE;
-        if (function && i >= first_inherited)
-            v = code->locals[i].inherited == SELF ? function_value(function) : function->initial[i];
-        frame->slots[i] = value_retain(v);
-    }
-    return frame;
-}
-
-void frame_free(Frame *frame) {
-    while (frame->top > frame->slots) value_release(*--frame->top);
-    if (frame->function) value_release(function_value(frame->function));
-    frame->caller = frame->code->spare_frames;
-    frame->code->spare_frames = frame;
-}
-
-static bool counts_as_call(const Frame *frame) {
-    return frame->function && !frame->function->native;
-}
-
-bool frame_enter(Interp *interp, Frame *frame) {
-    if (counts_as_call(frame) && interp->call_depth == MAX_CALL_DEPTH) {
-        refuse(interp->c, ERR_LIMIT, "recursion is too deep: the limit on call depth is %d",
-               MAX_CALL_DEPTH);
-    } else if (keep_going(interp->c)) {
-        interp->call_depth += counts_as_call(frame);
-        frame->caller = interp->frame;
-        interp->frame = frame;
-        return true;
-    }
-    frame_free(frame);
-    return false;
-}
-
-void frame_leave(Interp *interp) {
-    Frame *frame = interp->frame;
-    interp->call_depth -= counts_as_call(frame);
-    interp->frame = frame->caller;
-    interp->c->here = frame->site;
-    frame_free(frame);
-}
 
 static bool same_span(Span a, Span b) { return !memcmp(&a, &b, sizeof a); }
 

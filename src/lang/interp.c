@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "lang/compiler.h"
+#include "lang/frame.h"
 #include "lang/names.h"
 
 Interp *interp_new(Ctx *c) {

@@ -56,28 +56,6 @@ static inline Value *variable_of(Frame *frame, const Instruction *in) {
     return in->n == NO_SLOT ? &in->symbol->variable : &frame->slots[in->n];
 }
 
-/* frame.c */
-
-/* A frame whose locals are unset, but for those inherited. `function` may be NULL. */
-Frame *frame_new(Interp *interp, Code *code, Function *function);
-void frame_free(Frame *frame);
-
-/* Takes the frame, and makes it the current one. */
-bool frame_enter(Interp *interp, Frame *frame);
-
-/* Ends the current frame. */
-void frame_leave(Interp *interp);
-
-/* The same, after an error, to which it adds where that happened. */
-void frame_unwind(Interp *interp);
-
-/* An error inside a built-in names the one that the user's code called. */
-void name_builtin_in_error(Ctx *c, const Function *function, const Frame *caller);
-
-/* Brackets recursion in C. */
-bool reentry_begin(Interp *interp);
-static inline void reentry_end(Interp *interp) { interp->reentry--; }
-
 /* run.c: takes the frame, and runs it until it returns. NULL gives FAILURE. */
 Value machine_run(Interp *interp, Frame *frame);
 

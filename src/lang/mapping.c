@@ -5,7 +5,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "lang/machine.h"
+#include "lang/frame.h"
 
 typedef enum {
     WHOLE,  /* goes to every leaf as it is */

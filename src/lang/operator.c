@@ -157,12 +157,6 @@ static Value join_tuples(Ctx *c, Tuple *a, const Tuple *b) {
     return t;
 }
 
-static Value join_strings(Ctx *c, const String *a, const String *b) {
-    Text text = {0};
-    bool ok = text_add(c, &text, a->bytes, a->length) && text_add(c, &text, b->bytes, b->length);
-    return value_from_text(c, &text, ok);
-}
-
 static Value repeat_string(Ctx *c, const String *s, int64_t times) {
     size_t count = times > 0 && s->length ? (size_t)times : 0;
     char *bytes = mem_zeroed(c, count, s->length);
@@ -201,7 +195,7 @@ static Value on_wholes(Interp *interp, Operator op, Value a, Value b) {
     if (op == OPR_EQUAL || op == OPR_NOT_EQUAL)
         return wholly_equal(c, a, b, &equal) ? value_bool(equal == (op == OPR_EQUAL)) : FAILURE;
     if (a.kind == V_STRING && b.kind == V_STRING) {
-        if (op == OPR_ADD) return join_strings(c, a.string, b.string);
+        if (op == OPR_ADD) return string_join(c, a.string, b.string);
         if (is_ordering(op))
             return on_numbers(c, op, value_int(compare_strings(a.string, b.string)), value_int(0));
     }

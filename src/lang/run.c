@@ -2,8 +2,7 @@
  * It handles what a loop on scalars needs, where nothing can go wrong, and leaves anything else to
  * machine_step, which gives the same results. Dispatch is most of the cost, so an operator on
  * numbers is done together with the loads before it and the store or the jump after it. */
-#include "base/interrupt.h"
-#include "lang/machine.h"
+#include "lang/frame.h"
 #include "lang/quick.h"
 
 /* The current frame's place, while it is in registers. */
@@ -85,6 +84,13 @@ ALWAYS_INLINE bool load(Registers *r, const Instruction *in) {
     return true;
 }
 
+ALWAYS_INLINE bool load_callee(Registers *r, const Instruction *in) {
+    const Value *callee = source(r, in);
+    if (callee->kind != V_FUNCTION) return false;
+    push_copy(r, callee);
+    return true;
+}
+
 ALWAYS_INLINE bool next_in_range(Registers *r) {
     Value *sequence = &r->top[-2], *position = &r->top[-1];
     if (sequence->kind != V_RANGE || position->integer == sequence->range->count) return false;
@@ -124,14 +130,9 @@ ALWAYS_INLINE bool try_quickly(Registers *r, const Instruction *in) {
     /* The commonest are spared the indirect jump. */
     if (is_load(in)) return load(r, in);
     if (is_operator(in)) return operate_on(r, in, &top[-2], &top[-1], 2);
+    if (in->opcode == DO_LOAD_CALLEE) return load_callee(r, in);
     if (in->opcode == DO_CALL || in->opcode == DO_RETURN) return false;
     switch ((Opcode)in->opcode) {
-    case DO_LOAD_CALLEE: {
-        const Value *callee = source(r, in);
-        if (callee->kind != V_FUNCTION) return false;
-        push_copy(r, callee);
-        return true;
-    }
     case DO_STORE: store(r, in, --r->top); return true;
     case DO_CLEAR: value_replace(&r->frame->slots[in->n], FAILURE); return true;
     case DO_DUP: push_copy(r, &top[-1]); return true;

@@ -225,6 +225,15 @@ static const Ast *last_statement(const Ast *body) {
     return body;
 }
 
+/* A jump to a return becomes one. Jumps lead forward, so a chain of them collapses too. */
+static void return_early(Code *code) {
+    for (size_t i = code->count; i--;) {
+        Instruction *in = &code->instructions[i];
+        if (in->opcode == DO_JUMP && code->instructions[in->n].opcode == DO_RETURN)
+            in->opcode = DO_RETURN;
+    }
+}
+
 void compile_function(Compiler *k, const Ast *node) {
     Symbol *name = node->text.length ? symbol_of(k, node) : NULL;
     Code *code = code_new(k->unit->interp, k->code->in_library);
@@ -239,6 +248,7 @@ void compile_function(Compiler *k, const Ast *node) {
     declare_assigned(&inner, node->c);
     compile_statement(&inner, node->c, true);
     emit_return(&inner, last_statement(node->c)->span);
+    if (!failed(k->c)) return_early(code);
     emit(k, DO_CLOSURE, (size_t)(k->depth - base), base + 1 - k->depth, node->span)->code = code;
 }
 

@@ -8,6 +8,7 @@
 #include "lang/arrays.h"
 #include "lang/call.h"
 #include "lang/format.h"
+#include "lang/frame.h"
 #include "lang/names.h"
 #include "lang/operator.h"
 #include "lang/sequence.h"

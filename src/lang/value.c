@@ -102,13 +102,28 @@ Value value_array(Ctx *c, Tensor *t) {
     return FAILURE;
 }
 
-Value value_string(Ctx *c, const char *bytes, size_t length) {
+/* Its bytes are left to the caller. */
+static Value string_new(Ctx *c, size_t length, size_t characters) {
     String *s = mem_alloc(c, sizeof *s + length + 1);
     if (!s) return FAILURE;
-    *s = (String){.object.refs = 1, .length = length, .characters = utf8_count(bytes, length)};
-    if (length) memcpy(s->bytes, bytes, length);
+    *s = (String){.object.refs = 1, .length = length, .characters = characters};
     s->bytes[length] = '\0';
     return (Value){.kind = V_STRING, .string = s};
+}
+
+Value value_string(Ctx *c, const char *bytes, size_t length) {
+    Value v = string_new(c, length, utf8_count(bytes, length));
+    if (value_ok(v) && length) memcpy(v.string->bytes, bytes, length);
+    return v;
+}
+
+Value string_join(Ctx *c, const String *a, const String *b) {
+    bool merges = a->length && utf8_continues(b->bytes[0]);
+    Value v = string_new(c, a->length + b->length, a->characters + b->characters - merges);
+    if (!value_ok(v)) return FAILURE;
+    memcpy(v.string->bytes, a->bytes, a->length);
+    memcpy(v.string->bytes + a->length, b->bytes, b->length);
+    return v;
 }
 
 Value value_from_text(Ctx *c, Text *text, bool finished) {

@@ -155,6 +155,7 @@ Value value_array(Ctx *c, Tensor *t);
 /* Strings: UTF-8 by convention, and any bytes in fact. */
 
 Value value_string(Ctx *c, const char *bytes, size_t length);
+Value string_join(Ctx *c, const String *a, const String *b);
 bool string_is(const String *s, const char *text);
 
 /* Frees `text`, and gives it as a string if it was `finished` without an error. */

@@ -1,5 +1,6 @@
 """Format specifications give what Python's give."""
 
+import contextlib
 import itertools
 import math
 import random
@@ -43,10 +44,8 @@ class Formats(TnsCase):
             spec = "".join(rng.choice(choices) for choices in PARTS)
             if "#" in spec and isinstance(value, float) and spec[-1] not in "eEfFgG%":
                 continue  # without a type, # is ignored
-            try:
+            with contextlib.suppress(ValueError):
                 cases.append((value, spec, format(value, spec)))
-            except ValueError:
-                pass
         program = "\n".join(f'print(f"{{{value!r}:{spec}}}")' for value, spec, _ in cases)
         run = self.tns("-f", "-", stdin=program.encode())
         self.assertEqual(run.stderr, b"")
