@@ -30,7 +30,8 @@ INSTALL(product) {
     ENTER(F32)
     ENTER(F64)
     ENTER(C64)
-        ENTER(C128) for (DType t = 0; t < DTYPE_COUNT; t++) /* sums that wrap are blind to signs */
+    ENTER(C128)
+    for (DType t = 0; t < DTYPE_COUNT; t++) /* sums that wrap are blind to signs */
         if (dtype_kind(t) == KIND_SIGNED)
             table->product[t] = table->product[dtype_of_bits(dtype_size(t))];
 }

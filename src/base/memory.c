@@ -15,8 +15,8 @@ static void *out_of_memory(Ctx *c, double bytes) {
 
 void *mem_resize(Ctx *c, void *block, size_t bytes) {
     enum { SURELY_FITS = 1 << 24 }; /* spares small runs the reading of cgroup files */
-    bool refused = (until_failure && --until_failure == 0) ||
-                   (bytes > SURELY_FITS && bytes > mem_limit());
+    bool refused =
+        (until_failure && --until_failure == 0) || (bytes > SURELY_FITS && bytes > mem_limit());
     bool fresh = !block;
     void *resized = refused ? NULL : realloc(block, bytes ? bytes : 1);
     if (!resized) return out_of_memory(c, (double)bytes);
