@@ -1,5 +1,4 @@
-/* map.c: the elementwise loops, expanded from ops.def, and the pairs of cheap float operations
- * that save a trip through a register. */
+/* map.c: the elementwise loops, expanded from ops.def. */
 #include "kernels/cpu/scalar.h"
 
 /* IF_PRESENT(X, column, ...) is X(expression, ...) for IS(expression), and nothing for NO. */
@@ -42,28 +41,8 @@ enum { SLOW = 20 }; /* ops of this cost are calls, which do not vectorise */
 #define R T
 #include "kernels/cpu/map.inc"
 
-#define EACH_THEN(X, first, x)          \
-    X(first, ADD, 3, (x) + c)           \
-    X(first, SUBTRACT, 3, (x)-c)        \
-    X(first, SUBTRACT_FROM, 3, c - (x)) \
-    X(first, MULTIPLY, 3, (x)*c)        \
-    X(first, DIVIDE, 3, (x) / c)        \
-    X(first, SQUARE, 2, (x) * (x))
-#define EACH_PAIR(X) \
-    EACH_THEN(X, ADD, a + b) EACH_THEN(X, SUBTRACT, a - b) EACH_THEN(X, MULTIPLY, a *b)
-
-#define DEFINE_PAIR(first, then, arity, value)                                  \
-    DEFINE_LOOP(first##_##then##_f32, float, float, float, arity, false, value) \
-    DEFINE_LOOP(first##_##then##_f64, double, double, double, arity, false, value)
-EACH_PAIR(DEFINE_PAIR)
-
 INSTALL(map) {
 #define INSTALL_TYPE(dt) install_##dt(table);
     INSTALL_TYPE(BOOL)
     EACH_NUMBER(INSTALL_TYPE) table->map[OP_where][DT_F16] = table->map[OP_where][DT_U16];
-
-#define ENTER_PAIR(first, then, arity, value)                          \
-    table->pair[FIRST_##first][THEN_##then][0] = first##_##then##_f32; \
-    table->pair[FIRST_##first][THEN_##then][1] = first##_##then##_f64;
-    EACH_PAIR(ENTER_PAIR)
 }

@@ -23,11 +23,16 @@ typedef struct {
     Action action;
     bool per_row;
     int size; /* of an element of the result; of the operand, for a store */
-    int arity, args[MAX_ARITY];
+    int arity;
+    int16_t args[MAX_LINKS];
     int reg;
     int slot; /* an operand or a constant; for a loop, the operand that it may write directly */
     union {
-        Loop *loop;
+        struct {
+            Loop *loop; /* or, if NULL: */
+            Chain *chain;
+            uint8_t links[MAX_LINKS];
+        };
         struct {
             const Reducer *reducer;
             int tally;

@@ -1,4 +1,4 @@
-/* compile.c: from a kernel's program to machine code: pairs cheap float operations, spreads row
+/* compile.c: from a kernel's program to machine code: chains cheap float operations, spreads row
  * values where indices need them, and assigns registers. */
 #include <string.h>
 
@@ -10,47 +10,41 @@ typedef struct {
     const Step *steps;
     Compiled *code;
     int uses[MAX_STEPS];
-    int partner[MAX_STEPS]; /* the argument position of the step that runs inside this one */
+    int before[MAX_STEPS]; /* which argument is the previous step of this one's chain */
+    int links[MAX_STEPS];  /* in the chain so far; 0 for a step that can be in none */
     bool absorbed[MAX_STEPS];
     int result[MAX_STEPS], spread[MAX_STEPS]; /* instructions */
 } Compiler;
 
-static int first_of(const Step *step) {
-    if (step->kind != STEP_MAP || (step->dtype != DT_F32 && step->dtype != DT_F64)) return NOWHERE;
+/* The link that applies a step to a running value which is its argument at `position`. */
+static Link link_of(const Step *step, int position) {
+    if (step->kind != STEP_MAP || !loops.chain[step->dtype]) return LINK_START;
     switch (step->op) {
-    case OP_add: return FIRST_ADD;
-    case OP_subtract: return FIRST_SUBTRACT;
-    case OP_multiply:
-    case OP_square: return FIRST_MULTIPLY;
-    default: return NOWHERE;
+    case OP_add: return LINK_ADD;
+    case OP_subtract: return position == 0 ? LINK_SUBTRACT : LINK_SUBTRACT_FROM;
+    case OP_multiply: return LINK_MULTIPLY;
+    case OP_divide: return position == 0 ? LINK_DIVIDE : LINK_DIVIDE_INTO;
+    case OP_square: return LINK_SQUARE;
+    default: return LINK_START;
     }
 }
 
-static int then_of(const Step *step, int position) {
-    if (step->kind != STEP_MAP) return NOWHERE;
-    switch (step->op) {
-    case OP_add: return THEN_ADD;
-    case OP_subtract: return position == 0 ? THEN_SUBTRACT : THEN_SUBTRACT_FROM;
-    case OP_multiply: return THEN_MULTIPLY;
-    case OP_divide: return position == 0 ? THEN_DIVIDE : NOWHERE;
-    case OP_square: return THEN_SQUARE;
-    default: return NOWHERE;
-    }
-}
-
-static void find_partner(Compiler *k, int index) {
+/* A step continues the longest chain whose value it alone uses. */
+static void extend_chain(Compiler *k, int index) {
     const Step *step = &k->steps[index];
-    k->partner[index] = NOWHERE;
-    for (int position = step->arity - 1; position >= 0; position--) {
+    k->before[index] = NOWHERE;
+    if (link_of(step, 0) == LINK_START) return;
+    int longest = 1;
+    for (int position = 0; position < step->arity; position++) {
         int arg = step->args[position];
-        if (k->uses[arg] == 1 && k->partner[arg] == NOWHERE &&
-            first_of(&k->steps[arg]) != NOWHERE && k->steps[arg].per_row == step->per_row &&
-            then_of(step, position) != NOWHERE) {
-            k->partner[index] = position;
-            k->absorbed[arg] = true;
-            return;
+        if (k->uses[arg] == 1 && k->links[arg] > longest && k->links[arg] < MAX_LINKS &&
+            k->steps[arg].per_row == step->per_row) {
+            k->before[index] = position;
+            longest = k->links[arg];
         }
     }
+    k->links[index] = longest + 1;
+    if (k->before[index] != NOWHERE) k->absorbed[step->args[k->before[index]]] = true;
 }
 
 static int append(Compiler *k, Instruction instruction) {
@@ -67,20 +61,29 @@ static void add_argument(Compiler *k, Instruction *to, int step, bool per_row) {
     const Instruction *source = &k->code->instructions[value];
     if (source->per_row && !per_row) {
         if (!k->spread[step])
-            k->spread[step] = append(
-                k, (Instruction){
-                       .action = RUN_SPREAD, .size = source->size, .arity = 1, .args = {value}});
+            k->spread[step] = append(k, (Instruction){.action = RUN_SPREAD,
+                                                      .size = source->size,
+                                                      .arity = 1,
+                                                      .args = {(int16_t)value}});
         value = k->spread[step];
     }
-    to->args[to->arity++] = value;
+    to->args[to->arity++] = (int16_t)value;
 }
 
-static void fill_pair(Compiler *k, Instruction *pair, const Step *then, int position) {
-    const Step *first = &k->steps[then->args[position]];
-    pair->loop = loops.pair[first_of(first)][then_of(then, position)][then->dtype == DT_F64];
-    add_argument(k, pair, first->args[0], then->per_row);
-    add_argument(k, pair, first->args[first->arity - 1], then->per_row);
-    if (then->arity == 2) add_argument(k, pair, then->args[!position], then->per_row);
+static void add_links(Compiler *k, Instruction *chain, int index) {
+    const Step *step = &k->steps[index];
+    int running = k->before[index] == NOWHERE ? 0 : k->before[index];
+    if (k->before[index] == NOWHERE) {
+        add_argument(k, chain, step->args[0], step->per_row);
+    } else {
+        add_links(k, chain, step->args[running]);
+    }
+    chain->links[chain->arity] = (uint8_t)link_of(step, running);
+    if (step->arity == 2) {
+        add_argument(k, chain, step->args[!running], step->per_row);
+    } else { /* any operand will do */
+        chain->args[chain->arity++] = chain->args[0];
+    }
 }
 
 static int translate(Compiler *k, int index) {
@@ -104,8 +107,10 @@ static int translate(Compiler *k, int index) {
         next.tally = k->code->folds++;
         k->code->reducers[next.tally] = next.reducer;
     }
-    if (k->partner[index] != NOWHERE) {
-        fill_pair(k, &next, step, k->partner[index]);
+    if (k->before[index] != NOWHERE) {
+        next.loop = NULL;
+        next.chain = loops.chain[step->dtype];
+        add_links(k, &next, index);
     } else {
         for (int i = 0; i < step->arity; i++)
             add_argument(k, &next, step->args[i], step->per_row && step->kind != STEP_FOLD);
@@ -114,8 +119,6 @@ static int translate(Compiler *k, int index) {
         Instruction *source = &k->code->instructions[next.args[0]];
         if (source->action == RUN_LOOP) source->slot = step->slot;
     }
-    if (step->kind != STEP_CONSTANT && !(step->per_row && step->kind == STEP_MAP))
-        k->code->cost += step->kind == STEP_MAP ? ops[step->op].cost : 2;
     return append(k, next);
 }
 
@@ -129,7 +132,7 @@ static void assign_registers(Compiled *code) {
 
     for (int i = 0; i < code->count; i++) {
         Instruction *now = &code->instructions[i];
-        int dying[MAX_ARITY], dying_count = 0;
+        int dying[MAX_LINKS], dying_count = 0;
         for (int j = 0; j < now->arity; j++) {
             const Instruction *arg = &code->instructions[now->args[j]];
             if (last_use[now->args[j]] != i || arg->action <= RUN_LOAD) continue;
@@ -145,16 +148,22 @@ static void assign_registers(Compiled *code) {
     }
 }
 
+static int cost_of(const Step *step) {
+    if (step->kind == STEP_CONSTANT || (step->per_row && step->kind != STEP_FOLD)) return 0;
+    return step->kind == STEP_MAP ? ops[step->op].cost : 2;
+}
+
 Compiled *cpu_compile(Ctx *c, const Program *program) {
     size_t room = 2 * (size_t)program->count * sizeof(Instruction);
     Compiler k = {.steps = program->steps, .code = mem_zeroed(c, 1, sizeof(Compiled) + room)};
     if (!k.code) return NULL;
     for (int i = 0; i < program->count; i++)
         for (int j = 0; j < k.steps[i].arity; j++) k.uses[k.steps[i].args[j]]++;
-    for (int i = 0; i < program->count; i++) find_partner(&k, i);
+    for (int i = 0; i < program->count; i++) extend_chain(&k, i);
     for (int i = 0; i < program->count; i++)
         if (!k.absorbed[i]) k.result[i] = translate(&k, i);
     assign_registers(k.code);
+    for (int i = 0; i < program->count; i++) k.code->cost += cost_of(&k.steps[i]);
     return k.code;
 }
 

@@ -13,8 +13,8 @@ const float opaque_minus_one = -1;
 
 /* The files of kernels/cpu. Those on the second line replace loops of map with faster ones. */
 // clang-format off
-#define EACH_PART(X, isa)                                              \
-    X(map, isa) X(cast, isa) X(fold, isa) X(move, isa) X(product, isa) \
+#define EACH_PART(X, isa)                                                            \
+    X(map, isa) X(chain, isa) X(cast, isa) X(fold, isa) X(move, isa) X(product, isa) \
     X(vector_math, isa) X(elementary, isa) X(random, isa)
 // clang-format on
 #define DECLARE_PART(part, isa) void install_##part##_##isa(Loops *table);

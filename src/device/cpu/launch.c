@@ -24,7 +24,7 @@ struct Run {
 
 static Tile tile_at(const Schedule *schedule, int64_t item) {
     int64_t across = schedule->column_cuts.count, down = item / across;
-    Tile tile;
+    Tile tile = {0};
     tile.row = cut_at(&schedule->row_cuts, down, &tile.rows);
     tile.column = cut_at(&schedule->column_cuts, item - down * across, &tile.columns);
     return tile;
@@ -138,7 +138,8 @@ static bool pack(Ctx *c, Run *run, Matrix *matrix, int64_t elements) {
         }
         *from[part] = as_walk(*from[part]);
     }
-    Tile all = {0, 0, (int)layout_distinct(&source.rows), (int)layout_distinct(&source.columns)};
+    Tile all = {.rows = (int)layout_distinct(&source.rows),
+                .columns = (int)layout_distinct(&source.columns)};
     transfer_tile(TO_DENSE, packed->data, all.columns * matrix->size, &source, &all);
     matrix->base = packed->data;
     return true;

@@ -19,17 +19,21 @@ typedef struct {
 typedef void Loop(const Strip *out, const Strip *a, const Strip *b, const Strip *c, int rows,
                   int columns);
 
-/* Two float operations in one pass, each rounded as usual: second(first(a, b), c). */
-typedef enum { FIRST_ADD, FIRST_SUBTRACT, FIRST_MULTIPLY, FIRST_COUNT } First;
+/* Float operations in one pass, each rounded as usual. Link i applies its kind to the running value
+ * and in[i]; the first is a START. */
 typedef enum {
-    THEN_ADD,
-    THEN_SUBTRACT,
-    THEN_SUBTRACT_FROM,
-    THEN_MULTIPLY,
-    THEN_DIVIDE,
-    THEN_SQUARE,
-    THEN_COUNT
-} Then;
+    LINK_START,
+    LINK_ADD,
+    LINK_SUBTRACT,
+    LINK_SUBTRACT_FROM,
+    LINK_MULTIPLY,
+    LINK_DIVIDE,
+    LINK_DIVIDE_INTO,
+    LINK_SQUARE,
+} Link;
+enum { MAX_LINKS = 16 };
+typedef void Chain(const Strip *out, const Strip *const *in, const uint8_t *kinds, int links,
+                   int rows, int columns);
 
 /* Running results of a fold, as two arrays. `low` holds a sum's error or an extreme's place. */
 typedef struct {
@@ -78,9 +82,9 @@ typedef struct {
 typedef void Product(Plane c, Plane a, Plane b, int m, int k, int n, bool accumulate);
 
 typedef struct {
-    Loop *map[OP_COUNT][DTYPE_COUNT];       /* by the type of the last operand */
-    Loop *pair[FIRST_COUNT][THEN_COUNT][2]; /* f32, f64 */
-    Loop *cast[DTYPE_COUNT][DTYPE_COUNT];   /* from, to */
+    Loop *map[OP_COUNT][DTYPE_COUNT]; /* by the type of the last operand */
+    Chain *chain[DTYPE_COUNT];
+    Loop *cast[DTYPE_COUNT][DTYPE_COUNT]; /* from, to */
     const Reducer *fold[FOLD_COUNT][DTYPE_COUNT];
     const Mover *move[5]; /* by log2 of the element size */
     Product *product[DTYPE_COUNT];

@@ -33,6 +33,7 @@ size_t machine_size(const Job *job) {
 Machine *machine_init(void *memory, const Job *job) {
     Machine *m = memory;
     m->job = job;
+    m->ahead.count = 0;
     m->registers = (char *)memory + header_size(job);
     m->spare = m->registers + (size_t)job->code->registers * job->register_size;
     m->tallies = m->spare + job->register_size;
@@ -146,15 +147,25 @@ static Strip spread(const Machine *m, const Instruction *step, const Tile *tile)
     return strip;
 }
 
+static void compute(const Machine *m, const Instruction *step, const Tile *tile, const Strip *out) {
+    const Strip *in[MAX_LINKS];
+    in[0] = in[1] = in[2] = NULL;
+    for (int i = 0; i < step->arity; i++) in[i] = &m->values[step->args[i]];
+    if (step->loop) {
+        step->loop(out, in[0], in[1], in[2], tile->rows, tile->columns);
+    } else {
+        step->chain(out, in, step->links, step->arity, tile->rows, tile->columns);
+    }
+}
+
 static void execute(Machine *m, int index, const Tile *tile) {
     const Instruction *step = &m->job->code->instructions[index];
-    Strip *values = m->values, *value = &values[index];
+    Strip *value = &m->values[index];
     switch (step->action) {
     case RUN_LOOP:
         if (!step->per_row) lookahead_turn(&m->ahead);
         *value = destination(m, step, tile);
-        step->loop(value, &values[step->args[0]], &values[step->args[1]], &values[step->args[2]],
-                   tile->rows, tile->columns);
+        compute(m, step, tile, value);
         break;
     case RUN_LOAD: load(m, step, tile, value); break;
     case RUN_IOTA:
@@ -182,21 +193,6 @@ static void feed_line(const Reducer *reducer, Tally tally, const char *in, int s
     }
 }
 
-static void feed_across(const Reducer *reducer, Tally tally, Strip in, int size, const Tile *tile) {
-    int width = tile->columns;
-    if (in.pitch == (ptrdiff_t)width * size) {
-        feed_line(reducer, tally, in.data, size, tile->row * width, (int64_t)tile->rows * width,
-                  width);
-        return;
-    }
-    for (int i = 0; i < tile->rows && i < FOLD_LANES; i++) {
-        int64_t at = tile->row + i;
-        reducer->feed(tally_at(reducer, tally, at % FOLD_LANES * width), in.data + i * in.pitch,
-                      FOLD_LANES * in.pitch, (int)divide_up(tile->rows - i, FOLD_LANES), width,
-                      at / FOLD_LANES);
-    }
-}
-
 static int operand_size(const Machine *m, const Instruction *fold) {
     return m->job->code->instructions[fold->args[0]].size;
 }
@@ -219,11 +215,18 @@ static Strip fold_whole(Machine *m, const Instruction *step, const Tile *tile, i
         reducer->feed(tally, in.data, in.pitch, tile->rows, results, 0);
     } else {
         reducer->start(tally, FOLD_LANES * results);
-        feed_across(reducer, tally, in, operand_size(m, step), tile);
+        for (int lane = 0; lane < FOLD_LANES; lane++)
+            reducer->feed(tally_at(reducer, tally, (int64_t)lane * results),
+                          in.data + lane * in.pitch, FOLD_LANES * in.pitch,
+                          (int)divide_up(tile->rows - lane, FOLD_LANES), results, 0);
         reducer->close(tally, results);
     }
     reducer->finish(out.data, tally, results);
     return out;
+}
+
+static Tile results_tile(int64_t first, int count) {
+    return (Tile){.column = first, .rows = 1, .columns = count};
 }
 
 static void look_ahead(Machine *m, const Tile *next) {
@@ -239,8 +242,8 @@ void machine_run_whole(Machine *m, const Tile *tile, const Tile *next) {
     look_ahead(m, next);
     const Compiled *code = m->job->code;
     Tile results = m->job->schedule.orientation == FOLD_ALONG
-                       ? (Tile){0, tile->row, 1, tile->rows}
-                       : (Tile){0, tile->column, 1, tile->columns};
+                       ? results_tile(tile->row, tile->rows)
+                       : results_tile(tile->column, tile->columns);
     for (int i = 0; i < code->count; i++) {
         const Instruction *step = &code->instructions[i];
         if (step->action == RUN_FOLD) {
@@ -260,7 +263,8 @@ static void fold_tile(Machine *m, const Tile *tile, int width) {
         Strip in = fold_operand(m, step, tile);
         Tally tally = machine_tally(m, step->tally);
         if (m->job->schedule.orientation == FOLD_ACROSS) {
-            feed_across(step->reducer, tally, in, operand_size(m, step), tile);
+            step->reducer->feed(tally_at(step->reducer, tally, tile->row % FOLD_LANES * width),
+                                in.data, in.pitch, tile->rows, width, tile->row / FOLD_LANES);
         } else {
             feed_line(step->reducer, tally, in.data, operand_size(m, step), tile->column,
                       tile->columns, width);
@@ -268,35 +272,44 @@ static void fold_tile(Machine *m, const Tile *tile, int width) {
     }
 }
 
-void machine_fold_piece(Machine *m, int64_t first, int count, int64_t start, int64_t end) {
-    const Schedule *schedule = &m->job->schedule;
-    const Compiled *code = m->job->code;
-    for (int i = 0; i < code->folds; i++)
-        code->reducers[i]->start(machine_tally(m, i), FOLD_LANES * count);
-
-    if (schedule->orientation == FOLD_ACROSS) {
-        for (Tile tile = {start, first, 0, count}; tile.row < end; tile.row += tile.rows) {
-            tile.rows = cut_from(&schedule->row_cuts, tile.row, end);
-            Tile next = {tile.row + tile.rows, first, tile.rows, count};
-            look_ahead(m, next.row + next.rows <= end ? &next : NULL);
-            fold_tile(m, &tile, count);
-        }
-    } else { /* along, `count` is 1; narrow, `first` is 0 */
-        for (Tile tile = {first, start * count, 1, 0}; tile.column < end * count;
-             tile.column += tile.columns) {
-            tile.columns = cut_from(&schedule->column_cuts, tile.column, end * count);
-            Tile next = {first, tile.column + tile.columns, 1, tile.columns};
-            look_ahead(m,
-                       next.column + next.columns <= schedule->row_length * count ? &next : NULL);
+/* A tile takes rows of a single lane, so that the lane's tally is read and written once for all. */
+static void fold_across(Machine *m, int64_t first, int count, int64_t start, int64_t end) {
+    int64_t band = FOLD_LANES * m->job->schedule.row_cuts.length;
+    for (int64_t top = start; top < end; top += band) {
+        int64_t bottom = min_i64(top + band, end);
+        for (int64_t row = top; row < top + FOLD_LANES && row < bottom; row++) {
+            Tile tile = {row, first, (int)divide_up(bottom - row, FOLD_LANES), count,
+                         FOLD_LANES - 1};
             fold_tile(m, &tile, count);
         }
     }
+}
+
+/* One row along; or, narrow, all `count` of them interleaved. */
+static void fold_line(Machine *m, int64_t first, int count, int64_t start, int64_t end) {
+    const Schedule *schedule = &m->job->schedule;
+    for (Tile tile = {.row = first, .column = start * count, .rows = 1}; tile.column < end * count;
+         tile.column += tile.columns) {
+        tile.columns = cut_from(&schedule->column_cuts, tile.column, end * count);
+        Tile next = tile;
+        next.column += tile.columns;
+        look_ahead(m, next.column + next.columns <= schedule->row_length * count ? &next : NULL);
+        fold_tile(m, &tile, count);
+    }
+}
+
+void machine_fold_piece(Machine *m, int64_t first, int count, int64_t start, int64_t end) {
+    const Compiled *code = m->job->code;
+    for (int i = 0; i < code->folds; i++)
+        code->reducers[i]->start(machine_tally(m, i), FOLD_LANES * count);
+    (m->job->schedule.orientation == FOLD_ACROSS ? fold_across : fold_line)(m, first, count, start,
+                                                                            end);
     for (int i = 0; i < code->folds; i++) code->reducers[i]->close(machine_tally(m, i), count);
 }
 
 void machine_finish(Machine *m, int64_t first, int count) {
     const Compiled *code = m->job->code;
-    Tile results = {0, first, 1, count};
+    Tile results = results_tile(first, count);
     for (int i = 0; i < code->count; i++) {
         const Instruction *step = &code->instructions[i];
         if (step->action == RUN_FOLD) {

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 enum {
-    TILE_BYTES = 4096,   /* a few registers of this size share the first-level cache */
-    SQUARE_SIDE = 64,    /* of a tile that is transposed */
-    LONG_RUN = 256,      /* a ragged end costs a run of this length little */
-    FEW_RESULTS = 64,    /* too few for the columns of a tile */
-    ACROSS_BYTES = 2048, /* of a row of a tile that is folded across */
+    TILE_BYTES = 4096, /* a few registers of this size share the first-level cache */
+    SQUARE_SIDE = 64,  /* of a tile that is transposed */
+    LONG_RUN = 256,    /* a ragged end costs a run of this length little */
+    FEW_RESULTS = 64,  /* too few for the columns of a tile */
+    ACROSS_ROWS = 8,   /* read side by side: as many as a cache set and the prefetcher can hold */
 };
 
 typedef struct {
@@ -170,12 +170,12 @@ static void schedule_across(Scheduler *s, const AxisList *folded, bool in_pieces
     plan->rows = *folded;
     plan->columns = plan->kept;
     if (in_pieces) {
-        int64_t width = s->tile * ACROSS_BYTES / TILE_BYTES;
+        int64_t width = s->tile;
         /* One piece leaves only the columns to share out between threads. */
         if (plan->row_length <= FOLD_PIECE)
             width = min_i64(width, round_up(plan->row_count / 2, GROUP));
         plan->column_cuts = cut_list(s, &plan->kept, width, FOLD_LANES);
-        cut_rows(s, 2 * s->tile);
+        plan->row_cuts = cuts_of(plan->row_length, plan->row_length, ACROSS_ROWS);
     } else {
         int64_t width = round_up(max_i64(s->tile / plan->row_length, SQUARE_SIDE), GROUP);
         plan->column_cuts = cut_list(s, &plan->kept, width, FOLD_LANES);

@@ -40,13 +40,15 @@ void transfer_line(Direction direction, char *dense, char *base, int64_t size, c
 
 void transfer_tile(Direction direction, char *dense, ptrdiff_t pitch, const Matrix *matrix,
                    const Tile *tile) {
-    int64_t size = matrix->size, down, across;
+    int64_t size = matrix->size, spacing = tile->gap + 1, down, across;
     bool one_run = walk_run(&matrix->columns, tile->column, &across) >= tile->columns;
     for (int64_t done = 0, rows; done < tile->rows; done += rows) {
-        rows = min_i64(tile->rows - done, walk_run(&matrix->rows, tile->row + done, &down));
+        rows =
+            min_i64(tile->rows - done,
+                    divide_up(walk_run(&matrix->rows, tile->row + done * spacing, &down), spacing));
         if (one_run) {
             Plane strided = {matrix->base + (down + across) * size,
-                             walk_stride(&matrix->rows) * size,
+                             walk_stride(&matrix->rows) * spacing * size,
                              walk_stride(&matrix->columns) * size};
             copy(direction, (Plane){dense + done * pitch, pitch, size}, strided, rows,
                  tile->columns);
@@ -62,7 +64,8 @@ void count_tile(char *dense, ptrdiff_t pitch, const Matrix *matrix, const Tile *
     int64_t stride = walk_stride(&matrix->columns);
     for (int row = 0; row < tile->rows; row++) {
         int64_t *out = (int64_t *)(dense + row * pitch), *end = out + tile->columns;
-        int64_t down = layout_locate(&matrix->rows, tile->row + row), across;
+        int64_t down = layout_locate(&matrix->rows, tile->row + (int64_t)row * (tile->gap + 1)),
+                across;
         for (int64_t column = tile->column, run; out < end; column += run, out += run) {
             run = min_i64(end - out, walk_run(&matrix->columns, column, &across));
             for (int64_t i = 0, index = down + across; i < run; i++, index += stride)

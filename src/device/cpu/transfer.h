@@ -37,15 +37,17 @@ typedef struct {
 typedef struct {
     int64_t row, column;
     int rows, columns;
+    int gap; /* rows left out between one of the tile's and the next */
 } Tile;
 
 /* If a tile is evenly spaced in both directions, says how. */
 static inline bool tile_plane(const Matrix *matrix, const Tile *tile, Plane *plane) {
     int64_t down, across;
-    bool even = walk_run(&matrix->rows, tile->row, &down) >= tile->rows;
+    int64_t spanned = (int64_t)(tile->rows - 1) * (tile->gap + 1) + 1;
+    bool even = walk_run(&matrix->rows, tile->row, &down) >= spanned;
     even &= walk_run(&matrix->columns, tile->column, &across) >= tile->columns;
     *plane = (Plane){matrix->base + (down + across) * matrix->size,
-                     walk_stride(&matrix->rows) * matrix->size,
+                     walk_stride(&matrix->rows) * (tile->gap + 1) * matrix->size,
                      walk_stride(&matrix->columns) * matrix->size};
     return even;
 }
