@@ -12,18 +12,37 @@ typedef struct {
     int code; /* the link's kind, doubled, plus one if the operand is the same all along a row */
 } Input;
 
-#define CASES(kind, value)                                        \
-    case 2 * (kind):                                              \
-        UNROLL for (int i = 0; i < count; i++) {                  \
-            K(Vector) x = ((const K(Vector) *)(operand + at))[i]; \
-            v[i] = (value);                                       \
-        }                                                         \
-        break;                                                    \
-    case 2 * (kind) + 1: {                                        \
-        K(Vector) x = *(const K(Vector) *)operand;                \
-        UNROLL for (int i = 0; i < count; i++) v[i] = (value);    \
-        break;                                                    \
+/* The step of a polynomial gets one jump, and keeps the multipliers and the adders both busy. */
+enum { MULTIPLY_ADD = 2 * (LINK_SQUARE + 1) };
+
+static void prepare(Input *inputs, const Strip *const *in, const uint8_t *kinds, int links) {
+    for (int i = 0; i < links; i++) {
+        bool uniform = in[i]->step == 0;
+        inputs[i] = (Input){in[i]->data, in[i]->pitch, 2 * kinds[i] + uniform};
+        if (kinds[i] == LINK_ADD && kinds[i - 1] == LINK_MULTIPLY)
+            inputs[i - 1].code = MULTIPLY_ADD + 2 * (in[i - 1]->step == 0) + uniform;
     }
+}
+
+#define VECTOR_OF(operand, uniform, i) \
+    ((const K(Vector) *)((operand) + ((uniform) ? 0 : at)))[(uniform) ? 0 : (i)]
+
+#define MULTIPLY_ADD_CASE(uniform_factor, uniform_term)             \
+    case MULTIPLY_ADD + 2 * (uniform_factor) + (uniform_term):      \
+        in++;                                                       \
+        UNROLL for (int i = 0; i < count; i++) v[i] =               \
+            v[i] * VECTOR_OF(operand, uniform_factor, i) +          \
+            VECTOR_OF(in->data + row * in->pitch, uniform_term, i); \
+        break;
+
+#define CASE(kind, uniform, value)                        \
+    case 2 * (kind) + (uniform):                          \
+        UNROLL for (int i = 0; i < count; i++) {          \
+            K(Vector) x = VECTOR_OF(operand, uniform, i); \
+            v[i] = (value);                               \
+        }                                                 \
+        break;
+#define CASES(kind, value) CASE(kind, 0, value) CASE(kind, 1, value)
 
 #define DT F32
 #include "kernels/cpu/chain.inc"

@@ -20,6 +20,10 @@ INLINE void K(run)(char *out, const Input *in, const Input *end, ptrdiff_t row, 
             CASES(LINK_MULTIPLY, v[i] * x)
             CASES(LINK_DIVIDE, v[i] / x)
             CASES(LINK_DIVIDE_INTO, x / v[i])
+            MULTIPLY_ADD_CASE(0, 0)
+            MULTIPLY_ADD_CASE(0, 1)
+            MULTIPLY_ADD_CASE(1, 0)
+            MULTIPLY_ADD_CASE(1, 1)
         case 2 * LINK_SQUARE:
         case 2 * LINK_SQUARE + 1: UNROLL for (int i = 0; i < count; i++) v[i] *= v[i]; break;
         default: __builtin_unreachable();
@@ -37,8 +41,7 @@ static void K(chain)(const Strip *out, const Strip *const *in, const uint8_t *ki
     Input inputs[MAX_LINKS];
     Strip result = *out;
     ptrdiff_t bytes = round_up(columns, GROUP) * (ptrdiff_t)sizeof(T);
-    for (int i = 0; i < links; i++)
-        inputs[i] = (Input){in[i]->data, in[i]->pitch, 2 * kinds[i] + (in[i]->step == 0)};
+    prepare(inputs, in, kinds, links);
     for (int row = 0; row < rows; row++) {
         char *to = result.data + row * result.pitch;
         ptrdiff_t at = 0;

@@ -42,9 +42,9 @@ typedef struct {
 
 struct Compiled {
     int count, registers, folds;
-    int widest;                         /* element size */
-    int passes;                         /* over a whole tile: loops and folds */
-    int cost;                           /* cycles for a vector of indices */
+    int widest, widest_in_tile; /* element sizes: of all, and leaving out values for each row */
+    int passes;                 /* over a whole tile: loops and folds */
+    int cost;                   /* cycles for a vector of indices */
     const Reducer *reducers[MAX_FOLDS]; /* by tally */
     Instruction instructions[];
 };

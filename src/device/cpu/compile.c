@@ -50,6 +50,8 @@ static void extend_chain(Compiler *k, int index) {
 static int append(Compiler *k, Instruction instruction) {
     Compiled *code = k->code;
     if (instruction.size > code->widest) code->widest = instruction.size;
+    if (instruction.size > code->widest_in_tile && !instruction.per_row)
+        code->widest_in_tile = instruction.size;
     code->passes +=
         instruction.action == RUN_FOLD || (instruction.action == RUN_LOOP && !instruction.per_row);
     code->instructions[code->count] = instruction;

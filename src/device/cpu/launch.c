@@ -6,7 +6,7 @@
 #include "device/cpu/primitives.h"
 
 typedef struct Run Run;
-typedef void Work(const Run *run, Machine *machine, int64_t item);
+typedef void Work(const Run *run, Machine *machine, int64_t first, int64_t end); /* items */
 
 struct Run {
     Job job;
@@ -22,19 +22,22 @@ struct Run {
     int64_t items, items_per_task;
 };
 
-static Tile tile_at(const Schedule *schedule, int64_t item) {
-    int64_t across = schedule->column_cuts.count, down = item / across;
-    Tile tile = {0};
-    tile.row = cut_at(&schedule->row_cuts, down, &tile.rows);
-    tile.column = cut_at(&schedule->column_cuts, item - down * across, &tile.columns);
-    return tile;
-}
-
-static void whole_tile(const Run *run, Machine *machine, int64_t item) {
-    bool looks_ahead = run->job.streamed && item + 1 < run->items;
-    Tile tile = tile_at(&run->job.schedule, item);
-    Tile next = looks_ahead ? tile_at(&run->job.schedule, item + 1) : tile;
-    machine_run_whole(machine, &tile, looks_ahead ? &next : NULL);
+static void whole_tiles(const Run *run, Machine *machine, int64_t first, int64_t end) {
+    const Cuts *rows = &run->job.schedule.row_cuts, *columns = &run->job.schedule.column_cuts;
+    Tile tiles[2] = {{0}}, *tile = &tiles[0], *next = &tiles[1];
+    next->row = cut_at(rows, first / columns->count, &next->rows);
+    next->column = cut_at(columns, first % columns->count, &next->columns);
+    while (first++ < end) {
+        Tile *done = tile;
+        tile = next, next = done;
+        next->column = tile->column + tile->columns;
+        bool wraps = next->column == columns->total;
+        next->row = wraps ? tile->row + tile->rows : tile->row;
+        next->rows = wraps ? cut_from(rows, next->row, rows->total) : tile->rows;
+        if (wraps) next->column = 0;
+        next->columns = cut_from(columns, next->column, columns->total);
+        machine_run_whole(machine, tile, next->rows ? next : NULL);
+    }
 }
 
 /* The closed tally of one piece, for the rows from `first` on. */
@@ -65,7 +68,11 @@ static void fold_piece(const Run *run, Machine *machine, int64_t item) {
                    machine_tally(machine, i), count);
 }
 
-static void merge_pieces(const Run *run, Machine *machine, int64_t item) {
+static void fold_pieces(const Run *run, Machine *machine, int64_t first, int64_t end) {
+    while (first < end) fold_piece(run, machine, first++);
+}
+
+static void merge_results(const Run *run, Machine *machine, int64_t item) {
     int count;
     int64_t first = cut_at(&run->results, item, &count);
     for (int i = 0; i < run->job.code->folds; i++) {
@@ -78,11 +85,15 @@ static void merge_pieces(const Run *run, Machine *machine, int64_t item) {
     machine_finish(machine, first, count);
 }
 
+static void merge_pieces(const Run *run, Machine *machine, int64_t first, int64_t end) {
+    while (first < end) merge_results(run, machine, first++);
+}
+
 static void run_task(void *data, int64_t task, int worker) {
     const Run *run = data;
     int64_t item = task * run->items_per_task,
             end = min_i64(item + run->items_per_task, run->items);
-    for (; item < end; item++) run->work(run, run->machines[worker], item);
+    run->work(run, run->machines[worker], item, end);
 }
 
 /* Tasks are long enough for threads to keep off each other's pages, and short enough to share
@@ -103,12 +114,12 @@ static bool run_in_pieces(Ctx *c, Run *run) {
     run->pieces = divide_up(schedule->row_length, FOLD_PIECE);
     run->results = schedule->orientation == FOLD_ALONG    ? schedule->row_cuts
                    : schedule->orientation == FOLD_ACROSS ? schedule->column_cuts
-                                                          : (Cuts){rows, rows, 1, 1};
+                                                          : cuts_of(rows, rows, rows);
     if (run->pieces > 1) {
         size_t size = (size_t)(rows * run->pieces * run->job.code->folds) * 2 * sizeof(Scalar);
         if (!(run->partials = buffer_new(c, size))) return false;
     }
-    if (!run_items(c, run, fold_piece, run->results.count * run->pieces,
+    if (!run_items(c, run, fold_pieces, run->results.count * run->pieces,
                    rows * schedule->row_length))
         return false;
     return run->pieces == 1 ||
@@ -187,8 +198,11 @@ static bool start_machines(Ctx *c, Run *run, const Launch *launch) {
     const Schedule *schedule = &job->schedule;
     int64_t height = schedule->row_cuts.length,
             width = round_up(schedule->column_cuts.length, GROUP);
+    int64_t results = round_up(schedule->orientation == FOLD_ALONG ? height : width, GROUP);
+    int64_t bytes =
+        max_i64(height * width * job->code->widest_in_tile, results * job->code->widest);
     /* An extra line keeps registers from falling in the same cache sets. */
-    job->register_size = (size_t)round_up(height * width * job->code->widest, 64) + 64;
+    job->register_size = (size_t)round_up(bytes, 64) + 64;
     job->tally_width = schedule->orientation == FOLD_ALONG    ? 1
                        : schedule->orientation == FOLD_ACROSS ? width
                                                               : schedule->row_count;
@@ -217,12 +231,12 @@ bool cpu_launch(Ctx *c, const Compiled *code, const Launch *launch) {
     const Schedule *schedule = &run.job.schedule;
     schedule_launch(&run.job.schedule, code, launch);
     int64_t elements = schedule->row_count * schedule->row_length;
-    run.workers = workers_for((double)elements * code->cost * code->widest / 32);
+    run.workers = workers_for((double)elements * code->cost * code->widest_in_tile / 32);
 
     bool ok = bind_operands(c, &run, launch) && start_machines(c, &run, launch) &&
               (schedule->in_pieces
                    ? run_in_pieces(c, &run)
-                   : run_items(c, &run, whole_tile,
+                   : run_items(c, &run, whole_tiles,
                                schedule->row_cuts.count * schedule->column_cuts.count, elements));
     buffer_release(run.memory);
     buffer_release(run.partials);

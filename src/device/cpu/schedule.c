@@ -30,10 +30,10 @@ Layout layout_along(const Layout *layout, const AxisList *list) {
     return part;
 }
 
-static Cuts cuts_of(int64_t total, int64_t period, int64_t length) {
+Cuts cuts_of(int64_t total, int64_t period, int64_t length) {
     length = max_i64(1, min_i64(length, period));
     int64_t per_period = divide_up(period, length);
-    return (Cuts){period, length, per_period, total / period * per_period};
+    return (Cuts){total, period, length, per_period, total / period * per_period};
 }
 
 static int64_t dim(const Scheduler *s, int axis) { return s->launch->shape.dims[axis]; }
@@ -149,7 +149,8 @@ static void schedule_along(Scheduler *s, const AxisList *folded) {
     Schedule *plan = s->schedule;
     plan->rows = plan->kept;
     plan->columns = *folded;
-    plan->in_pieces = plan->row_length > s->tile && !s->launch->is_row_program;
+    plan->in_pieces =
+        plan->row_length > min_i64(4 * s->tile, FOLD_PIECE) && !s->launch->is_row_program;
     if (plan->in_pieces) {
         bool transposed = denser_than(s, folded, last(folded)) != NOWHERE;
         plan->column_cuts = transposed ? cuts_of(plan->row_length, plan->row_length, FOLD_PIECE)
@@ -220,7 +221,8 @@ static void schedule_fold(Scheduler *s) {
 }
 
 void schedule_launch(Schedule *schedule, const Compiled *code, const Launch *launch) {
-    Scheduler s = {.schedule = schedule, .launch = launch, .tile = TILE_BYTES / code->widest};
+    Scheduler s = {
+        .schedule = schedule, .launch = launch, .tile = TILE_BYTES / code->widest_in_tile};
     for (int i = 0; i < code->count; i++) {
         const Instruction *step = &code->instructions[i];
         bool moves = step->action == RUN_LOAD || step->action == RUN_STORE;

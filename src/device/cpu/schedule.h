@@ -19,8 +19,10 @@ typedef struct {
 
 /* Cuts [0, total) into stretches of at most `length` that never cross a multiple of `period`. */
 typedef struct {
-    int64_t period, length, per_period, count;
+    int64_t total, period, length, per_period, count;
 } Cuts;
+
+Cuts cuts_of(int64_t total, int64_t period, int64_t length);
 
 typedef struct {
     Orientation orientation;
@@ -42,7 +44,9 @@ static inline int64_t cut_at(const Cuts *cuts, int64_t index, int *length) {
 
 /* The length of the stretch that starts at `start` and stops by `end`. */
 static inline int cut_from(const Cuts *cuts, int64_t start, int64_t end) {
-    return (int)min_i64(min_i64(cuts->length, end - start), cuts->period - start % cuts->period);
+    if (cuts->period != cuts->total)
+        end = min_i64(end, start - start % cuts->period + cuts->period);
+    return (int)min_i64(cuts->length, end - start);
 }
 
 Layout layout_along(const Layout *layout, const AxisList *list);
