@@ -3,7 +3,6 @@
  * whole run is one pass over memory. */
 #include "kernels/cpu/isa.h"
 
-#define UNROLL _Pragma("GCC unroll 16")
 enum { BLOCK = 8 }; /* vectors: enough to hide the latency of an operation */
 
 typedef struct {
@@ -13,7 +12,7 @@ typedef struct {
 } Input;
 
 /* The step of a polynomial gets one jump, and keeps the multipliers and the adders both busy. */
-enum { MULTIPLY_ADD = 2 * (LINK_SQUARE + 1) };
+enum { MULTIPLY_ADD = 2 * LINK_COUNT };
 
 static void prepare(Input *inputs, const Strip *const *in, const uint8_t *kinds, int links) {
     for (int i = 0; i < links; i++) {
@@ -24,29 +23,53 @@ static void prepare(Input *inputs, const Strip *const *in, const uint8_t *kinds,
     }
 }
 
-#define VECTOR_OF(operand, uniform, i) \
-    ((const K(Vector) *)((operand) + ((uniform) ? 0 : at)))[(uniform) ? 0 : (i)]
+INLINE const char *locate(const Input *in, ptrdiff_t row, ptrdiff_t at) {
+    const char *start = in->data + row * in->pitch + at;
+    __asm__("" : "+r"(start)); /* or GCC keeps a running offset for each vector, on the stack */
+    return start;
+}
 
-#define MULTIPLY_ADD_CASE(uniform_factor, uniform_term)             \
-    case MULTIPLY_ADD + 2 * (uniform_factor) + (uniform_term):      \
-        in++;                                                       \
-        UNROLL for (int i = 0; i < count; i++) v[i] =               \
-            v[i] * VECTOR_OF(operand, uniform_factor, i) +          \
-            VECTOR_OF(in->data + row * in->pitch, uniform_term, i); \
+// clang-format off
+#define EACH_VECTOR _Pragma("GCC unroll 16") for (int i = 0; i < count; i++)
+
+/* Vector i of the operand of the link `ahead` of this one. */
+#define OPERAND(ahead, uniform) \
+    ((const K(Vector) *)locate(in + (ahead), row, (uniform) ? 0 : at))[(uniform) ? 0 : i]
+
+#define ANY_CASE(kind) case 2 * (kind): case 2 * (kind) + 1
+#define UNARY_CASE(kind, value) ANY_CASE(kind): EACH_VECTOR v[i] = (value); break;
+
+#define BINARY_CASE(kind, uniform, value)                                  \
+    case 2 * (kind) + (uniform):                                           \
+        EACH_VECTOR { K(Vector) x = OPERAND(0, uniform); v[i] = (value); } \
+        break;
+#define BINARY_CASES(kind, value) BINARY_CASE(kind, 0, value) BINARY_CASE(kind, 1, value)
+
+#define MULTIPLY_ADD_CASE(uniform_factor, uniform_term)                                   \
+    case MULTIPLY_ADD + 2 * (uniform_factor) + (uniform_term):                            \
+        EACH_VECTOR v[i] = v[i] * OPERAND(0, uniform_factor) + OPERAND(1, uniform_term);  \
+        in++;                                                                             \
         break;
 
-#define CASE(kind, uniform, value)                        \
-    case 2 * (kind) + (uniform):                          \
-        UNROLL for (int i = 0; i < count; i++) {          \
-            K(Vector) x = VECTOR_OF(operand, uniform, i); \
-            v[i] = (value);                               \
-        }                                                 \
-        break;
-#define CASES(kind, value) CASE(kind, 0, value) CASE(kind, 1, value)
+#define CHOICE_CASE(kind, test, if_true, if_false)                                      \
+    ANY_CASE(kind): {                                                                   \
+        K(Cursor) a = K(cursor)(in, row, at), b = K(cursor)(in + 1, row, at);           \
+        K(Cursor) c = K(cursor)(in + 2, row, at);                                       \
+        EACH_VECTOR {                                                                   \
+            K(Vector) x = K(next)(&a), y = K(next)(&b), z = K(next)(&c);                \
+            v[i] = K(choose)(test, if_true, if_false);                                  \
+        }                                                                               \
+        in += 2;                                                                        \
+        break;                                                                          \
+    }
+// clang-format on
 
 #define DT F32
+#define M(function) function##f
 #include "kernels/cpu/chain.inc"
+
 #define DT F64
+#define M(function) function
 #include "kernels/cpu/chain.inc"
 
 INSTALL(chain) {

@@ -1,35 +1,72 @@
 /* chain.inc: the Chain of loops.h for one float type. */
 typedef T K(Vector) __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(T))));
 
+typedef __typeof__((K(Vector)){0} < (K(Vector)){0}) K(Mask);
+
+INLINE K(Vector) K(choose)(K(Mask) test, K(Vector) if_true, K(Vector) if_false) {
+    return (K(Vector))((test & (K(Mask))if_true) | (~test & (K(Mask))if_false));
+}
+
+INLINE K(Vector) K(sqrt)(K(Vector) v) {
+    SIMD for (size_t i = 0; i < VECTOR_BYTES / sizeof(T); i++) v[i] = M(sqrt)(v[i]);
+    return v;
+}
+
+/* Reads an operand of either sort, for links with too many to have a case for each mixture. */
+typedef struct {
+    const K(Vector) * at;
+    ptrdiff_t step;
+} K(Cursor);
+
+INLINE K(Cursor) K(cursor)(const Input *in, ptrdiff_t row, ptrdiff_t at) {
+    ptrdiff_t step = ~in->code & 1;
+    return (K(Cursor)){(const K(Vector) *)locate(in, row, at * step), step};
+}
+
+INLINE K(Vector) K(next)(K(Cursor) * cursor) {
+    K(Vector) value = *cursor->at;
+    cursor->at += cursor->step;
+    return value;
+}
+
 /* Takes `count` vectors, from byte `at` of a row, through every link. */
 INLINE void K(run)(char *out, const Input *in, const Input *end, ptrdiff_t row, ptrdiff_t at,
                    int count) {
+    const K(Mask) sign = (K(Mask)) - (K(Vector)){0};
     K(Vector) v[BLOCK];
-    const char *operand = in->data + row * in->pitch;
+    // clang-format off
     if (in->code == 2 * LINK_START) {
-        UNROLL for (int i = 0; i < count; i++) v[i] = ((const K(Vector) *)(operand + at))[i];
+        EACH_VECTOR v[i] = OPERAND(0, false);
     } else {
-        UNROLL for (int i = 0; i < count; i++) v[i] = *(const K(Vector) *)operand;
+        EACH_VECTOR v[i] = OPERAND(0, true);
     }
     while (++in < end) {
-        operand = in->data + row * in->pitch;
         switch (in->code) {
-            CASES(LINK_ADD, v[i] + x)
-            CASES(LINK_SUBTRACT, v[i] - x)
-            CASES(LINK_SUBTRACT_FROM, x - v[i])
-            CASES(LINK_MULTIPLY, v[i] * x)
-            CASES(LINK_DIVIDE, v[i] / x)
-            CASES(LINK_DIVIDE_INTO, x / v[i])
-            MULTIPLY_ADD_CASE(0, 0)
-            MULTIPLY_ADD_CASE(0, 1)
-            MULTIPLY_ADD_CASE(1, 0)
-            MULTIPLY_ADD_CASE(1, 1)
-        case 2 * LINK_SQUARE:
-        case 2 * LINK_SQUARE + 1: UNROLL for (int i = 0; i < count; i++) v[i] *= v[i]; break;
+        UNARY_CASE(LINK_SQUARE, v[i] * v[i])
+        UNARY_CASE(LINK_NEGATE, -v[i])
+        UNARY_CASE(LINK_ABS, (K(Vector))((K(Mask))v[i] & ~sign))
+        UNARY_CASE(LINK_SQRT, K(sqrt)(v[i]))
+        BINARY_CASES(LINK_ADD, v[i] + x)
+        BINARY_CASES(LINK_SUBTRACT, v[i] - x)
+        BINARY_CASES(LINK_SUBTRACT_FROM, x - v[i])
+        BINARY_CASES(LINK_MULTIPLY, v[i] * x)
+        BINARY_CASES(LINK_DIVIDE, v[i] / x)
+        BINARY_CASES(LINK_DIVIDE_INTO, x / v[i])
+        BINARY_CASES(LINK_MAXIMUM, K(choose)((v[i] > x) | (v[i] != v[i]), v[i], x))
+        BINARY_CASES(LINK_MINIMUM, K(choose)((v[i] < x) | (v[i] != v[i]), v[i], x))
+        MULTIPLY_ADD_CASE(0, 0)
+        MULTIPLY_ADD_CASE(0, 1)
+        MULTIPLY_ADD_CASE(1, 0)
+        MULTIPLY_ADD_CASE(1, 1)
+        CHOICE_CASE(LINK_KEEP_IF_LESS, x < y, v[i], z)
+        CHOICE_CASE(LINK_KEEP_IF_AT_MOST, x <= y, v[i], z)
+        CHOICE_CASE(LINK_DROP_IF_LESS, x < y, z, v[i])
+        CHOICE_CASE(LINK_DROP_IF_AT_MOST, x <= y, z, v[i])
         default: __builtin_unreachable();
         }
     }
-    UNROLL for (int i = 0; i < count; i++)((K(Vector) *)(out + at))[i] = v[i];
+    EACH_VECTOR ((K(Vector) *)(out + at))[i] = v[i];
+    // clang-format on
 }
 
 static void K(chain)(const Strip *out, const Strip *const *in, const uint8_t *kinds, int links,
@@ -53,3 +90,4 @@ static void K(chain)(const Strip *out, const Strip *const *in, const uint8_t *ki
 }
 
 #undef DT
+#undef M

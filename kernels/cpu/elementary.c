@@ -1,4 +1,4 @@
-/* elementary.c: the three functions that softmax, losses and activations spend their time in.
+/* elementary.c: the functions that softmax, losses and activations spend their time in.
  * Inlined, with their constants in registers, they run at two to three times SLEEF's speed. */
 #include "kernels/cpu/scalar.h"
 

@@ -1,4 +1,4 @@
-/* elementary.inc: exp, tanh and log for one float type, without branches or calls.
+/* elementary.inc: exp, tanh, log and log1p for one float type, without branches or calls.
  * Needs Bits, the unsigned type of the same size; FRACTION, its bits in T; and BY_TYPE. */
 INLINE Bits K(bits)(T x) {
     return ((union {
@@ -70,6 +70,13 @@ INLINE T K(log)(T x) {
     return (x > 0) & (x < (T)INFINITY) ? y : special;
 }
 
+/* log(u) for the rounded u = 1 + x, plus the slope there times what was rounded off. */
+INLINE T K(log1p)(T x) {
+    T u = 1 + x, y = K(log)(u);
+    return u == 1 ? x : (u > 0) & (u < (T)0x1p60) ? y + (x - (u - 1)) / u : y;
+}
+
+DEFINE_LOOP(K(loop_log1p), T, T, T, 1, false, K(log1p)(a))
 DEFINE_LOOP(K(loop_exp), T, T, T, 1, false, K(exp)(a))
 DEFINE_LOOP(K(loop_tanh), T, T, T, 1, false, K(tanh)(a))
 DEFINE_LOOP(K(loop_log), T, T, T, 1, false, K(log)(a))
@@ -78,6 +85,7 @@ static void K(install)(Loops *table) {
     table->map[OP_exp][PASTE(DT_, DT)] = K(loop_exp);
     table->map[OP_tanh][PASTE(DT_, DT)] = K(loop_tanh);
     table->map[OP_log][PASTE(DT_, DT)] = K(loop_log);
+    table->map[OP_log1p][PASTE(DT_, DT)] = K(loop_log1p);
 }
 
 #undef DT

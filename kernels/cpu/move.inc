@@ -9,11 +9,25 @@ INLINE void K(copy_each)(Plane to, Plane from, int64_t rows, int64_t columns) {
         for (int64_t c = 0; c < columns; c++) *AT(to, r, c) = *AT(from, r, c);
 }
 
+/* To dense rows from every `stride`th element, for a constant stride: that vectorises. */
+INLINE void K(copy_every)(Plane to, Plane from, int64_t rows, int64_t columns, int stride) {
+    for (int64_t r = 0; r < rows; r++) {
+        K(Loose) *restrict out = AT(to, r, 0);
+        const K(Loose) *restrict in = AT(from, r, 0);
+        SIMD for (int64_t c = 0; c < columns; c++) out[c] = in[c * stride];
+    }
+}
+
 static void K(copy_strided)(Plane to, Plane from, int64_t rows, int64_t columns) {
     if (columns < SHORT_ROW && rows > columns) {
-        K(copy_each)(plane_flipped(to), plane_flipped(from), columns, rows);
-    } else {
-        K(copy_each)(to, from, rows, columns);
+        K(copy_strided)(plane_flipped(to), plane_flipped(from), columns, rows);
+        return;
+    }
+    switch (to.column == sizeof(T) ? from.column / (ptrdiff_t)sizeof(T) : 0) {
+    case -1: K(copy_every)(to, from, rows, columns, -1); break;
+    case 2: K(copy_every)(to, from, rows, columns, 2); break;
+    case 3: K(copy_every)(to, from, rows, columns, 3); break;
+    default: K(copy_each)(to, from, rows, columns);
     }
 }
 
@@ -82,11 +96,8 @@ static void K(copy)(Plane to, Plane from, int64_t rows, int64_t columns) {
             copy_bytes((char *)AT(to, r, 0), (char *)AT(from, r, 0), (size_t)(columns * unit));
     } else if (from.column == 0) {
         K(fill)(to, from, rows, columns);
-    } else if (from.column == -unit) { /* constant strides vectorise */
-        K(copy_each)
-        ((Plane){to.data, to.row, unit}, (Plane){from.data, from.row, -unit}, rows, columns);
     } else {
-        K(copy_each)(to, from, rows, columns);
+        K(copy_strided)(to, from, rows, columns);
     }
 }
 

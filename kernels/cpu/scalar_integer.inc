@@ -25,15 +25,19 @@ INLINE bool K(rounded_up)(T remainder, T b) {
     return (remainder != 0) & K(negative)(remainder ^ b);
 }
 
+/* A quotient of 32-bit integers never rounds to the next whole double, and doubles vectorise. */
+INLINE double K(floor_ratio)(T a, T b) { return b == 0 ? 0 : floor((double)a / (double)b); }
+
 INLINE T K(mod)(T a, T b) {
+    if (sizeof(T) <= 4) return b == 0 ? 0 : (T)((double)a - K(floor_ratio)(a, b) * (double)b);
     T remainder = K(fmod)(a, b);
     return K(rounded_up)(remainder, b) ? (T)(remainder + b) : remainder;
 }
 
 INLINE T K(floordiv)(T a, T b) {
-    if (b == 0) return 0;
     if (K(is_minus_one)(b)) return (T)-a;
-    return (T)(a / b - K(rounded_up)((T)(a % b), b));
+    if (sizeof(T) <= 4) return (T)K(floor_ratio)(a, b);
+    return b == 0 ? 0 : (T)(a / b - K(rounded_up)((T)(a % b), b));
 }
 
 INLINE T K(pow)(T a, T b) {

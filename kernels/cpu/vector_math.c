@@ -39,7 +39,6 @@ typedef float64x2_t VectorF64;
     X(expm1, ,        u10, 88,   709)     \
     X(log2,  ,        u35, ANY,  ANY)     \
     X(log10, ,        u10, ANY,  ANY)     \
-    X(log1p, ,        u10, 1e37, 1e306)   \
     X(sin,   STEADY,  u35, ANY,  ANY)     \
     X(cos,   STEADY,  u35, ANY,  ANY)     \
     X(tan,   STEADY,  u35, ANY,  ANY)     \

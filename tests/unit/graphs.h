@@ -101,14 +101,20 @@ static inline Tensor *random_operand(Builder *b, Shape shape, DType dtype) {
 }
 
 static inline Tensor *random_map(Builder *b, Tensor *t) {
-    static const Op common[] = {OP_add, OP_subtract, OP_multiply, OP_divide, OP_square, OP_maximum};
+    static const Op common[] = {OP_add,     OP_subtract, OP_multiply, OP_divide,   OP_square,
+                                OP_maximum, OP_minimum,  OP_abs,      OP_negative, OP_where};
     Random *r = &b->random;
     Op op = random_below(r, 4) ? RANDOM_OF(r, common) : (Op)random_below(r, OP_COUNT);
+    if (op == OP_signbit || op == OP_copysign) op = OP_abs; /* the sign of a NaN is not promised */
     if (ops[op].cost > 50 && t->size > 2000) op = OP_add;
     Tensor *operands[MAX_ARITY] = {0};
     int64_t place = random_below(r, ops[op].arity);
     for (int i = 0; i < ops[op].arity; i++)
         operands[i] = i == place ? tensor_retain(t) : random_operand(b, tensor_shape(t), t->dtype);
+    if (op == OP_where && random_below(r, 4))
+        tensor_replace(&operands[0],
+                       finished(b, tensor_binary(b->c, OP_less + (Op)random_below(r, 4),
+                                                 operands[0], operands[1 + random_below(r, 2)])));
     Tensor *result = finished(b, tensor_map(b->c, op, operands));
     for (int i = 0; i < ops[op].arity; i++) tensor_release(operands[i]);
     return result;

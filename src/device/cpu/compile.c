@@ -10,41 +10,67 @@ typedef struct {
     const Step *steps;
     Compiled *code;
     int uses[MAX_STEPS];
-    int before[MAX_STEPS]; /* which argument is the previous step of this one's chain */
-    int links[MAX_STEPS];  /* in the chain so far; 0 for a step that can be in none */
+    int running[MAX_STEPS]; /* which argument is the running value of the step's chain */
+    int links[MAX_STEPS];   /* in the chain so far; 0 for a step that can be in none */
     bool absorbed[MAX_STEPS];
     int result[MAX_STEPS], spread[MAX_STEPS]; /* instructions */
 } Compiler;
 
-/* The link that applies a step to a running value which is its argument at `position`. */
-static Link link_of(const Step *step, int position) {
-    if (step->kind != STEP_MAP || !loops.chain[step->dtype]) return LINK_START;
+static bool is_descending(const Step *test) {
+    return test->op == OP_greater || test->op == OP_greater_equal;
+}
+
+/* A `where` takes its test along, if that orders two values of its own type. */
+static Link choice_of(const Compiler *k, const Step *step, int position) {
+    const Step *test = &k->steps[step->args[0]];
+    bool strict = test->op == OP_less || test->op == OP_greater;
+    if (position == 0 || test->kind != STEP_MAP ||
+        !(strict || test->op == OP_less_equal || is_descending(test)) ||
+        k->uses[step->args[0]] > 1 || test->per_row != step->per_row ||
+        k->steps[test->args[0]].dtype != step->dtype)
+        return LINK_START;
+    return (position == 1 ? LINK_KEEP_IF_LESS : LINK_DROP_IF_LESS) + !strict;
+}
+
+/* The link that applies a step to a running value which is its argument at `position`; START if
+ * there is none. */
+static Link link_of(const Compiler *k, const Step *step, int position) {
+    if (step->kind != STEP_MAP || !loops.chain[step->dtype] ||
+        k->steps[step->args[position]].dtype != step->dtype)
+        return LINK_START;
     switch (step->op) {
     case OP_add: return LINK_ADD;
     case OP_subtract: return position == 0 ? LINK_SUBTRACT : LINK_SUBTRACT_FROM;
     case OP_multiply: return LINK_MULTIPLY;
     case OP_divide: return position == 0 ? LINK_DIVIDE : LINK_DIVIDE_INTO;
+    case OP_maximum: return position == 0 ? LINK_MAXIMUM : LINK_START;
+    case OP_minimum: return position == 0 ? LINK_MINIMUM : LINK_START;
     case OP_square: return LINK_SQUARE;
+    case OP_negative: return LINK_NEGATE;
+    case OP_abs: return LINK_ABS;
+    case OP_sqrt: return LINK_SQRT;
+    case OP_where: return choice_of(k, step, position);
     default: return LINK_START;
     }
 }
 
-/* A step continues the longest chain whose value it alone uses. */
+/* A step continues the longest chain whose value it alone uses, or else starts one. */
 static void extend_chain(Compiler *k, int index) {
     const Step *step = &k->steps[index];
-    k->before[index] = NOWHERE;
-    if (link_of(step, 0) == LINK_START) return;
-    int longest = 1;
+    int own_links = step->arity == 3 ? 3 : 1;
     for (int position = 0; position < step->arity; position++) {
+        if (link_of(k, step, position) == LINK_START) continue;
         int arg = step->args[position];
-        if (k->uses[arg] == 1 && k->links[arg] > longest && k->links[arg] < MAX_LINKS &&
-            k->steps[arg].per_row == step->per_row) {
-            k->before[index] = position;
-            longest = k->links[arg];
-        }
+        bool continues = k->uses[arg] == 1 && k->links[arg] &&
+                         k->links[arg] + own_links <= MAX_LINKS &&
+                         k->steps[arg].per_row == step->per_row;
+        int links = (continues ? k->links[arg] : 1) + own_links;
+        if (links <= k->links[index]) continue;
+        k->links[index] = links;
+        k->running[index] = position;
     }
-    k->links[index] = longest + 1;
-    if (k->before[index] != NOWHERE) k->absorbed[step->args[k->before[index]]] = true;
+    if (k->links[index] > own_links + 1) k->absorbed[step->args[k->running[index]]] = true;
+    if (k->links[index] && step->arity == 3) k->absorbed[step->args[0]] = true;
 }
 
 static int append(Compiler *k, Instruction instruction) {
@@ -74,17 +100,22 @@ static void add_argument(Compiler *k, Instruction *to, int step, bool per_row) {
 
 static void add_links(Compiler *k, Instruction *chain, int index) {
     const Step *step = &k->steps[index];
-    int running = k->before[index] == NOWHERE ? 0 : k->before[index];
-    if (k->before[index] == NOWHERE) {
-        add_argument(k, chain, step->args[0], step->per_row);
-    } else {
+    int running = k->running[index];
+    if (k->absorbed[step->args[running]]) {
         add_links(k, chain, step->args[running]);
+    } else {
+        add_argument(k, chain, step->args[running], step->per_row);
     }
-    chain->links[chain->arity] = (uint8_t)link_of(step, running);
-    if (step->arity == 2) {
-        add_argument(k, chain, step->args[!running], step->per_row);
-    } else { /* any operand will do */
+    chain->links[chain->arity] = (uint8_t)link_of(k, step, running);
+    if (step->arity == 1) {
         chain->args[chain->arity++] = chain->args[0];
+    } else if (step->arity == 2) {
+        add_argument(k, chain, step->args[!running], step->per_row);
+    } else {
+        const Step *test = &k->steps[step->args[0]];
+        add_argument(k, chain, test->args[is_descending(test)], step->per_row);
+        add_argument(k, chain, test->args[!is_descending(test)], step->per_row);
+        add_argument(k, chain, step->args[3 - running], step->per_row);
     }
 }
 
@@ -109,7 +140,7 @@ static int translate(Compiler *k, int index) {
         next.tally = k->code->folds++;
         k->code->reducers[next.tally] = next.reducer;
     }
-    if (k->before[index] != NOWHERE) {
+    if (k->links[index] > 2) { /* one operation is quicker in a loop of its own */
         next.loop = NULL;
         next.chain = loops.chain[step->dtype];
         add_links(k, &next, index);

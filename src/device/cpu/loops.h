@@ -29,7 +29,17 @@ typedef enum {
     LINK_MULTIPLY,
     LINK_DIVIDE,
     LINK_DIVIDE_INTO,
-    LINK_SQUARE,
+    LINK_MAXIMUM,
+    LINK_MINIMUM,
+    LINK_SQUARE, /* these four ignore their operand */
+    LINK_NEGATE,
+    LINK_ABS,
+    LINK_SQRT,
+    LINK_KEEP_IF_LESS, /* these take three links' operands: two to compare, and the alternative */
+    LINK_KEEP_IF_AT_MOST,
+    LINK_DROP_IF_LESS,
+    LINK_DROP_IF_AT_MOST,
+    LINK_COUNT,
 } Link;
 enum { MAX_LINKS = 16 };
 typedef void Chain(const Strip *out, const Strip *const *in, const uint8_t *kinds, int links,
