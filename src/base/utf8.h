@@ -35,3 +35,23 @@ static inline size_t utf8_encode(uint32_t code, char *out) {
     out[0] = (char)(lead[length] | code);
     return length;
 }
+
+/* The strict reading: the length of the well-formed character that starts `bytes`, or 0. */
+static inline size_t utf8_decode(const char *bytes, size_t available, uint32_t *code) {
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    unsigned char lead = (unsigned char)*bytes;
+    *code = lead;
+    if (lead < 0x80) return 1;
+    size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    if (lead < 0xc0 || lead > 0xf4 || length > available) return 0;
+    *code &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if (!utf8_continues(bytes[i])) return 0;
+        *code = *code << 6 | (bytes[i] & 0x3fU);
+    }
+    return *code >= least[length] && utf8_can_encode(*code) ? length : 0;
+}
+
+static inline bool is_control_code(uint32_t code) {
+    return code < ' ' || (code >= 0x7f && code < 0xa0);
+}

@@ -32,26 +32,10 @@ char *put_le(char *at, uint64_t value, int size) {
     return at;
 }
 
-/* The length of the well-formed character that starts `b`, or 0. */
-static size_t take_utf8(Bytes b, uint32_t *code) {
-    unsigned char lead = (unsigned char)*b.at;
-    *code = lead;
-    if (lead < 0x80) return 1;
-    size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    if (lead < 0xc0 || lead > 0xf4 || length > bytes_size(b)) return 0;
-    *code &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if (!utf8_continues(b.at[i])) return 0;
-        *code = *code << 6 | (b.at[i] & 0x3fU);
-    }
-    char shortest[UTF8_MAX_BYTES];
-    return utf8_can_encode(*code) && utf8_encode(*code, shortest) == length ? length : 0;
-}
-
 bool bytes_are_utf8(Bytes b) {
     uint32_t code;
     for (size_t length; b.at < b.end; b.at += length)
-        if (!(length = take_utf8(b, &code))) return false;
+        if (!(length = utf8_decode(b.at, bytes_size(b), &code))) return false;
     return true;
 }
 
@@ -91,9 +75,9 @@ Excerpt excerpt(Bytes b) {
     char *out = shown.text + 1, *full = shown.text + sizeof shown.text - sizeof "1234...'";
     while (b.at < b.end && out < full) {
         uint32_t code;
-        size_t length = take_utf8(b, &code);
+        size_t length = utf8_decode(b.at, bytes_size(b), &code);
         if (code == '\t') code = ' ';
-        if (!length || code < ' ' || (code >= 0x7f && code < 0xa0)) code = REPLACEMENT;
+        if (!length || is_control_code(code)) code = REPLACEMENT;
         out += put_utf8(out, code);
         b.at += length ? length : 1;
     }
