@@ -108,16 +108,26 @@ static void compile_unary(Compiler *k, const Ast *node) {
     fold_constants(k, first, 1);
 }
 
-static void compile_binary(Compiler *k, const Ast *node) {
-    size_t first = k->code->count;
+/* With the left operand on the stack, whose instructions start at `first`. */
+static void finish_binary(Compiler *k, const Ast *node, size_t first) {
     Jumps settled = 0;
-    compile_value(k, node->a);
     if (node->op == OPR_AND || node->op == OPR_OR)
         emit_jump(k, DO_SHORT_CIRCUIT, &settled, 0, node->a->span)->detail = (uint8_t)node->op;
     compile_value(k, node->b);
     emit_operator(k, node->op, node->span);
     land(k, settled);
     fold_constants(k, first, 2);
+}
+
+/* `a + b + c` leans left, and may be of any length. */
+static void compile_binary(Compiler *k, const Ast *node) {
+    size_t first = k->code->count, count = 0;
+    for (const Ast *link = node; link->kind == AST_BINARY; link = link->a) count++;
+    const Ast **chain = arena_alloc(k->c, &k->unit->arena, count * sizeof(Ast *));
+    if (!chain) return;
+    for (size_t i = 0; i < count; i++, node = node->a) chain[i] = node;
+    compile_value(k, node);
+    while (count--) finish_binary(k, chain[count], first);
 }
 
 /* `a < b < c` is `a < b and b < c`, with b kept in a temporary. */

@@ -132,8 +132,8 @@ static bool is_literal(const Ast *node) {
                 (!memcmp(node->text.bytes, "nan", 3) || !memcmp(node->text.bytes, "inf", 3)));
     case AST_UNARY: return (node->op == OPR_NEGATE || node->op == OPR_PLUS) && is_literal(node->a);
     case AST_BINARY:
-        return (node->op == OPR_ADD || node->op == OPR_SUBTRACT) && is_literal(node->a) &&
-               node->b->kind == AST_IMAGINARY;
+        return (node->op == OPR_ADD || node->op == OPR_SUBTRACT) && node->a->kind != AST_BINARY &&
+               is_literal(node->a) && node->b->kind == AST_IMAGINARY;
     case AST_PAIR: return is_literal(node->a) && is_literal(node->b);
     case AST_TUPLE:
     case AST_LIST:

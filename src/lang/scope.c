@@ -90,7 +90,10 @@ void declare_assigned(Compiler *k, const Ast *body) {
         if (node->kind == AST_ASSIGN || node->kind == AST_FOR)
             for (const Ast *target = node->a; target; target = target->next)
                 declare_target(k, target, false);
-        declare_assigned(k, node->a);
+        const Ast *left = node->a;
+        for (; left && left->kind == AST_BINARY && !left->next; left = left->a)
+            declare_assigned(k, left->b);
+        declare_assigned(k, left);
         declare_assigned(k, node->b);
         declare_assigned(k, node->c);
     }

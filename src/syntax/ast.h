@@ -1,6 +1,7 @@
 /* ast.h: program text as a tree.
  * Nodes live in an arena and point into the text. No tree is deeper than MAX_SYNTAX_DEPTH, not
- * counting blocks, pairs and formats, so a walk may recurse. */
+ * counting blocks, pairs, formats and the left operands in a chain such as `a + b + c`. A walk
+ * may recurse, but must loop along such a chain. */
 #pragma once
 
 #include "base/arena.h"

@@ -125,7 +125,9 @@ Ast *ast_node(Parser *p, AstKind kind, Span span, Ast *a, Ast *b, Ast *c) {
     Ast *node = failed(p->c) ? NULL : arena_alloc(p->c, p->arena, sizeof *node);
     if (!node) return &p->spare;
     bool is_level = kind != AST_BLOCK && kind != AST_PAIR && kind != AST_FORMAT;
-    int depth = deepest(a, deepest(b, deepest(c, -1))) + is_level;
+    bool extends_chain = kind == AST_BINARY && a->kind == AST_BINARY;
+    int depth = extends_chain ? deepest(a, b->depth + 1)
+                              : deepest(a, deepest(b, deepest(c, -1))) + is_level;
     *node = (Ast){.kind = kind, .depth = depth, .span = span, .a = a, .b = b, .c = c};
     if (depth > MAX_SYNTAX_DEPTH) report_too_deep(p, span);
     return node;

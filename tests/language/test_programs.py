@@ -68,7 +68,7 @@ class Nesting(ProgramCase):
     FORMS = (
         ("(", "1", ")"),
         ("-", "1", ""),
-        ("", "1", " + 0"),
+        ("0 + (", "1", ")"),
         ("{a: ", "1", "}"),
         ("abs(", "1", ")"),
         ("if true { ", "1", " }"),
@@ -93,6 +93,11 @@ class Nesting(ProgramCase):
     def test_long_is_not_deep(self):
         program = "s = 0\n" + "s += 1\n" * 50000 + "s + sum([" + "1, " * 50000 + "])"
         self.assertEqual(self.run_files({"main.tns": program}), (0, "100000\n", ""))
+
+    def test_a_chain_of_operators_is_not_deep(self):
+        chain = "a" + " + a * 2 - 1" * 100000
+        program = f"fn f(a) = {chain}\nf(1), true" + " and 1 < 2" * 100000
+        self.assertEqual(self.run_files({"main.tns": program}), (0, "(100001, true)\n", ""))
 
 
 if __name__ == "__main__":
