@@ -101,6 +101,14 @@ static bool brace_opens_block(const Parser *p) {
     }
 }
 
+/* After a dot, and before the colon of a record's field, a keyword is a name like any other. */
+static bool names_field(const Parser *p) {
+    bool in_record = enclosure(p) == IN_BRACKETS &&
+                     p->text.bytes[p->open[p->open_count - 1].start] == '{';
+    bool starts_pair = p->token.kind == TK_LBRACE || p->token.kind == TK_COMMA;
+    return p->token.kind == TK_DOT || (in_record && starts_pair && *p->cursor == ':');
+}
+
 static bool give_word(Parser *p, Cursor start) {
     static const struct {
         char word[9];
@@ -122,14 +130,14 @@ static bool give_word(Parser *p, Cursor start) {
         {"def", "define a function with `fn f(a) = a + 1` or `fn f(a) { ... }`"},
         {"lambda", "a nameless function is `fn(a) = a + 1`"},
         {"elif", "write `else if`"},
-        {"class", "a record groups values, as in `{w: a, b: b}`; as a field's name, quote it"},
+        {"class", "a record groups values, as in `{w: a, b: b}`"},
         {"from", "the functions are built in; `import \"file.tns\"` runs a file of your own"},
         {"as", "to convert an array, write `f32(x)` or `astype(x, f32)`"},
         {"try", NULL}, {"with", NULL}, {"match", NULL}, {"yield", NULL},
     };
     char word[sizeof keywords->word] = {0};
     size_t length = (size_t)(p->cursor - start);
-    if (p->token.kind == TK_DOT || length >= sizeof word) return give(p, start, TK_NAME);
+    if (length >= sizeof word || names_field(p)) return give(p, start, TK_NAME);
     memcpy(word, start, length);
     for (size_t i = 0; i < COUNT_OF(keywords); i++)
         if (!memcmp(word, keywords[i].word, sizeof word))

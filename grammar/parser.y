@@ -304,7 +304,7 @@ argument(A) ::= NAME(N) ASSIGN(O) expr(V). {
 
 /* Indices */
 
-index(A) ::= subscript(A).
+index(A) ::= subscript(S). { A = S->kind == AST_SPREAD ? ast_bare_tuple(p, list_of(S)) : S; }
 index(A) ::= subscripts(L) COMMA.              { A = ast_bare_tuple(p, L); }
 index(A) ::= subscripts(L) COMMA subscript(S). { A = ast_bare_tuple(p, list_add(p, L, S)); }
 
