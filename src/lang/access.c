@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "lang/array/element.h"
 #include "lang/arrays.h"
 #include "lang/call.h"
 #include "lang/mapping.h"
@@ -165,9 +166,13 @@ static bool assign_in_array(Ctx *c, Value *slot, const Value *keys, size_t count
     if (keys->kind == V_STRING)
         return refuse(c, ERR_TYPE, "cannot assign to '%s' of %s: only a record has fields",
                       keys->string->bytes, value_type(*slot).text);
+    Items index = items_of(keys);
+    if (count == 1 && slot->kind == V_ARRAY &&
+        element_write(c, slot->array, index.items, index.count, v))
+        return true;
+    if (failed(c)) return false;
     Value part = count > 1 ? index_as_array(c, *slot, *keys) : value_retain(v);
     bool ok = value_ok(part) && (count == 1 || value_assign(c, &part, keys + 1, count - 1, v));
-    Items index = items_of(keys);
     Tensor *old = ok ? value_to_tensor(c, *slot) : NULL;
     Tensor *updated = old ? array_assign(c, old, index.items, index.count, part) : NULL;
     tensor_release(old);

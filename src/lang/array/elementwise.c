@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "lang/array/array.h"
+#include "lang/array/element.h"
 #include "lang/weak.h"
 
 /* What `values` promote to. `strong` holds the tensor of each that is not weak. */
@@ -60,6 +61,9 @@ Value array_operator(Ctx *c, Op op, const char *symbol, const Value *operands) {
     if (ops[op].arity == 2 &&
         !(value_is_array_like(operands[0]) && value_is_array_like(operands[1])))
         return refuse_pair(c, symbol, operands[0], operands[1]);
+    Value element;
+    if (ops[op].arity == 2 && element_operate(c, op, operands[0], operands[1], &element))
+        return element;
     return apply(c, op, operands);
 }
 

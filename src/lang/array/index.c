@@ -1,6 +1,7 @@
 /* index.c: reading and assigning through NumPy's indexing. */
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
+#include "lang/array/element.h"
 #include "lang/array/selection.h"
 
 static Tensor *read_selection(Ctx *c, Tensor *t, Selection *s) {
@@ -14,6 +15,8 @@ static Tensor *read_selection(Ctx *c, Tensor *t, Selection *s) {
 }
 
 Value array_index(Ctx *c, Tensor *t, const Value *items, size_t count) {
+    Value element;
+    if (element_read(c, t, items, count, &element)) return element;
     Selection s;
     Tensor *result = selection_resolve(c, &s, t, items, count) ? read_selection(c, t, &s) : NULL;
     selection_free(&s);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
+#include "lang/array/element.h"
 #include "lang/weak.h"
 
 typedef Tensor *MakePart(Ctx *c, Value v);
@@ -40,10 +41,7 @@ static Tensor *as_one_row(Ctx *c, Tensor *t) {
 
 static Tensor *value_to_row(Ctx *c, Value v) { return as_one_row(c, value_to_tensor(c, v)); }
 
-static bool is_known_number(Value v) {
-    return value_is_weak(v) ||
-           (v.kind == V_ARRAY && v.array->rank == 0 && v.array->kind == NODE_CONSTANT);
-}
+static bool is_known_number(Value v) { return value_is_weak(v) || is_known_scalar(v); }
 
 /* As NumPy picks it, except that integers which all fit u64 stay exact. */
 static DType dtype_of_numbers(const Value *items, size_t count) {

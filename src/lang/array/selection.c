@@ -71,13 +71,23 @@ static bool check_position(Ctx *c, const Walk *w, Int128 i) {
                   w->axis, tensor_type(w->t).text);
 }
 
-/* The engine checks all indices when it gathers; those at hand need not wait for that. */
+static bool all_within(const int64_t *positions, int64_t count, int64_t size) {
+    bool outside = false;
+    for (int64_t i = 0; i < count; i++) outside |= positions[i] < -size || positions[i] >= size;
+    return !outside;
+}
+
+/* The engine checks all indices, but only when it gathers, which may be never, and is after the
+ * calls that led here have returned. So all but a great many are checked now as well. */
 static bool check_positions(Ctx *c, const Walk *w, Tensor *indices) {
-    if (indices->size == 0 || !tensor_is_at_hand(indices)) return true;
-    const char *elements = tensor_elements(c, indices);
+    enum { MOST_CHECKED = 1 << 16 };
+    if (indices->size == 0 || indices->size > MOST_CHECKED) return true;
+    const void *elements = tensor_elements(c, indices);
     DType dtype = indices->dtype;
+    if (elements && dtype == DT_I64 && all_within(elements, indices->size, w->t->dims[w->axis]))
+        return true;
     for (int64_t i = 0; elements && i < indices->size; i++) {
-        Scalar s = scalar_load(dtype, elements + (size_t)i * dtype_size(dtype));
+        Scalar s = scalar_load(dtype, (const char *)elements + (size_t)i * dtype_size(dtype));
         if (!check_position(c, w, dtype == DT_U64 ? (Int128)s.u64 : scalar_to_int(dtype, s)))
             return false;
     }
