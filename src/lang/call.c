@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/stack.h"
 #include "lang/arrays.h"
 #include "lang/frame.h"
 #include "lang/mapping.h"
@@ -168,11 +169,34 @@ Value call_value(Interp *interp, Value callee, const Arguments *args) {
     return FAILURE;
 }
 
+typedef struct {
+    Interp *interp;
+    Value function;
+    Arguments args;
+    Value result;
+} Callback;
+
+static void *call_back(void *state) {
+    Callback *callback = state;
+    callback->result = call_value(callback->interp, callback->function, &callback->args);
+    return NULL;
+}
+
+/* All recursion in C that is not bounded by the nesting of a value comes through here. */
 Value call_function(Interp *interp, Value function, const Value *args, size_t count) {
+    enum { LEVELS_PER_STACK = MAX_NESTING };
     if (!reentry_begin(interp)) return FAILURE;
-    Value result = call_value(interp, function, &(Arguments){.items = args, .count = count});
+    Callback callback = {interp, function, {.items = args, .count = count}, FAILURE};
+    int base = interp->stack_base;
+    if (interp->reentry - base < LEVELS_PER_STACK) {
+        call_back(&callback);
+    } else {
+        interp->stack_base = interp->reentry;
+        call_on_new_stack(interp->c, call_back, &callback);
+        interp->stack_base = base;
+    }
     reentry_end(interp);
-    return result;
+    return callback.result;
 }
 
 /* Whether `v` is made of nones alone, as what map(print, r) gives is. */

@@ -123,6 +123,8 @@ typedef struct Function {
     const Builtin *native; /* if so, the code only describes the parameters */
     unsigned flags;        /* of a built-in */
     bool is_builtin;
+    const struct Frame *maker; /* still the call that made it, if it still has this stamp */
+    uint64_t stamp;
     size_t count;
     Value initial[]; /* by slot: defaults of parameters, and captured values */
 } Function;

@@ -16,8 +16,8 @@ static inline Frame *frame_new(Interp *interp, Code *code, Function *function) {
                           sizeof *frame + (code->local_count + code->stack_size) * sizeof(Value));
     if (!frame) return NULL;
     *frame = (Frame){
-        NULL,           function, code, code->instructions, frame->slots + code->local_count,
-        interp->c->here};
+        NULL, function, code, code->instructions, frame->slots + code->local_count, interp->c->here,
+        0};
     if (function) function->object.refs++;
     size_t first_inherited = code->inherits ? code->parameter_count : code->local_count;
     for (size_t i = 0; i < code->local_count; i++) {
@@ -32,6 +32,7 @@ static inline Frame *frame_new(Interp *interp, Code *code, Function *function) {
 static inline void frame_free(Frame *frame) {
     while (frame->top > frame->slots) value_release(*--frame->top);
     if (frame->function) value_release(function_value(frame->function));
+    frame->stamp = 0;
     frame->caller = frame->code->spare_frames;
     frame->code->spare_frames = frame;
 }

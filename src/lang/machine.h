@@ -7,16 +7,17 @@
 #include "lang/interp.h"
 #include "syntax/source.h"
 
-enum { MAX_CALL_DEPTH = 10000, MAX_REENTRY = 2 * MAX_NESTING, MAX_TRACE = 12 };
+enum { MAX_CALL_DEPTH = 10000, MAX_REENTRY = 10 * MAX_CALL_DEPTH, MAX_TRACE = 12 };
 
 typedef struct Frame {
     struct Frame *caller;
     Function *function; /* owned; NULL for a file */
     Code *code;
     const Instruction *next;
-    Value *top;    /* everything below is owned */
-    Span site;     /* of the call, or of the user's code that led to it */
-    Value slots[]; /* the locals, then the stack */
+    Value *top;     /* everything below is owned */
+    Span site;      /* of the call, or of the user's code that led to it */
+    uint64_t stamp; /* tells this call from any other, once it has made a closure; else 0 */
+    Value slots[];  /* the locals, then the stack */
 } Frame;
 
 /* One step of the way to an error, innermost first. */
@@ -40,7 +41,9 @@ struct Interp {
 
     Frame *frame;
     int call_depth, reentry;
-    uint64_t run; /* counts them, from 1 */
+    int stack_base;  /* the reentry at which the C stack that is in use began */
+    uint64_t run;    /* counts them, from 1 */
+    uint64_t stamps; /* given to frames so far */
 
     TraceEntry trace[MAX_TRACE];
     int trace_count;

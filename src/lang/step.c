@@ -36,9 +36,31 @@ static bool jump(Frame *frame, const Instruction *in) {
 
 /* Variables */
 
+/* A local, borrowed. A closure cannot capture a function that is defined after it, so it finds one
+ * in the call that made it, for as long as that lasts. Holding it would make a cycle. */
+static Value local_value(const Frame *frame, uint32_t slot) {
+    Value v = frame->slots[slot];
+    uint32_t origin = frame->code->locals[slot].inherited;
+    const Function *f = frame->function;
+    if (value_ok(v) || origin >= SELF || f->maker->stamp != f->stamp) return v;
+    v = local_value(f->maker, origin);
+    return v.kind == V_FUNCTION ? v : FAILURE;
+}
+
+static void refuse_unset(Interp *interp, const Frame *frame, const Instruction *in) {
+    const char *name = in->symbol->name->bytes;
+    if (in->n == NO_SLOT || frame->code->locals[in->n].inherited == NO_SLOT) {
+        refuse_unknown_name(interp, name);
+        return;
+    }
+    refuse(interp->c, ERR_NAME, "'%s' had no value when this function was made", name);
+    error_hint(interp->c, "a function captures values: define '%s' before it, or at the top level",
+               name);
+}
+
 static Value look_up(Interp *interp, Frame *frame, const Instruction *in, bool to_call) {
     bool in_library = frame->code->in_library;
-    Value local = in->n == NO_SLOT ? FAILURE : frame->slots[in->n];
+    Value local = in->n == NO_SLOT ? FAILURE : local_value(frame, in->n);
     Value variable = in_library ? FAILURE : in->symbol->variable;
     if (to_call ? is_callable(local) : value_ok(local)) return value_retain(local);
     if (to_call ? is_callable(variable) : value_ok(variable)) return value_retain(variable);
@@ -48,7 +70,7 @@ static Value look_up(Interp *interp, Frame *frame, const Instruction *in, bool t
     Value found = value_ok(local) ? local : value_ok(variable) ? variable : builtin;
     const char *name = in->symbol->name->bytes;
     if (!value_ok(found))
-        refuse_unknown_name(interp, name);
+        refuse_unset(interp, frame, in);
     else if (to_call)
         refuse(interp->c, ERR_TYPE, "cannot call '%s', which is %s", name, value_type(found).text);
     return failed(interp->c) ? FAILURE : value_retain(found);
@@ -131,15 +153,19 @@ static Value join(Ctx *c, const Value *strings, size_t count) {
     return value_from_text(c, &text, ok);
 }
 
-static Value close_over(Ctx *c, const Frame *frame, Code *code, const Value *defaults) {
+static Value close_over(Interp *interp, Frame *frame, Code *code, const Value *defaults) {
+    Ctx *c = interp->c;
     size_t count = code->inherits ? code->local_count : code->parameter_count;
     Function *f = object_new(c, sizeof *f + count * sizeof(Value));
     if (!f) return FAILURE;
+    if (!frame->stamp) frame->stamp = ++interp->stamps;
     f->code = code;
+    f->maker = frame;
+    f->stamp = frame->stamp;
     for (; f->count < count; f->count++) {
         const Local *local = &code->locals[f->count];
         Value v = local->has_default        ? *defaults++
-                  : local->inherited < SELF ? frame->slots[local->inherited]
+                  : local->inherited < SELF ? local_value(frame, local->inherited)
                                             : FAILURE;
         if (!object_holds(c, &f->object, v)) {
             value_release(function_value(f));
@@ -257,7 +283,7 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     case DO_SHORT_CIRCUIT: return short_circuit(c, frame, in);
     case DO_NEXT: return next_item(c, frame, in);
 
-    case DO_CLOSURE: return replace(frame, n, close_over(c, frame, in->code, top - n));
+    case DO_CLOSURE: return replace(frame, n, close_over(interp, frame, in->code, top - n));
     case DO_METHOD: return find_method(interp, frame, in);
     case DO_CALL: return call(interp, frame, in);
     case DO_CHECK: return annotation_check(c, frame, in->annotation, top[-1]);
