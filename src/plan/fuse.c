@@ -100,13 +100,14 @@ static int add_store(Plan *p, Tensor *t, int value, const Layout *layout, bool p
 
 static int emit_constant(Plan *p, Tensor *t) {
     Launch *launch = &p->launch;
+    Scalar value = t->kind == NODE_DATA ? scalar_load(t->dtype, t->buffer->data) : t->value;
     for (int i = 0; i < p->program.count; i++) {
         const Step *step = &p->program.steps[i];
         if (step->kind == STEP_CONSTANT && step->dtype == t->dtype &&
-            memcmp(launch->constants[step->slot].bytes, t->value.bytes, sizeof(Scalar)) == 0)
+            memcmp(launch->constants[step->slot].bytes, value.bytes, sizeof value) == 0)
             return i;
     }
-    launch->constants[launch->constant_count] = t->value;
+    launch->constants[launch->constant_count] = value;
     return add_step(p, (Step){STEP_CONSTANT, t->dtype, .slot = (uint8_t)launch->constant_count++});
 }
 
@@ -254,7 +255,8 @@ static bool is_full(const Plan *p) {
 }
 
 static int emit_new(Plan *p, Tensor *t, Path path) {
-    if (t->kind == NODE_CONSTANT) return emit_constant(p, t);
+    /* A map takes a constant of rank 0 with no view, and that may have been stored since. */
+    if (t->kind == NODE_CONSTANT || (t->kind == NODE_DATA && !t->rank)) return emit_constant(p, t);
     if (t->kind == NODE_DATA || t->kind == NODE_IOTA) return emit_leaf(p, t, path);
     if (t->kind == NODE_VIEW) return emit_view(p, t, path);
     if (t->kind == NODE_REDUCE) return emit_fold(p, t, path);

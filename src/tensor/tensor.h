@@ -16,7 +16,7 @@ typedef enum {
     NODE_CONSTANT, /* every element is `value` */
     NODE_IOTA,     /* every element is its own row-major index */
     NODE_VIEW,     /* `region` of inputs[0], which is no view */
-    NODE_MAP,      /* `op` of inputs that have this shape or are constants of rank 0 */
+    NODE_MAP,      /* `op` of inputs that have this shape, or are known and have rank 0 */
     NODE_CAST,     /* inputs[0], converted */
     NODE_BITCAST,  /* the bytes of inputs[0] */
     NODE_REDUCE,   /* `fold` of inputs[0] over `axes` */

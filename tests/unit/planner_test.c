@@ -127,6 +127,13 @@ static void test_appends_seldom_copy(Trial *t) {
     tensor_release(rows), tensor_release(shorter);
 }
 
+static void test_a_stored_constant_still_broadcasts(Trial *t) {
+    Tensor *x = DATA(t, 5000), *two = own(t, tensor_scalar(&t->c, DT_F32, (Scalar){.f32 = 2}));
+    Tensor *doubled = MAP(t, multiply, x, two);
+    tensor_elements(&t->c, two);
+    CHECK(first_difference(&t->c, doubled, MAP(t, add, x, x)) < 0, "%s", t->text);
+}
+
 static bool compare_piece(Ctx *c, void *state, const void *bytes, size_t size) {
     const char **expected = state;
     *expected += size;
@@ -193,6 +200,7 @@ int main(void) {
                                              test_a_loop_stays_small_and_compiles_once,
                                              test_updates_are_in_place,
                                              test_appends_seldom_copy,
+                                             test_a_stored_constant_still_broadcasts,
                                              test_streaming_gives_the_same_bytes,
                                              test_failures_lose_nothing};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
