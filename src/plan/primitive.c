@@ -139,7 +139,7 @@ static Buffer *room_to_append(Ctx *c, Tensor *t, int *parts_in_place) {
     enum { MOST_SPARE = 1 << 28 };
     Tensor *first = t->inputs[0];
     size_t size = node_bytes(t);
-    if (first->kind == NODE_CONCAT && !materialise(c, first)) return NULL;
+    if (node_is_primitive(first) && !materialise(c, first)) return NULL;
     Buffer *buffer = first->kind == NODE_DATA ? first->buffer : NULL;
     if (buffer && buffer->writable && buffer->size == node_bytes(first) &&
         buffer->capacity >= size) {

@@ -134,6 +134,17 @@ static void test_a_stored_constant_still_broadcasts(Trial *t) {
     CHECK(first_difference(&t->c, doubled, MAP(t, add, x, x)) < 0, "%s", t->text);
 }
 
+static void test_appends_between_updates_seldom_copy(Trial *t) {
+    Tensor *row = DATA(t, 1), *rows = tensor_retain(row);
+    for (int i = 1; i < 1000; i++) {
+        tensor_replace(&rows, tensor_concat(&t->c, (Tensor *[]){rows, row}, 2, 0));
+        tensor_replace(&rows, tensor_update(&t->c, rows, &(Layout){{1, {1}}, {1}, i}, row));
+        tensor_settle(&t->c, rows);
+    }
+    CHECK(mentions(t, "concat") < 20, "%d copies", mentions(t, "concat"));
+    tensor_release(rows);
+}
+
 static bool compare_piece(Ctx *c, void *state, const void *bytes, size_t size) {
     const char **expected = state;
     *expected += size;
@@ -201,6 +212,7 @@ int main(void) {
                                              test_updates_are_in_place,
                                              test_appends_seldom_copy,
                                              test_a_stored_constant_still_broadcasts,
+                                             test_appends_between_updates_seldom_copy,
                                              test_streaming_gives_the_same_bytes,
                                              test_failures_lose_nothing};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
