@@ -191,12 +191,17 @@ static int emit_fold(Plan *p, Tensor *t, Path path) {
     return step;
 }
 
+static bool is_large(const Tensor *t) { return node_bytes(t) >= 1 << 24; }
+
+static bool can_afford(const Tensor *t) { return !is_large(t) || node_bytes(t) < mem_limit() / 8; }
+
 /* Whether to compute an elementwise node inside this kernel although a view repeats it. */
 static bool worth_repeating(const Plan *p, Tensor *base, Path path) {
     const Layout *access = &p->accesses[path.access];
     int64_t computed =
         is_per_row(p, path) ? size_of_axes(&access->shape, ~p->launch.folded) : p->size;
-    if (computed <= TINY || computed < 2 * base->size) return true;
+    if (computed <= TINY || computed < 2 * base->size || !can_afford(base)) return true;
+    if (is_large(base) && computed / base->size <= STORE_COST / (base->cost + 1)) return true;
     Tensor *fold = fold_below(p, base, access);
     return fold && rows_fit(p, fold->axes);
 }
@@ -213,14 +218,13 @@ static int emit_view(Plan *p, Tensor *t, Path path) {
 
 /* As with renting skis: store a node once recomputing it has cost as much as storing would. */
 static bool worth_storing(const Plan *p, const Tensor *t, Path path) {
-    enum { SURELY_FITS = 1 << 24 };
     if (t == p->root || !path.shared) return false;
     bool again_in_this_kernel = t->visit.plan == p->id && t->visit.access != path.access;
     bool wasteful = again_in_this_kernel
                         ? t->cost > 2 && 4 * p->size > t->size
                         : t->spent > p->root->spent && (t->spent + (double)p->size) * t->cost >=
                                                            STORE_COST * (double)t->size;
-    return wasteful && (node_bytes(t) < SURELY_FITS || node_bytes(t) < mem_limit() / 8);
+    return wasteful && can_afford(t);
 }
 
 static int emit_elementwise(Plan *p, Tensor *t, Path path) {

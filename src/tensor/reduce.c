@@ -43,6 +43,12 @@ Tensor *tensor_reduce(Ctx *c, Fold fold, Tensor *t, Axes axes, bool keepdims) {
                     tensor_type(t).text);
 
     DType dtype = fold_type(fold, t->dtype);
+    /* A fold of everything needs no reshape, which a broadcast below could not be fused through. */
+    if (count == t->size && node_is_reshape(t)) {
+        Tensor *whole = tensor_reduce(c, fold, t->inputs[0], all_axes(t->inputs[0]->rank), false);
+        tensor_replace(&whole, tensor_reshape(c, whole, &shape));
+        return whole;
+    }
     Tensor *result = widen(c, fold, t);
     if (!result) return NULL;
     if (t->size == 0 || (count == 1 && fold >= FOLD_ARGMIN)) {

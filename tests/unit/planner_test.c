@@ -145,6 +145,16 @@ static void test_appends_between_updates_seldom_copy(Trial *t) {
     tensor_release(rows);
 }
 
+static void test_views_of_a_broadcast_are_not_stored(Trial *t) {
+    Tensor *pairs = MAP(t, subtract, DATA(t, 2100, 1, 1), DATA(t, 2000, 1));
+    Tensor *flat = own(t, tensor_reshape(&t->c, pairs, &(Shape){1, {pairs->size}}));
+    Tensor *weighted =
+        MAP(t, multiply, MAP(t, subtract, DATA(t, 2100, 1, 1), DATA(t, 2000, 1)), DATA(t, 2));
+    tensor_compute(&t->c, FOLD(t, MAX, flat, 0));
+    tensor_compute(&t->c, FOLD(t, MAX, weighted, 1));
+    CHECK(!mentions(t, "f32[2100, 2000, 1]"), "%s", t->text);
+}
+
 static bool compare_piece(Ctx *c, void *state, const void *bytes, size_t size) {
     const char **expected = state;
     *expected += size;
@@ -213,6 +223,7 @@ int main(void) {
                                              test_appends_seldom_copy,
                                              test_a_stored_constant_still_broadcasts,
                                              test_appends_between_updates_seldom_copy,
+                                             test_views_of_a_broadcast_are_not_stored,
                                              test_streaming_gives_the_same_bytes,
                                              test_failures_lose_nothing};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
