@@ -227,6 +227,17 @@ static bool worth_storing(const Plan *p, const Tensor *t, Path path) {
     return wasteful && can_afford(t);
 }
 
+/* A long history goes first. In `total = f(x[i]) + total`, the terms would otherwise fill the
+ * kernel on the way down, and each be stored while the rest of the sum is computed. */
+static int first_input(const Tensor *t) {
+    enum { MUCH_DEEPER = 8 };
+    int first = 0;
+    for (int i = 1; i < t->input_count; i++)
+        if (node_base(t->inputs[i])->depth > node_base(t->inputs[first])->depth + MUCH_DEEPER)
+            first = i;
+    return first;
+}
+
 static int emit_elementwise(Plan *p, Tensor *t, Path path) {
     if (worth_storing(p, t, path)) return need(p, t);
     StepKind kind = t->kind == NODE_MAP    ? STEP_MAP
@@ -235,7 +246,8 @@ static int emit_elementwise(Plan *p, Tensor *t, Path path) {
     Step step = {kind, t->dtype, kind == STEP_MAP ? t->op : 0, .arity = (uint8_t)t->input_count};
     bool varies = false, per_row = true;
     path.shared = false;
-    for (int i = 0; i < t->input_count; i++) {
+    for (int n = 0, first = first_input(t); n < t->input_count; n++) {
+        int i = (first + n) % t->input_count;
         int arg = emit(p, t->inputs[i], path);
         if (arg == STOP) return STOP;
         step.args[i] = (uint16_t)arg;

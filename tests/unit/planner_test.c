@@ -155,6 +155,18 @@ static void test_views_of_a_broadcast_are_not_stored(Trial *t) {
     CHECK(!mentions(t, "f32[2100, 2000, 1]"), "%s", t->text);
 }
 
+static void test_terms_of_a_long_sum_are_not_stored(Trial *t) {
+    Tensor *x = DATA(t, 1100), *total = tensor_retain(DATA(t, 1000));
+    for (int i = 0; i < 100; i++) {
+        Tensor *term = tensor_slice(&t->c, x, 0, i, 1000, 1);
+        tensor_replace(&term, tensor_unary(&t->c, OP_sin, term));
+        tensor_replace(&total, tensor_binary(&t->c, OP_add, term, total));
+        tensor_release(term);
+    }
+    tensor_compute(&t->c, own(t, total));
+    CHECK(mentions(t, "kernel") < 10, "%d kernels", mentions(t, "kernel"));
+}
+
 static bool compare_piece(Ctx *c, void *state, const void *bytes, size_t size) {
     const char **expected = state;
     *expected += size;
@@ -224,6 +236,7 @@ int main(void) {
                                              test_a_stored_constant_still_broadcasts,
                                              test_appends_between_updates_seldom_copy,
                                              test_views_of_a_broadcast_are_not_stored,
+                                             test_terms_of_a_long_sum_are_not_stored,
                                              test_streaming_gives_the_same_bytes,
                                              test_failures_lose_nothing};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
