@@ -56,6 +56,9 @@ typedef struct {
     Shape shape;
     Axes folded;
     bool is_row_program; /* its rows are at most FOLD_PIECE long */
+    /* A map that stores each element over the one that it loaded. It fails before it writes or
+     * not at all, so it takes no interrupt. */
+    bool in_place;
     int operand_count, constant_count;
     Array operands[MAX_OPERANDS]; /* each has the kernel's shape */
     Scalar constants[MAX_CONSTANTS];

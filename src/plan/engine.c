@@ -79,7 +79,10 @@ bool write_region(Ctx *c, Tensor *t, Buffer *out, const Layout *region) {
 
 static bool rewrite_densely(Ctx *c, Tensor *t) {
     if (t->size && !prepare_kernel(c, t, NULL)) return false;
-    Buffer *buffer = c->engine->device->allocate(c, node_bytes(t));
+    Plan *plan = &c->engine->plan;
+    Buffer *reused = t->size ? plan_reusable_buffer(plan) : NULL;
+    plan->launch.in_place = reused != NULL;
+    Buffer *buffer = reused ? buffer_retain(reused) : c->engine->device->allocate(c, node_bytes(t));
     if (!buffer || (t->size && !run_prepared(c, buffer, NULL, NULL))) {
         buffer_release(buffer);
         return false;

@@ -48,6 +48,7 @@ void explain_kernel(FILE *out, int number, const Plan *plan, bool fresh) {
     for (int i = 0; i < launch->shape.rank; i++)
         if (has_axis(launch->folded, i)) axes[count++] = i;
     if (count) print_list(out, ", folding axes", axes, count);
+    if (launch->in_place) fputs(", in place", out);
     fputs(fresh ? "\n" : " (cached plan)\n", out);
 
     for (int i = 0; i < plan->program.count; i++) {

@@ -85,6 +85,7 @@ static int add_step(Plan *p, Step step) {
 static int add_operand(Plan *p, Buffer *buffer, DType dtype, const Layout *layout, Tensor *output) {
     int slot = p->launch.operand_count++;
     p->launch.operands[slot] = (Array){buffer, dtype, *layout};
+    p->sources[slot] = NULL;
     p->outputs[slot] = output;
     return slot;
 }
@@ -123,6 +124,7 @@ static int emit_leaf(Plan *p, Tensor *t, Path path) {
         if (operand->buffer == buffer && same_layout(&operand->layout, access)) return i;
     }
     leaf.slot = (uint8_t)add_operand(p, buffer, t->dtype, access, NULL);
+    if (buffer) p->sources[leaf.slot] = t;
     return add_step(p, leaf);
 }
 
@@ -323,7 +325,7 @@ Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region) {
     Launch *launch = &p->launch;
     launch->shape = tensor_shape(fold ? fold->inputs[0] : root);
     launch->folded = fold ? fold->axes : 0;
-    launch->is_row_program = false;
+    launch->is_row_program = launch->in_place = false;
     p->by_row = fold != NULL;
     p->size = shape_size(&launch->shape);
 
@@ -333,6 +335,39 @@ Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region) {
     if (value == STOP) return p->needed;
     p->root_operand = add_store(p, root, value, region ? region : &rows, fold != NULL);
     return NULL;
+}
+
+/* Whether each element of an operand is read only where the root's is about to be written. */
+static bool lies_under_root(const Plan *p, int slot) {
+    const Array *operands = p->launch.operands, *in = &operands[slot];
+    for (int i = 0; i < p->launch.operand_count; i++)
+        if (i != slot && operands[i].buffer == in->buffer) return false;
+    return dtype_size(in->dtype) == dtype_size(p->root->dtype) &&
+           in->buffer->size == node_bytes(p->root) &&
+           same_layout(&in->layout, &operands[p->root_operand].layout);
+}
+
+/* Ctrl-C has to wait for a kernel that works in place, so that must be about as quick as a copy. */
+static bool is_quick(const Program *program) {
+    enum { MOST_CYCLES = 256 };
+    int cost = 0;
+    for (int i = 0; i < program->count; i++)
+        if (program->steps[i].kind == STEP_MAP) cost += ops[program->steps[i].op].cost;
+    return cost <= MOST_CYCLES;
+}
+
+Buffer *plan_reusable_buffer(const Plan *p) {
+    if (p->size <= TINY || p->launch.folded || !is_quick(&p->program)) return NULL;
+    Buffer *found = NULL;
+    node_let_go(p->root);
+    for (int i = 0; !found && i < p->launch.operand_count; i++) {
+        const Tensor *in = p->sources[i];
+        if (in && !in->refs && in->buffer->refs == 1 && in->buffer->writable &&
+            lies_under_root(p, i))
+            found = in->buffer;
+    }
+    node_take_back(p->root);
+    return found;
 }
 
 void plan_charge(const Plan *p) {

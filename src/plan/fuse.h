@@ -12,8 +12,9 @@ enum { MAX_ACCESSES = 96, MAX_VISITS = 2 * MAX_STEPS };
 typedef struct {
     Program program;
     Launch launch;
-    /* By operand: the node that a store computes. Its buffer is left for the caller to set. */
-    Tensor *outputs[MAX_OPERANDS];
+    /* By operand: the node that a load reads, or that a store computes. The buffer of a store is
+     * left for the caller to set. */
+    Tensor *sources[MAX_OPERANDS], *outputs[MAX_OPERANDS];
     int root_operand;
 
     /* The rest is the planner's own. */
@@ -32,6 +33,10 @@ typedef struct {
 /* Plans a kernel that stores `root`, which is not empty: densely, or in `region` of a larger
  * buffer. Gives NULL, or else a node to compute before trying again. */
 Tensor *plan_kernel(Plan *plan, Tensor *root, const Layout *region);
+
+/* For a plan without a region: the buffer of an input that dies with the root and that the root
+ * can be stored over, or NULL. */
+Buffer *plan_reusable_buffer(const Plan *plan);
 
 /* Notes that the plan has run, so that a node which keeps being recomputed comes to be stored. */
 void plan_charge(const Plan *plan);

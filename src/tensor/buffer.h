@@ -31,6 +31,11 @@ Buffer *buffer_map(Ctx *c, int fd, size_t size);
 /* A read-only window on `parent`, which it keeps alive. Any offset will do. */
 Buffer *buffer_slice(Ctx *c, Buffer *parent, size_t offset, size_t size);
 
+static inline bool buffer_is_mapped(const Buffer *buffer) {
+    const Buffer *owner = buffer->origin == FROM_PARENT ? buffer->block : buffer;
+    return owner->origin == FROM_FILE;
+}
+
 static inline Buffer *buffer_retain(Buffer *buffer) {
     buffer->refs++;
     return buffer;

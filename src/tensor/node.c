@@ -14,6 +14,12 @@ static void *refuse_shape(Ctx *c, DType dtype, const Shape *shape) {
     return fail(c, ERR_LIMIT, "cannot make %s: it is too large", type.text);
 }
 
+/* The memory that a node takes, or will have to. A mapped file takes none. */
+static double footprint(const Tensor *t) {
+    bool stored = t->kind == NODE_DATA ? !buffer_is_mapped(t->buffer) : node_is_primitive(t);
+    return stored ? (double)node_bytes(t) : 0;
+}
+
 void node_measure(Tensor *t) {
     enum { COST_CEILING = 1 << 20 };
     int64_t cost = t->kind == NODE_MAP ? ops[t->op].cost : t->kind == NODE_CAST;
@@ -21,9 +27,8 @@ void node_measure(Tensor *t) {
     t->pinned = 0;
     for (int i = 0; i < t->input_count; i++) {
         const Tensor *base = node_base(t->inputs[i]);
-        bool stored = base->kind == NODE_DATA || node_is_primitive(base);
         cost += base->cost;
-        t->pinned += base->pinned + (stored ? (double)node_bytes(base) : 0);
+        t->pinned += base->pinned + footprint(base);
         if (base->depth >= t->depth) t->depth = base->depth + 1;
     }
     t->cost = node_is_elementwise(t) ? (int)min_i64(cost, COST_CEILING) : 0;
@@ -118,6 +123,18 @@ void node_become_data(Tensor *t, Buffer *buffer) {
 void node_become_constant(Tensor *t, Scalar value) {
     become(t, NODE_CONSTANT);
     t->value = value;
+}
+
+double node_let_go(Tensor *t) {
+    double bytes = 0;
+    for (int i = 0; i < t->input_count; i++)
+        if (--t->inputs[i]->refs == 0) bytes += footprint(t->inputs[i]) + node_let_go(t->inputs[i]);
+    return bytes;
+}
+
+void node_take_back(Tensor *t) {
+    for (int i = 0; i < t->input_count; i++)
+        if (t->inputs[i]->refs++ == 0) node_take_back(t->inputs[i]);
 }
 
 Layout node_region(const Tensor *t) {

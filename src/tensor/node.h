@@ -18,6 +18,12 @@ void node_enlist(Tensor *t, Tensor **list);
 void node_become_data(Tensor *t, Buffer *buffer);
 void node_become_constant(Tensor *t, Scalar value);
 
+/* Drops, for the moment, the references that computing `t` would, so that what only `t` keeps
+ * alive has none. Gives the bytes that those nodes take, or would take when they are computed.
+ * Nothing may change before node_take_back. */
+double node_let_go(Tensor *t);
+void node_take_back(Tensor *t);
+
 Layout node_region(const Tensor *t);
 
 static inline size_t node_bytes(const Tensor *t) { return (size_t)t->size * dtype_size(t->dtype); }

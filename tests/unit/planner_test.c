@@ -167,6 +167,25 @@ static void test_terms_of_a_long_sum_are_not_stored(Trial *t) {
     CHECK(mentions(t, "kernel") < 10, "%d kernels", mentions(t, "kernel"));
 }
 
+static void test_a_map_reuses_only_what_dies(Trial *t) {
+    Tensor *a = random_tensor(&t->c, &t->random, DT_F32, &(Shape){2, {300, 300}}),
+           *b = DATA(t, 300);
+    Tensor *want = MAP(t, add, a, b);
+    const void *home = tensor_elements(&t->c, a);
+    CHECK(tensor_elements(&t->c, want) != home, "an array that is still held was overwritten");
+
+    tensor_replace(&a, tensor_binary(&t->c, OP_add, a, b));
+    interrupt_request();
+    CHECK(tensor_elements(&t->c, a) == home && !keep_going(&t->c), "%s", t->text);
+    error_clear(&t->c);
+    CHECK(first_difference(&t->c, a, want) < 0, "the sum in place is wrong");
+
+    Tensor *flipped = tensor_permute(&t->c, a, (int[]){1, 0});
+    tensor_replace(&a, tensor_binary(&t->c, OP_add, a, flipped));
+    tensor_release(flipped);
+    CHECK(tensor_elements(&t->c, own(t, a)) != home, "a + a.T overwrote what it reads");
+}
+
 static bool compare_piece(Ctx *c, void *state, const void *bytes, size_t size) {
     const char **expected = state;
     *expected += size;
@@ -237,6 +256,7 @@ int main(void) {
                                              test_appends_between_updates_seldom_copy,
                                              test_views_of_a_broadcast_are_not_stored,
                                              test_terms_of_a_long_sum_are_not_stored,
+                                             test_a_map_reuses_only_what_dies,
                                              test_streaming_gives_the_same_bytes,
                                              test_failures_lose_nothing};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {

@@ -105,7 +105,8 @@ static bool run_items(Ctx *c, Run *run, Work *work, int64_t items, int64_t eleme
     run->work = work;
     run->items = items;
     run->items_per_task = divide_up(items, tasks);
-    return parallel_for(c, divide_up(items, run->items_per_task), run->workers, run_task, run);
+    return parallel_for(run->job.in_place ? NULL : c, divide_up(items, run->items_per_task),
+                        run->workers, run_task, run);
 }
 
 static bool run_in_pieces(Ctx *c, Run *run) {
@@ -225,6 +226,7 @@ static bool start_machines(Ctx *c, Run *run, const Launch *launch) {
 bool cpu_launch(Ctx *c, const Compiled *code, const Launch *launch) {
     Run run; /* too large to clear for each small kernel */
     run.job.code = code;
+    run.job.in_place = launch->in_place;
     run.memory = run.partials = NULL;
     run.packed_count = 0;
     run.job.streamed = 0;

@@ -95,7 +95,9 @@ static void load(Machine *m, const Instruction *step, const Tile *tile, Strip *v
     bool even = tile_plane(matrix, tile, &from);
     if (still_loaded(&m->loaded[step->slot], even || cycles(matrix, tile) ? from.data : NULL, tile))
         return;
-    if (even && from.column == step->size && is_aligned(from.data, step->size)) {
+    /* A last group would read on into another tile, which another thread may be writing. */
+    bool trespasses = m->job->in_place && tile->columns % GROUP;
+    if (even && from.column == step->size && is_aligned(from.data, step->size) && !trespasses) {
         *value = (Strip){from.data, from.row, (ptrdiff_t)GROUP * step->size};
         return;
     }

@@ -9,6 +9,7 @@ typedef struct {
     Schedule schedule;
     /* An operand with a value for each row is a matrix of one row, over the kept axes. */
     Matrix operands[MAX_OPERANDS];
+    bool in_place;
     uint32_t streamed;    /* the operands worth fetching ahead, a bit each */
     char *constants;      /* a group of each, CONSTANT_BYTES apart */
     size_t register_size; /* bytes */
