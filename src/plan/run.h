@@ -10,7 +10,8 @@
 typedef struct Engine {
     const Device *device;
     FILE *explain;
-    int kernels; /* explained so far */
+    int kernels;       /* explained so far */
+    size_t least_live; /* bytes in buffers, since summaries were last computed */
     PlanCache cache;
     Plan plan; /* one at a time: what a plan needs is computed before it is tried again */
 } Engine;

@@ -3,10 +3,9 @@
 
 enum {
     MAX_DEPTH = 128,
-    /* A graph this deep may keep this many bytes alive: `total += x @ w` in a loop. */
     SHALLOW = 16,
-    MAX_PINNED = 1 << 28,
-    SCALAR_DEPTH = 8, /* one operator can be a few nodes: widen, work, round */
+    MAX_PINNED = 1 << 26, /* bytes that a pending graph may keep alive, no questions asked */
+    SCALAR_DEPTH = 8,     /* one operator can be a few nodes: widen, work, round */
 };
 
 static Scalar element_of(const Tensor *t, int64_t index) {
@@ -47,19 +46,56 @@ static bool settle_scalar(Ctx *c, Tensor *t) {
     return true;
 }
 
+/* A loop that collects `mean(frame)` would keep every frame. So whenever the memory in use has
+ * doubled, the small results that are waiting get computed. */
+static bool compute_summaries(Ctx *c) {
+    size_t live = buffer_live_bytes(), *least = &c->engine->least_live;
+    if (live < *least) *least = live;
+    if (live <= 2 * *least + MAX_PINNED) return true;
+    bool ok = true;
+    for (Tensor *t; ok && (t = node_take_summary());)
+        ok = t->pinned <= (double)node_bytes(t) || materialise(c, t);
+    *least = buffer_live_bytes();
+    return ok;
+}
+
+/* Whether storing `t` would free much more than it takes: `total += a @ b` in a loop. */
+static bool frees_memory(Tensor *t) {
+    double enough = MAX_PINNED + 2 * (double)node_bytes(t);
+    if (t->pinned <= enough) return false;
+    double freed = node_let_go(t);
+    node_take_back(t);
+    return freed > enough;
+}
+
+/* Where several variables share a history, no one of them would free it. */
+static bool is_overgrown(Tensor *t) {
+    if (t->depth <= SHALLOW) return false;
+    double enough = 4 * (MAX_PINNED + (double)node_bytes(node_base(t)));
+    if (t->pinned > enough) { /* the inputs, so that their other users need not ask again */
+        for (int i = 0; i < t->input_count; i++) node_recount(node_base(t->inputs[i]));
+        node_measure(t);
+    }
+    return t->depth > MAX_DEPTH || t->pinned > enough;
+}
+
 bool tensor_settle(Ctx *c, Tensor *t) {
-    if (!t) return false;
+    if (!t || !compute_summaries(c)) return false;
     if (t->input_count == 0) return true;
     if (t->rank == 0 && !settle_scalar(c, t)) return false;
     /* A bad index must fail the assignment, not leave the variable with a value that fails. */
     if (t->kind == NODE_SCATTER && !check_scatter(c, t)) return false;
-    if (t->depth <= (t->pinned > MAX_PINNED ? SHALLOW : MAX_DEPTH)) return true;
 
     /* The inputs rather than `t`: a variable may hold the old array until `t` is assigned to it,
      * which would stop an update from working in place. */
-    for (int i = 0; i < t->input_count; i++)
-        if (node_base(t->inputs[i])->depth >= SHALLOW / 2 && !tensor_compute(c, t->inputs[i]))
-            return false;
-    node_measure(t);
+    bool overgrown = is_overgrown(t), cut = false;
+    for (int i = 0; i < t->input_count; i++) {
+        Tensor *input = t->inputs[i];
+        bool too_deep = overgrown && node_base(input)->depth >= SHALLOW / 2;
+        if (!too_deep && (t->kind == NODE_VIEW || !frees_memory(input))) continue;
+        if (!tensor_compute(c, input)) return false;
+        cut = true;
+    }
+    if (cut) node_measure(t);
     return true;
 }

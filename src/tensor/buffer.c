@@ -34,6 +34,8 @@ static Pages pool[POOL_SLOTS]; /* oldest first */
 static int pool_count;
 static size_t pooled_bytes, live_bytes;
 
+size_t buffer_live_bytes(void) { return live_bytes; }
+
 static size_t align_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
 static Pages pool_take(int slot) {

@@ -42,5 +42,8 @@ static inline Buffer *buffer_retain(Buffer *buffer) {
 }
 void buffer_release(Buffer *buffer);
 
+/* The memory that buffers take, leaving out mapped files and the pool. */
+size_t buffer_live_bytes(void);
+
 /* Returns the pooled memory to the system. */
 void buffer_drain_pool(void);

@@ -34,6 +34,49 @@ void node_measure(Tensor *t) {
     t->cost = node_is_elementwise(t) ? (int)min_i64(cost, COST_CEILING) : 0;
 }
 
+static double count_once(Tensor *t, uint64_t walk) {
+    if (t->counted == walk) return 0;
+    t->counted = walk;
+    double bytes = footprint(t);
+    for (int i = 0; i < t->input_count; i++) bytes += count_once(t->inputs[i], walk);
+    return bytes;
+}
+
+void node_recount(Tensor *t) {
+    static uint64_t walks;
+    t->pinned = count_once(t, ++walks) - footprint(t);
+}
+
+static Ring summaries = {&summaries, &summaries};
+
+static bool is_summary(const Tensor *t) {
+    enum { SHRINKAGE = 4 };
+    for (int i = 0; t->kind != NODE_VIEW && i < t->input_count; i++)
+        if (node_bytes(node_base(t->inputs[i])) / SHRINKAGE > node_bytes(t)) return true;
+    return false;
+}
+
+static void join_summaries(Tensor *t) {
+    t->summaries = (Ring){summaries.before, &summaries};
+    summaries.before->after = &t->summaries;
+    summaries.before = &t->summaries;
+}
+
+static void leave_summaries(Tensor *t) {
+    Ring *ring = &t->summaries;
+    if (!ring->after) return;
+    ring->before->after = ring->after;
+    ring->after->before = ring->before;
+    ring->after = NULL;
+}
+
+Tensor *node_take_summary(void) {
+    if (summaries.after == &summaries) return NULL;
+    Tensor *t = (Tensor *)((char *)summaries.after - offsetof(Tensor, summaries));
+    leave_summaries(t);
+    return t;
+}
+
 Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor *const *inputs,
                  int input_count, const Layout *region) {
     int64_t size = shape_size(shape);
@@ -64,6 +107,7 @@ Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor 
     }
     for (int i = 0; i < input_count; i++) t->inputs[i] = tensor_retain(inputs[i]);
     node_measure(t);
+    if (is_summary(t)) join_summaries(t);
     return t;
 }
 
@@ -75,6 +119,7 @@ void node_enlist(Tensor *t, Tensor **list) {
 }
 
 static void delist(Tensor *t) {
+    leave_summaries(t);
     if (!t->link) return;
     *t->link = t->next;
     if (t->next) t->next->link = t->link;

@@ -11,6 +11,13 @@ Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor 
 /* Sets depth, cost and pinned from the inputs as they now stand. */
 void node_measure(Tensor *t);
 
+/* Sets pinned by a walk of the whole pending graph, which counts each node once. */
+void node_recount(Tensor *t);
+
+/* A summary is a pending node, other than a view, that is much smaller than what it is made from.
+ * Gives the oldest that has not been taken yet, borrowed, or NULL. */
+Tensor *node_take_summary(void);
+
 /* Puts `t` at the head of its input's list of views or of reductions. */
 void node_enlist(Tensor *t, Tensor **list);
 

@@ -31,6 +31,10 @@ typedef enum {
 
 typedef struct Tensor Tensor;
 
+typedef struct Ring {
+    struct Ring *before, *after;
+} Ring;
+
 struct Tensor {
     long refs;
     DType dtype;
@@ -58,10 +62,12 @@ struct Tensor {
     Span span;
     /* Pending views and reductions of this node, linked through `next`; not references. */
     Tensor *views, *reductions, *next, **link;
-    int depth;     /* of the pending graph below */
-    int cost;      /* of computing one element inside a fused kernel */
-    double pinned; /* bytes that the pending graph keeps alive, roughly */
-    double spent;  /* on computing this node inside kernels that did not store it */
+    Ring summaries;   /* if it is one: see node_take_summary */
+    uint64_t counted; /* by which call of node_recount */
+    int depth;        /* of the pending graph below */
+    int cost;         /* of computing one element inside a fused kernel */
+    double pinned;    /* bytes that the pending graph keeps alive, some counted twice */
+    double spent;     /* on computing this node inside kernels that did not store it */
     struct {
         uint64_t plan;
         int access, step;

@@ -186,6 +186,50 @@ static void test_a_map_reuses_only_what_dies(Trial *t) {
     CHECK(tensor_elements(&t->c, own(t, a)) != home, "a + a.T overwrote what it reads");
 }
 
+/* 4 MiB of zeros. */
+static Tensor *new_frame(Trial *t) {
+    void *elements;
+    Tensor *frame = tensor_new(&t->c, DT_F32, &(Shape){2, {1024, 1024}}, &elements);
+    memset(elements, 0, node_bytes(frame));
+    tensor_settle(&t->c, frame);
+    return frame;
+}
+
+static void test_summaries_do_not_keep_their_arrays(Trial *t) {
+    size_t most = 0;
+    for (int i = 0; i < 50; i++) {
+        Tensor *frame = new_frame(t);
+        tensor_settle(&t->c, FOLD(t, MAX, frame, 1));
+        tensor_release(frame);
+        if (buffer_live_bytes() > most) most = buffer_live_bytes();
+    }
+    CHECK(most < 100 << 20, "%zu bytes were live at once", most);
+}
+
+static void test_a_total_does_not_keep_its_terms(Trial *t) {
+    Tensor *total = new_frame(t);
+    size_t most = 0;
+    for (int i = 0; i < 50; i++) {
+        Tensor *frame = new_frame(t);
+        tensor_replace(&total, tensor_binary(&t->c, OP_add, total, frame));
+        tensor_settle(&t->c, total);
+        tensor_release(frame);
+        if (buffer_live_bytes() > most) most = buffer_live_bytes();
+    }
+    CHECK(most < 100 << 20, "%zu bytes were live at once", most);
+    tensor_release(total);
+}
+
+static void test_reuse_is_not_mistaken_for_memory(Trial *t) {
+    Tensor *d = tensor_binary(&t->c, OP_subtract, DATA(t, 1000, 1), DATA(t, 1000));
+    for (int i = 0; i < 40; i++) {
+        tensor_replace(&d, tensor_binary(&t->c, OP_multiply, d, d));
+        tensor_settle(&t->c, d);
+    }
+    CHECK(!mentions(t, "kernel"), "%s", t->text);
+    tensor_release(d);
+}
+
 static bool compare_piece(Ctx *c, void *state, const void *bytes, size_t size) {
     const char **expected = state;
     *expected += size;
@@ -257,6 +301,9 @@ int main(void) {
                                              test_views_of_a_broadcast_are_not_stored,
                                              test_terms_of_a_long_sum_are_not_stored,
                                              test_a_map_reuses_only_what_dies,
+                                             test_summaries_do_not_keep_their_arrays,
+                                             test_a_total_does_not_keep_its_terms,
+                                             test_reuse_is_not_mistaken_for_memory,
                                              test_streaming_gives_the_same_bytes,
                                              test_failures_lose_nothing};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
