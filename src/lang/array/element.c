@@ -93,6 +93,7 @@ static bool on_doubles(Ctx *c, Op op, double a, double b, Value *result) {
     case OP_subtract: return give(c, DT_F64, (Scalar){.f64 = a - b}, result);
     case OP_multiply: return give(c, DT_F64, (Scalar){.f64 = a * b}, result);
     case OP_divide: return give(c, DT_F64, (Scalar){.f64 = a / b}, result);
+    case OP_pow: return b == 2 && give(c, DT_F64, (Scalar){.f64 = a * a}, result);
     default: return compare(c, op, ORDER(a, b), result);
     }
 }
@@ -103,6 +104,8 @@ static bool on_integers(Ctx *c, Op op, int64_t a, int64_t b, Value *result) {
     case OP_add: return give(c, DT_I64, (Scalar){.u64 = x + y}, result);
     case OP_subtract: return give(c, DT_I64, (Scalar){.u64 = x - y}, result);
     case OP_multiply: return give(c, DT_I64, (Scalar){.u64 = x * y}, result);
+    case OP_floor_divide: return a >= 0 && b > 0 && give(c, DT_I64, (Scalar){.u64 = x / y}, result);
+    case OP_mod: return a >= 0 && b > 0 && give(c, DT_I64, (Scalar){.u64 = x % y}, result);
     default: return compare(c, op, ORDER(a, b), result);
     }
 }
