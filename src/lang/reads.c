@@ -22,6 +22,16 @@ static void reach(Walk *w, const Code *code) {
         w->pending[w->pending_count++] = code;
 }
 
+/* Whether `in` loads a local that has had no value yet, and so looks further: `x = f32(x)`. */
+static bool loads_unset_local(const Code *code, const Instruction *in) {
+    if (in->opcode != DO_LOAD || in->n == NO_SLOT) return false;
+    const Local *local = &code->locals[in->n];
+    if (local->bound || local->inherited != NO_SLOT) return false;
+    for (const Instruction *before = code->instructions; before < in; before++)
+        if (before->opcode == DO_STORE && before->n == in->n) return false;
+    return true;
+}
+
 static bool reads_top_level(const Instruction *in) {
     return in->n == NO_SLOT &&
            (in->opcode == DO_LOAD || in->opcode == DO_LOAD_OWN || in->opcode == DO_LOAD_CALLEE ||
@@ -36,7 +46,7 @@ static bool reads(Walk *w, const Code *code, const Instruction *in) {
         else
             reach(w, in->code);
     }
-    if (!reads_top_level(in)) return false;
+    if (!reads_top_level(in)) return in->symbol == w->wanted && loads_unset_local(code, in);
     reach(w, w->definitions[in->symbol->number]);
     w->definitions[in->symbol->number] = NULL;
     return in->symbol == w->wanted;

@@ -72,6 +72,7 @@ class StandardInput(TnsCase):
     def test_empty(self):
         self.refuses("standard input.*empty", "x + 1")
         self.refuses("standard input.*empty")
+        self.refuses("standard input.*empty", "fn f() { x = x + 1; x }; f()")
 
     def test_a_cut_off_array_fails_after_the_whole_ones(self):
         done = self.tns("sum(x)", stdin=npy([1, 2], [3, 4])[:-1])
