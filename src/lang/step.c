@@ -1,6 +1,7 @@
 /* step.c: the general form of each instruction.
  * Operands stay on the stack until their instruction succeeds, so unwinding releases them. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/interrupt.h"
 #include "lang/access.h"
@@ -211,6 +212,16 @@ static bool find_method(Interp *interp, Frame *frame, const Instruction *in) {
     return true;
 }
 
+/* `fn note(v) { losses.append(v) }` returns the longer array, which is lost if its caller has no
+ * use for that. Other results may be dropped so, as a function can be called for its effects. */
+static bool loses_append(const Frame *frame, Value callee) {
+    if (frame->code->in_library || frame->next->opcode != DO_RETURN) return false;
+    const char *name = builtin_name(callee);
+    const Frame *caller = frame->caller;
+    return name && !strcmp(name, "append") && caller && !caller->code->in_library &&
+           caller->next[-1].opcode == DO_CALL && caller->next[-1].detail & CALL_DISCARDED;
+}
+
 static bool call(Interp *interp, Frame *frame, const Instruction *in) {
     const Tuple *names = value_ok(in->constant) ? in->constant.tuple : NULL;
     size_t operands = 1 + in->n + (names ? names->count : 0);
@@ -221,7 +232,7 @@ static bool call(Interp *interp, Frame *frame, const Instruction *in) {
     else if (in->n && !value_ok(*first))
         args = (Arguments){first + 1, in->n - 1, args.named, names};
 
-    if (in->detail & CALL_DISCARDED && is_pure(callee))
+    if (is_pure(callee) && (in->detail & CALL_DISCARDED || loses_append(frame, callee)))
         return replace(frame, operands, call_discarding(interp, callee, &args));
     if (callee.kind != V_FUNCTION)
         return replace(frame, operands, call_value(interp, callee, &args));
