@@ -167,16 +167,40 @@ static void hint_at_habit(Ctx *c, const char *name) {
     static const struct {
         char habit[12], ours[32];
     } words[] = {
-        {"null", "none"},        {"nil", "none"},           {"newaxis", "none"},
-        {"list", "tuple(s)"},    {"dict", "{name: value}"}, {"tensor", "array(v)"},
-        {"asarray", "array(v)"}, {"cat", "concat"},         {"clamp", "clip"},
-        {"type", "x.dtype"},     {"quit", "exit()"},        {"pass", "an empty block, {}"},
+        {"null", "none"},
+        {"nil", "none"},
+        {"newaxis", "none"},
+        {"list", "tuple(s)"},
+        {"dict", "{name: value}"},
+        {"tensor", "array(v)"},
+        {"asarray", "array(v)"},
+        {"cat", "concat"},
+        {"clamp", "clip"},
+        {"type", "x.dtype"},
+        {"quit", "exit()"},
+        {"pass", "an empty block, {}"},
+        {"item", "int(x) or float(x)"},
+        {"tolist", "tuple(x)"},
+        {"view", "reshape or bitcast"},
+        {"amax", "max"},
+        {"amin", "min"},
+        {"identity", "eye"},
+        {"double", "f64"},
+        {"half", "f16"},
+        {"reversed", "s[::-1]"},
+        {"get", "r[k] if k in r else v"},
+        {"format", "f\"{v:.3f}\""},
+        {"length", "len"},
+        {"numel", "x.size"},
+        {"divmod", "a // b, a % b"},
     };
     for (size_t i = 0; i < COUNT_OF(modules); i++)
         if (!strcmp(name, modules[i]))
             error_hint(c, "functions need no prefix: leave out `%s.`", name);
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (!strcmp(name, words[i].habit)) error_hint(c, "write %s", words[i].ours);
+    if (!strcmp(name, "y") || !strcmp(name, "z"))
+        error_hint(c, "the files after the program are x, y and z");
     if (array_has_property(name)) error_hint(c, "it is a property: write x.%s, with no call", name);
 }
 

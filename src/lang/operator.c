@@ -34,6 +34,8 @@ static Value refuse_operands(Ctx *c, Operator op, Value a, Value b) {
          value_type(b).text);
     if (a.kind == V_STRING || b.kind == V_STRING)
         error_hint(c, "str(v) and f\"{v}\" make text of a value; float(s) reads a number");
+    else if (b.kind == V_FUNCTION && op == OPR_BIT_OR)
+        error_hint(c, "| is bitwise or; to pass a value on, write x.f() or f(x)");
     else if (a.kind == V_TUPLE || b.kind == V_TUPLE)
         error_hint(c, "a tuple does no arithmetic: write [1, 2], or stack it with array(t)");
     return FAILURE;

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "parser.h"
@@ -51,7 +52,22 @@ Chars token_text(const Parser *p, Token token) {
     return (Chars){p->text.bytes + token.span.start, token.span.end - token.span.start};
 }
 
+static bool follows_word(const Parser *p, const char *word) {
+    Chars text = token_text(p, p->previous);
+    return text.length == strlen(word) && !memcmp(text.bytes, word, text.length);
+}
+
+static bool follows_increment(const Parser *p) {
+    uint32_t at = p->previous.span.start;
+    return (p->previous.kind == TK_PLUS || p->previous.kind == TK_MINUS) && at &&
+           p->text.bytes[at - 1] == p->text.bytes[at];
+}
+
 static const char *remedy(const Parser *p) {
+    if (follows_word(p, "print") || follows_word(p, "assert"))
+        return "it is a function: put its arguments in parentheses";
+    if (follows_increment(p)) return "write `i += 1` or `i -= 1`";
+    bool starts_statement = p->previous.kind == TK_SEPARATOR;
     if (p->previous.kind == TK_IMPORT)
         return "the functions are built in; `import \"file.tns\"` runs a file of your own";
     if (p->previous.kind == TK_IS || p->token.kind == TK_IS)
@@ -59,6 +75,18 @@ static const char *remedy(const Parser *p) {
     switch (p->token.kind) {
     case TK_COLON: return "a block goes in braces, as in `if a { b }`; a slice goes in [ ]";
     case TK_ASSIGN: return p->previous.kind == TK_ASSIGN ? NULL : "`==` compares";
+    case TK_DOT:
+        if (!starts_statement) return NULL;
+        return p->token.span.start ? "to continue a line, put the whole expression in parentheses"
+                                   : "the input is named x, as in `x[0]` or `x.name`";
+    case TK_PRODUCT:
+        return starts_statement && p->text.bytes[p->token.span.start] == '/'
+                   ? "a comment starts with #"
+                   : NULL;
+    case TK_SEPARATOR:
+        return p->text.bytes[p->token.span.start] == '\n' && *p->cursor == '{'
+                   ? "a block's `{` goes on the line that it belongs to"
+                   : NULL;
     case TK_IF:
     case TK_FN: return "as an operand, it needs parentheses";
     case TK_NAME:
@@ -81,6 +109,7 @@ static void report_early_end(Parser *p) {
     } else {
         uint32_t at = p->previous.span.end;
         refuse_at(p->c, (Span){p->source, at, at, at}, ERR_SYNTAX, "unexpected end of the program");
+        if (remedy(p)) error_hint(p->c, "%s", remedy(p));
     }
 }
 
