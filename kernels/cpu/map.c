@@ -44,5 +44,7 @@ enum { SLOW = 20 }; /* ops of this cost are calls, which do not vectorise */
 INSTALL(map) {
 #define INSTALL_TYPE(dt) install_##dt(table);
     INSTALL_TYPE(BOOL)
-    EACH_NUMBER(INSTALL_TYPE) table->map[OP_where][DT_F16] = table->map[OP_where][DT_U16];
+    EACH_NUMBER(INSTALL_TYPE) /* A choice only moves bits. */
+    table->map[OP_where][DT_F16] = table->map[OP_where][DT_U16];
+    table->map[OP_where][DT_C64] = table->map[OP_where][DT_U64];
 }

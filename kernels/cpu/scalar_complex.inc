@@ -16,8 +16,22 @@ INLINE T K(div)(T a, T b) {
     return K(make)((RE(a) * ratio + IM(a)) / scale, (IM(a) * ratio + NEGATED(RE(a))) / scale);
 }
 
+/* hypot, in a form that vectorises. A power of two brings the squares into range exactly. */
+INLINE R K(abs)(T a) {
+    double x = fabs(RE(a)), y = fabs(IM(a)), larger = x > y ? x : y;
+    bool huge = larger > 0x1p500, tiny = larger < 0x1p-500;
+    double scale = huge   ? 0x1p-600
+                   : tiny ? 0x1p600
+                          : 1,
+           back = huge   ? 0x1p600
+                  : tiny ? 0x1p-600
+                         : 1;
+    double magnitude = sqrt(x * scale * (x * scale) + y * scale * (y * scale)) * back;
+    return (R)((x == INFINITY) | (y == INFINITY) ? INFINITY : magnitude);
+}
+
 INLINE T K(sign)(T a) {
-    R magnitude = M(cabs)(a);
+    R magnitude = K(abs)(a);
     if (isinf(RE(a)) != 0 && isfinite(IM(a))) return K(make)(M(copysign)(1, RE(a)), 0);
     if (isinf(IM(a)) != 0 && isfinite(RE(a))) return K(make)(0, M(copysign)(1, IM(a)));
     return magnitude == 0 ? 0 : K(make)(RE(a) / magnitude, IM(a) / magnitude);
