@@ -36,6 +36,7 @@ bool repl_run(Ctx *c, Interp *interp) {
     Editor *editor = editor_open(c, interp);
     if (!editor) return false;
     interp_session(interp)->out = stdout;
+    interp_session(interp)->interactive = true;
     for (bool ended = false; !ended && !error_is_final(c);) {
         Program *program = read_entry(c, interp, editor, &ended);
         if (program) run_entry(c, interp, program);

@@ -138,8 +138,7 @@ static Items items_of(const Value *key) {
     return key->kind == V_TUPLE ? (Items){key->tuple->items, key->tuple->count} : (Items){key, 1};
 }
 
-static Value index_as_array(Ctx *c, Value v, Value key) {
-    Items index = items_of(&key);
+static Value index_as_array(Ctx *c, Value v, Items index) {
     Tensor *t = value_to_tensor(c, v);
     Value part = t ? array_index(c, t, index.items, index.count) : FAILURE;
     tensor_release(t);
@@ -149,7 +148,7 @@ static Value index_as_array(Ctx *c, Value v, Value key) {
 Value value_index(Ctx *c, Value v, Value key) {
     if (v.kind == V_ARRAY || value_is_weak(v) ||
         (v.kind == V_RANGE && key.kind != V_INT && key.kind != V_SLICE))
-        return index_as_array(c, v, key);
+        return index_as_array(c, v, items_of(&key));
     if (v.kind == V_RECORD) {
         if (is_field_name(c, key)) return read_field(c, v.record, key.string);
         error_hint(c, "to index every field, write map(fn(v) = v[i], r)");
@@ -166,13 +165,17 @@ static bool assign_in_array(Ctx *c, Value *slot, const Value *keys, size_t count
     if (keys->kind == V_STRING)
         return refuse(c, ERR_TYPE, "cannot assign to '%s' of %s: only a record has fields",
                       keys->string->bytes, value_type(*slot).text);
-    Items index = items_of(keys);
-    if (count == 1 && slot->kind == V_ARRAY &&
+    size_t used = 0; /* m[i][j] is m[i, j], which spares a copy of the row */
+    while (used < count && keys[used].kind == V_INT) used++;
+    Items index = used ? (Items){keys, used} : items_of(keys);
+    if (!used) used = 1;
+    bool is_last = used == count;
+    if (is_last && slot->kind == V_ARRAY &&
         element_write(c, slot->array, index.items, index.count, v))
         return true;
     if (failed(c)) return false;
-    Value part = count > 1 ? index_as_array(c, *slot, *keys) : value_retain(v);
-    bool ok = value_ok(part) && (count == 1 || value_assign(c, &part, keys + 1, count - 1, v));
+    Value part = is_last ? value_retain(v) : index_as_array(c, *slot, index);
+    bool ok = value_ok(part) && (is_last || value_assign(c, &part, keys + used, count - used, v));
     Tensor *old = ok ? value_to_tensor(c, *slot) : NULL;
     Tensor *updated = old ? array_assign(c, old, index.items, index.count, part) : NULL;
     tensor_release(old);

@@ -8,9 +8,10 @@
 
 typedef struct {
     String *name;
-    Value variable; /* the top-level one; FAILURE while it is unset */
-    Value builtin;  /* FAILURE until the first use */
-    size_t number;  /* counting from 0 */
+    Value variable;      /* the top-level one; FAILURE while it is unset */
+    Value builtin;       /* FAILURE until the first use */
+    size_t number;       /* counting from 0 */
+    bool read_from_afar; /* whether a function or an imported file may read the variable */
 } Symbol;
 
 static inline bool symbol_is_private(const Symbol *s) { return s->name->bytes[0] == '_'; }
@@ -29,6 +30,7 @@ typedef enum {
     DO_LOAD_CALLEE, /* -- f; looks past what cannot be called */
     DO_STORE,       /* a -- */
     DO_CLEAR,       /* -- */
+    DO_LET_GO,      /* -- ; unsets one that is about to be assigned, if nothing could tell */
     DO_FOLLOW,      /* keys, a -- keys, a[key][key]... */
     DO_STORE_PATH,  /* a, keys -- ; as variable[key][key]... = a */
     DO_UNPACK,      /* sequence -- n items, the first on top; the constant says which is `*rest` */

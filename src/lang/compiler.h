@@ -72,7 +72,9 @@ Instruction *emit_write(Compiler *k, Opcode opcode, const Ast *name, long effect
 
 /* expression.c: leaves the value on the stack. */
 void compile_value(Compiler *k, const Ast *node);
-void compile_call(Compiler *k, const Ast *node, unsigned flags);
+
+/* `target`, unless NULL, is what the result is about to be assigned to. */
+void compile_call(Compiler *k, const Ast *node, unsigned flags, const Ast *target);
 
 /* statement.c */
 

@@ -198,7 +198,23 @@ static Value compile_named_arguments(Compiler *k, const Ast *arguments) {
     return names;
 }
 
-void compile_call(Compiler *k, const Ast *node, unsigned flags) {
+static bool is_same_name(const Ast *a, const Ast *b) {
+    return a->kind == AST_NAME && b->kind == AST_NAME && a->text.length == b->text.length &&
+           !memcmp(a->text.bytes, b->text.bytes, a->text.length);
+}
+
+/* In `a = f(a)`, the variable's own hold on the array would make f copy it to update it. */
+static void let_go_of_arguments(Compiler *k, const Ast *call, const Ast *target) {
+    for (const Ast *item = target->kind == AST_TUPLE && !target->b ? target->a : NULL; item;
+         item = item->next)
+        let_go_of_arguments(k, call, item);
+    bool passed = call->a->kind == AST_FIELD && is_same_name(call->a->a, target);
+    for (const Ast *argument = call->b; argument; argument = argument->next)
+        passed |= is_same_name(argument->kind == AST_PAIR ? argument->b : argument, target);
+    if (passed) emit_write(k, DO_LET_GO, target, 0);
+}
+
+void compile_call(Compiler *k, const Ast *node, unsigned flags, const Ast *target) {
     long base = k->depth;
     size_t count = compile_callee(k, node);
     if (has_spread(node->b)) {
@@ -216,6 +232,7 @@ void compile_call(Compiler *k, const Ast *node, unsigned flags) {
         }
     }
     Value names = argument ? compile_named_arguments(k, argument) : FAILURE;
+    if (target) let_go_of_arguments(k, node, target);
     Instruction *call = emit(k, DO_CALL, count, base + 1 - k->depth, node->span);
     call->detail = (uint8_t)flags;
     value_replace(&call->constant, names);
@@ -276,7 +293,7 @@ void compile_value(Compiler *k, const Ast *node) {
     case AST_UNARY: compile_unary(k, node); break;
     case AST_BINARY: compile_binary(k, node); break;
     case AST_COMPARE: compile_comparison(k, node); break;
-    case AST_CALL: compile_call(k, node, 0); break;
+    case AST_CALL: compile_call(k, node, 0, NULL); break;
     case AST_INDEX:
         compile_value(k, node->a);
         compile_value(k, node->b);

@@ -135,6 +135,7 @@ ALWAYS_INLINE bool try_quickly(Registers *r, const Instruction *in) {
     switch ((Opcode)in->opcode) {
     case DO_STORE: store(r, in, --r->top); return true;
     case DO_CLEAR: value_replace(&r->frame->slots[in->n], FAILURE); return true;
+    case DO_LET_GO: return !value_is_counted(*variable_of(r->frame, in));
     case DO_DUP: push_copy(r, &top[-1]); return true;
     case DO_POP:
         while (r->top > top - in->n) value_release(*--r->top);

@@ -116,7 +116,10 @@ void emit_read(Compiler *k, Opcode opcode, const Ast *name) {
     Symbol *symbol = symbol_of(k, name);
     if (!symbol) return;
     uint32_t slot = resolve(k, symbol);
-    if (slot == NO_SLOT || !k->code->locals[slot].bound) mention(k, name->text);
+    if (k->unit->program && (slot == NO_SLOT || !k->code->locals[slot].bound)) {
+        mention(k, name->text);
+        symbol->read_from_afar |= k->code != k->unit->program->code;
+    }
     emit(k, opcode, slot, 1, name->span)->symbol = symbol;
 }
 
@@ -126,6 +129,7 @@ Instruction *emit_write(Compiler *k, Opcode opcode, const Ast *name, long effect
     uint32_t slot = local_find(k, symbol);
     if (!k->code->is_function) {
         mention(k, name->text);
+        symbol->read_from_afar |= k->unit->program && k->code != k->unit->program->code;
     } else if (slot == NO_SLOT || !k->code->locals[slot].own) {
         if (opcode == DO_STORE)
             slot = local_add(k, (Local){.symbol = symbol, .own = true});

@@ -6,10 +6,11 @@
 #include "base/context.h"
 
 typedef struct {
-    FILE *out;       /* where `print` writes: standard output at first */
-    bool printed;    /* whether it has written anything */
-    bool quiet;      /* no notes */
-    int exit_status; /* of the `exit` that raised ERR_EXIT */
+    FILE *out;        /* where `print` writes: standard output at first */
+    bool printed;     /* whether it has written anything */
+    bool quiet;       /* no notes */
+    bool interactive; /* variables outlive an error */
+    int exit_status;  /* of the `exit` that raised ERR_EXIT */
     struct {
         bool seeded; /* if not, the first use picks a seed */
         uint64_t seed, counter;

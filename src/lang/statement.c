@@ -80,7 +80,10 @@ static void compile_assignment(Compiler *k, const Ast *node) {
         compile_parallel(k, node->a->a, node->b->a);
         return;
     }
-    compile_value(k, node->b);
+    if (node->b->kind == AST_CALL)
+        compile_call(k, node->b, 0, node->a);
+    else
+        compile_value(k, node->b);
     for (const Ast *target = node->a; target; target = target->next) {
         if (target->next) emit(k, DO_DUP, 0, 1, target->span);
         compile_store(k, target);
@@ -283,7 +286,7 @@ void compile_statement(Compiler *k, const Ast *node, bool wanted) {
         if (!has_value) emit_write(k, DO_STORE, node, -1);
         break;
     case AST_CALL:
-        compile_call(k, node, wanted ? 0 : CALL_DISCARDED);
+        compile_call(k, node, wanted ? 0 : CALL_DISCARDED, NULL);
         has_value = true;
         break;
     default:

@@ -89,6 +89,14 @@ static Value *own_variable(Interp *interp, Frame *frame, const Instruction *in) 
     return NULL;
 }
 
+static bool let_go(const Interp *interp, Frame *frame, const Instruction *in) {
+    Value *variable = variable_of(frame, in);
+    bool visible = in->n == NO_SLOT ? in->symbol->read_from_afar || interp->session.interactive
+                                    : variable->kind == V_FUNCTION; /* to local_value */
+    if (!visible) value_replace(variable, FAILURE);
+    return true;
+}
+
 static bool follow(Ctx *c, Frame *frame, size_t keys) {
     Value *v = &frame->top[-1];
     for (const Value *key = v - keys; key < v; key++)
@@ -152,6 +160,30 @@ static Value join(Ctx *c, const Value *strings, size_t count) {
     for (size_t i = 0; ok && i < count; i++)
         ok = text_add(c, &text, strings[i].string->bytes, strings[i].string->length);
     return value_from_text(c, &text, ok);
+}
+
+/* For `s += t` and `s = s + t`: the variable, if it alone holds s, which can then grow in place. */
+static Value *growing_string(Frame *frame, const Instruction *in) {
+    Value s = frame->top[-2], t = frame->top[-1];
+    if (s.kind != V_STRING || t.kind != V_STRING || in->detail != OPR_ADD ||
+        frame->next->opcode != DO_STORE)
+        return NULL;
+    Value *variable = variable_of(frame, frame->next);
+    bool alone = variable->kind == V_STRING && variable->string == s.string && s.object->refs == 2;
+    return alone ? variable : NULL;
+}
+
+static bool binary(Interp *interp, Frame *frame, const Instruction *in) {
+    Value *top = frame->top, *variable = growing_string(frame, in);
+    if (variable) {
+        if (!string_extend(interp->c, &variable->string, top[-1].string)) return false;
+        top[-2] = *variable;
+        return pop(frame, 1);
+    }
+    return replace(frame, 2,
+                   in->opcode == DO_AUGMENT
+                       ? operate_keeping_type(interp, in->detail, top[-2], top[-1])
+                       : operate(interp, in->detail, top[-2], top[-1]));
 }
 
 static Value close_over(Interp *interp, Frame *frame, Code *code, const Value *defaults) {
@@ -261,6 +293,7 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     case DO_LOAD_OWN:
         variable = own_variable(interp, frame, in);
         return variable && push(frame, value_retain(*variable));
+    case DO_LET_GO: return let_go(interp, frame, in);
     case DO_FOLLOW: return follow(c, frame, in->keys);
     case DO_STORE_PATH:
         variable = own_variable(interp, frame, in);
@@ -270,9 +303,8 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     case DO_UNPACK: return unpack(c, frame, in);
 
     case DO_UNARY: return replace(frame, 1, operate_unary(interp, in->detail, top[-1]));
-    case DO_BINARY: return replace(frame, 2, operate(interp, in->detail, top[-2], top[-1]));
-    case DO_AUGMENT:
-        return replace(frame, 2, operate_keeping_type(interp, in->detail, top[-2], top[-1]));
+    case DO_BINARY:
+    case DO_AUGMENT: return binary(interp, frame, in);
     case DO_INDEX: return replace(frame, 2, value_index(c, top[-2], top[-1]));
     case DO_FIELD: return replace(frame, 1, value_field(interp, top[-1], in->symbol));
 

@@ -117,9 +117,22 @@ Value value_string(Ctx *c, const char *bytes, size_t length) {
     return v;
 }
 
+static size_t joined_characters(const String *a, const String *b) {
+    return a->characters + b->characters - (a->length && utf8_continues(b->bytes[0]));
+}
+
+bool string_extend(Ctx *c, String **a, const String *b) {
+    String *s = mem_resize(c, *a, sizeof *s + (*a)->length + b->length + 1);
+    if (!s) return false;
+    memcpy(s->bytes + s->length, b->bytes, b->length + 1);
+    s->characters = joined_characters(s, b);
+    s->length += b->length;
+    *a = s;
+    return true;
+}
+
 Value string_join(Ctx *c, const String *a, const String *b) {
-    bool merges = a->length && utf8_continues(b->bytes[0]);
-    Value v = string_new(c, a->length + b->length, a->characters + b->characters - merges);
+    Value v = string_new(c, a->length + b->length, joined_characters(a, b));
     if (!value_ok(v)) return FAILURE;
     memcpy(v.string->bytes, a->bytes, a->length);
     memcpy(v.string->bytes + a->length, b->bytes, b->length);

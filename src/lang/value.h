@@ -156,6 +156,7 @@ Value value_array(Ctx *c, Tensor *t);
 
 Value value_string(Ctx *c, const char *bytes, size_t length);
 Value string_join(Ctx *c, const String *a, const String *b);
+bool string_extend(Ctx *c, String **a, const String *b); /* which may move *a */
 bool string_is(const String *s, const char *text);
 
 /* Frees `text`, and gives it as a string if it was `finished` without an error. */

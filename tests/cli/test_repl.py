@@ -89,6 +89,9 @@ class Repl(TnsCase):
     def test_survives_errors(self):
         self.start()
         self.enter("a = 5")
+        self.enter("b = [1]")
+        self.assertIn("error", self.enter("b = sum(b, axis=3)"))
+        self.assertEqual(self.enter("b[0]"), "1")
         for line in ("1 + * 2", "nope", "[1, 2][[7]]", "assert(false)", "fn f() = f(); f()"):
             self.assertIn("error", self.enter(line))
         self.press("(1 +\n", MORE)
