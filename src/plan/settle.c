@@ -36,14 +36,26 @@ static bool known_value(const Device *device, Tensor *t, int depth, Scalar *valu
     return true;
 }
 
+/* To read back from such an array, it has to be computed in any case. */
+static bool is_being_filled(const Tensor *t) {
+    return t->kind == NODE_UPDATE || t->kind == NODE_SCATTER || t->kind == NODE_CONCAT;
+}
+
 static bool settle_scalar(Ctx *c, Tensor *t) {
-    /* Reading back from an array that is being filled in: it has to be computed in any case. */
-    NodeKind source = node_base(t)->kind;
-    bool filled = source == NODE_UPDATE || source == NODE_SCATTER || source == NODE_CONCAT;
-    if (filled && t->kind == NODE_VIEW && !tensor_compute(c, t)) return false;
+    if (is_being_filled(node_base(t)) && t->kind == NODE_VIEW && !tensor_compute(c, t))
+        return false;
     Scalar value;
     if (known_value(c->engine->device, t, 0, &value)) node_become_constant(t, value);
     return true;
+}
+
+/* A few picked elements would keep the next update of their array from working in place. A gather
+ * fuses with nothing, so waiting gains it nothing. */
+static bool settle_gather(Ctx *c, Tensor *t) {
+    enum { FEW_BYTES = 1 << 16 };
+    const Tensor *source = node_base(t->inputs[0]);
+    bool updatable = source->kind == NODE_DATA ? source->buffer->writable : is_being_filled(source);
+    return !updatable || node_bytes(t) > FEW_BYTES || materialise(c, t);
 }
 
 /* A loop that collects `mean(frame)` would keep every frame. So whenever the memory in use has
@@ -82,6 +94,7 @@ static bool is_overgrown(Tensor *t) {
 bool tensor_settle(Ctx *c, Tensor *t) {
     if (!t || !compute_summaries(c)) return false;
     if (t->input_count == 0) return true;
+    if (node_base(t)->kind == NODE_GATHER && !settle_gather(c, node_base(t))) return false;
     if (t->rank == 0 && !settle_scalar(c, t)) return false;
     /* A bad index must fail the assignment, not leave the variable with a value that fails. */
     if (t->kind == NODE_SCATTER && !check_scatter(c, t)) return false;

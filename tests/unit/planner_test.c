@@ -230,6 +230,17 @@ static void test_reuse_is_not_mistaken_for_memory(Trial *t) {
     tensor_release(d);
 }
 
+static void test_picks_do_not_force_a_copy(Trial *t) {
+    Tensor *a = random_tensor(&t->c, &t->random, DT_F32, &(Shape){1, {5000}});
+    const float *home = tensor_elements(&t->c, a), first = home[0];
+    Tensor *indices = own(t, tensor_iota(&t->c, &(Shape){1, {2}}));
+    Tensor *picked = own(t, tensor_gather(&t->c, a, 0, &indices, 1));
+    tensor_settle(&t->c, picked);
+    tensor_replace(&a, tensor_update(&t->c, a, &(Layout){{1, {3}}, {1}, 0}, DATA(t, 3)));
+    CHECK(tensor_elements(&t->c, own(t, a)) == home, "%s", t->text);
+    CHECK(*(const float *)tensor_elements(&t->c, picked) == first, "the update changed a pick");
+}
+
 static bool compare_piece(Ctx *c, void *state, const void *bytes, size_t size) {
     const char **expected = state;
     *expected += size;
@@ -304,6 +315,7 @@ int main(void) {
                                              test_summaries_do_not_keep_their_arrays,
                                              test_a_total_does_not_keep_its_terms,
                                              test_reuse_is_not_mistaken_for_memory,
+                                             test_picks_do_not_force_a_copy,
                                              test_streaming_gives_the_same_bytes,
                                              test_failures_lose_nothing};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
