@@ -218,14 +218,21 @@ static int emit_view(Plan *p, Tensor *t, Path path) {
     return emit(p, base, path);
 }
 
+/* A huge array that is made from little, such as all pairs of two lists, is better left unmade. */
+static int store_cost(const Tensor *t) {
+    enum { HUGE_BYTES = 1 << 28, SWELLING = 8 };
+    bool swollen = node_bytes(t) >= HUGE_BYTES && (double)node_bytes(t) > SWELLING * t->pinned;
+    return swollen ? 16 * STORE_COST : STORE_COST;
+}
+
 /* As with renting skis: store a node once recomputing it has cost as much as storing would. */
 static bool worth_storing(const Plan *p, const Tensor *t, Path path) {
     if (t == p->root || !path.shared) return false;
     bool again_in_this_kernel = t->visit.plan == p->id && t->visit.access != path.access;
     bool wasteful = again_in_this_kernel
-                        ? t->cost > 2 && 4 * p->size > t->size
+                        ? t->cost > store_cost(t) / 6 && 4 * p->size > t->size
                         : t->spent > p->root->spent && (t->spent + (double)p->size) * t->cost >=
-                                                           STORE_COST * (double)t->size;
+                                                           store_cost(t) * (double)t->size;
     return wasteful && can_afford(t);
 }
 
@@ -246,7 +253,8 @@ static int emit_elementwise(Plan *p, Tensor *t, Path path) {
                     : t->kind == NODE_CAST ? STEP_CAST
                                            : STEP_BITCAST;
     Step step = {kind, t->dtype, kind == STEP_MAP ? t->op : 0, .arity = (uint8_t)t->input_count};
-    bool varies = false, per_row = true;
+    bool varies = false, per_row = true, shared = path.shared && t != p->root;
+    double wasted_before = p->wasted;
     path.shared = false;
     for (int n = 0, first = first_input(t); n < t->input_count; n++) {
         int i = (first + n) % t->input_count;
@@ -257,6 +265,11 @@ static int emit_elementwise(Plan *p, Tensor *t, Path path) {
         varies = true;
         per_row &= p->program.steps[arg].per_row;
     }
+    /* In `v += f(x); x += v` the one node that is shared is always new, but its history is not. */
+    if (t->spent > p->root->spent)
+        p->wasted += (t->spent - p->root->spent) * (kind == STEP_MAP ? ops[t->op].cost : 1);
+    if (shared && p->wasted - wasted_before >= store_cost(t) * (double)t->size && can_afford(t))
+        return need(p, t);
     step.per_row = varies ? per_row : is_per_row(p, path);
     if (kind == STEP_MAP && t->op == OP_copy) return step.args[0];
     if (kind == STEP_MAP && t->op == OP_multiply && step.args[0] == step.args[1] &&
@@ -316,6 +329,7 @@ Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region) {
     static uint64_t plans;
     p->id = ++plans;
     p->root = root;
+    p->wasted = 0;
     p->needed = p->largest = p->deepest = NULL;
     p->program.count = p->largest_visits = p->folds = p->depth = p->visits = 0;
     p->access_count = p->inlined_count = p->launch.operand_count = p->launch.constant_count = 0;

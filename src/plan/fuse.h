@@ -24,6 +24,7 @@ typedef struct {
     int largest_visits, folds, depth;
     bool by_row; /* the root has one element for each row */
     int64_t size;
+    double wasted; /* cost of what earlier kernels spent on the nodes fused so far */
     Layout accesses[MAX_ACCESSES];
     int access_count;
     Tensor *inlined[MAX_VISITS];

@@ -241,6 +241,25 @@ static void test_picks_do_not_force_a_copy(Trial *t) {
     CHECK(*(const float *)tensor_elements(&t->c, picked) == first, "the update changed a pick");
 }
 
+static void test_a_running_total_is_not_redone(Trial *t) {
+    Tensor *x = tensor_retain(DATA(t, 5000)), *v = tensor_retain(x);
+    int deepest = 0;
+    for (int i = 0; i < 40; i++) {
+        tensor_replace(&v, tensor_binary(&t->c, OP_subtract, v, x));
+        tensor_replace(&x, tensor_binary(&t->c, OP_add, x, v));
+        tensor_compute(&t->c, x);
+        if (v->depth > deepest) deepest = v->depth;
+    }
+    CHECK(deepest < 8, "the last %d steps were redone at each", deepest);
+    tensor_release(x), tensor_release(v);
+}
+
+static void test_all_pairs_are_recomputed(Trial *t) {
+    Tensor *pairs = MAP(t, sqrt, MAP(t, abs, MAP(t, subtract, DATA(t, 8192, 1), DATA(t, 8192))));
+    for (int axis = 0; axis < 2; axis++) tensor_compute(&t->c, FOLD(t, MAX, pairs, axis));
+    CHECK(pairs->kind != NODE_DATA, "%s", t->text);
+}
+
 static bool compare_piece(Ctx *c, void *state, const void *bytes, size_t size) {
     const char **expected = state;
     *expected += size;
@@ -316,6 +335,8 @@ int main(void) {
                                              test_a_total_does_not_keep_its_terms,
                                              test_reuse_is_not_mistaken_for_memory,
                                              test_picks_do_not_force_a_copy,
+                                             test_a_running_total_is_not_redone,
+                                             test_all_pairs_are_recomputed,
                                              test_streaming_gives_the_same_bytes,
                                              test_failures_lose_nothing};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
