@@ -89,6 +89,7 @@ class Repl(TnsCase):
     def test_survives_errors(self):
         self.start()
         self.enter("a = 5")
+        self.assertIn("write exit()", self.enter("exit"))
         self.enter("b = [1]")
         self.assertIn("error", self.enter("b = sum(b, axis=3)"))
         self.assertEqual(self.enter("b[0]"), "1")

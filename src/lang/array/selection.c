@@ -19,9 +19,11 @@ typedef struct {
 } Walk;
 
 static Value refuse_item(Ctx *c, const Tensor *t, Value item) {
-    return fail_value(c, ERR_TYPE,
-                      "cannot index %s with %s: an index is an integer, a slice or a mask",
-                      tensor_type(t).text, value_type(item).text);
+    fail(c, ERR_TYPE, "cannot index %s with %s: an index is an integer, a slice or a mask",
+         tensor_type(t).text, value_type(item).text);
+    if (item.kind == V_FLOAT || item.kind == V_ARRAY)
+        error_hint(c, "// divides integers, and i64(v) converts to them");
+    return FAILURE;
 }
 
 /* Gives an integer, none, an ellipsis, a slice, or an array of integers or bools. */
