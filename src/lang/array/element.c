@@ -41,7 +41,14 @@ static bool give(Ctx *c, DType dtype, Scalar value, Value *result) {
     return true;
 }
 
-bool element_read(Ctx *c, const Tensor *t, const Value *items, size_t count, Value *result) {
+bool element_read(Ctx *c, Tensor *t, const Value *items, size_t count, Value *result) {
+    enum { FEW = 256 }; /* computing so many costs about as much as computing one */
+    bool worth_computing = t->kind == NODE_MAP && t->size <= FEW && count == (size_t)t->rank &&
+                           count && items[0].kind == V_INT;
+    if (worth_computing && !tensor_compute(c, t)) {
+        *result = FAILURE;
+        return true;
+    }
     const char *element = locate(t, items, count);
     return element && give(c, t->dtype, scalar_load(t->dtype, element), result);
 }

@@ -10,7 +10,7 @@ static inline bool is_known_scalar(Value v) {
 }
 
 /* t[items] */
-bool element_read(Ctx *c, const Tensor *t, const Value *items, size_t count, Value *result);
+bool element_read(Ctx *c, Tensor *t, const Value *items, size_t count, Value *result);
 
 /* t[items] = v, in place, if the caller's reference is the only way to see `t`. This may compute
  * `t`, so after false, check failed(c). */
