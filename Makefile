@@ -26,7 +26,9 @@ endif
 ISA_FLAGS_avx2 := -mavx2 -mfma -mf16c
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq \
 	-mprefer-vector-width=512
-KERNEL_FLAGS := -O3 -g1 -fwrapv -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fopenmp-simd
+KERNEL_LEVEL ?= -O3
+KERNEL_FLAGS := $(KERNEL_LEVEL) -g1 -fwrapv -fno-math-errno -fno-trapping-math \
+	-fno-strict-aliasing -fopenmp-simd
 ifeq ($(findstring clang,$(shell $(CC) --version)),)
 # GCC's -O3 would turn short fixed loops into string instructions, and make several copies of each.
 KERNEL_FLAGS += -fno-tree-loop-distribute-patterns -fno-loop-unroll-and-jam -fno-split-loops \
@@ -80,6 +82,8 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 # By default a sanitizer exits with 1, which some tests expect.
 test-sanitize: export ASAN_OPTIONS = exitcode=99
 test-sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
+# Instrumented loops do not vectorise, and at -O3 take minutes to compile.
+test-sanitize: export KERNEL_LEVEL = -O1
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
 	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread'
