@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import select
+import signal
 import subprocess
 import tempfile
 import tty
@@ -19,6 +20,9 @@ TNS = os.path.abspath(os.environ.get("TNS", ROOT / "build" / "tns"))
 PATIENCE = 120  # seconds after which a run counts as a hang
 SETTINGS = ("TNS_DEVICE", "TNS_HISTORY", "NO_COLOR")
 STYLE = re.compile(r"\x1b\[[0-9;]*m")
+
+# A background job ignores SIGINT, and so would tns. What is handled, a child gets as the default.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:

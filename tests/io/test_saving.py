@@ -72,14 +72,12 @@ class Saving(FileCase):
         self.put("a.csv", b"old")
         for number in signal.SIGINT, signal.SIGKILL:
             command = [TNS, "arange(10**12)", "-o", "a.csv"]
-            with subprocess.Popen(command, cwd=self.dir, stderr=subprocess.DEVNULL) as tns:
-                self.addCleanup(tns.kill)
-                while (
-                    tns.poll() is None and "wchar: 0\n" in Path(f"/proc/{tns.pid}/io").read_text()
-                ):
-                    time.sleep(0.001)
-                tns.send_signal(number)
-                self.assertNotEqual(tns.wait(PATIENCE), 0)
+            tns = subprocess.Popen(command, cwd=self.dir, stderr=subprocess.DEVNULL)
+            self.addCleanup(tns.kill)  # or it would fill the disk
+            while tns.poll() is None and "wchar: 0\n" in Path(f"/proc/{tns.pid}/io").read_text():
+                time.sleep(0.001)
+            tns.send_signal(number)
+            self.assertNotEqual(tns.wait(PATIENCE), 0)
             self.assert_only("a.csv", b"old")
 
     def test_permissions(self):
