@@ -302,7 +302,10 @@ static bool already_emitted(const Plan *p, const Tensor *t, Path path) {
 }
 
 static int emit(Plan *p, Tensor *t, Path path) {
-    if (already_emitted(p, t, path)) return t->visit.step;
+    if (already_emitted(p, t, path)) {
+        t->visit.count++;
+        return t->visit.step;
+    }
     if (is_full(p)) return overflow(p);
 
     bool computes = node_is_elementwise(t) || t->kind == NODE_REDUCE;
@@ -314,6 +317,7 @@ static int emit(Plan *p, Tensor *t, Path path) {
     p->depth--;
     if (step == STOP) return STOP;
 
+    t->visit.count = t->visit.plan == p->id ? t->visit.count + 1 : 1;
     t->visit.plan = p->id;
     t->visit.access = path.access;
     t->visit.step = step;
@@ -323,6 +327,22 @@ static int emit(Plan *p, Tensor *t, Path path) {
         p->largest_visits = p->visits - visits_before;
     }
     return step;
+}
+
+/* The variables of a loop share one history: `x, y = x*x - y*y + a, 2*x*y + b`. Those that a map
+ * passes on its way, and that are held from outside it, are stored too, the latest first. */
+static void store_companions(Plan *p) {
+    enum { LONG_HISTORY = 16, MOST = MAX_FOLDS }; /* a map has the room that folds would take */
+    for (int i = p->inlined_count - 1, stored = 0; i >= 0 && stored < MOST; i--) {
+        Tensor *t = p->inlined[i];
+        StepKind kind = p->program.steps[t->visit.step].kind;
+        bool whole = t->visit.access == EVERY_INDEX && t->size == p->size;
+        if (t == p->root || t->depth < LONG_HISTORY || t->refs <= t->visit.count || !whole ||
+            (kind != STEP_MAP && kind != STEP_CAST) || !can_afford(t))
+            continue;
+        add_store(p, t, t->visit.step, &p->accesses[EVERY_INDEX], false);
+        stored++;
+    }
 }
 
 Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region) {
@@ -347,6 +367,7 @@ Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region) {
     intern(p, &every);
     int value = emit(p, root, (Path){intern(p, &rows), .viewed = fold});
     if (value == STOP) return p->needed;
+    if (!launch->folded) store_companions(p);
     p->root_operand = add_store(p, root, value, region ? region : &rows, fold != NULL);
     return NULL;
 }

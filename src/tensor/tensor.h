@@ -71,7 +71,8 @@ struct Tensor {
     struct {
         uint64_t plan;
         int access, step;
-    } visit; /* the planner's note of where it last met this node */
+        long count; /* of that plan's arrivals here */
+    } visit;        /* the planner's note of where it last met this node */
 };
 
 static inline Tensor *tensor_retain(Tensor *t) {

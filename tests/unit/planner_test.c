@@ -260,6 +260,18 @@ static void test_all_pairs_are_recomputed(Trial *t) {
     CHECK(pairs->kind != NODE_DATA, "%s", t->text);
 }
 
+static void test_coupled_variables_share_kernels(Trial *t) {
+    Tensor *a = tensor_retain(DATA(t, 5000)), *b = tensor_retain(DATA(t, 5000));
+    for (int i = 0; i < 1000; i++) {
+        tensor_replace(&a, tensor_binary(&t->c, OP_subtract, a, b));
+        tensor_settle(&t->c, a);
+        tensor_replace(&b, tensor_binary(&t->c, OP_add, b, a));
+        tensor_settle(&t->c, b);
+    }
+    CHECK(mentions(t, "kernel") < 40, "%d kernels", mentions(t, "kernel"));
+    tensor_release(a), tensor_release(b);
+}
+
 static bool compare_piece(Ctx *c, void *state, const void *bytes, size_t size) {
     const char **expected = state;
     *expected += size;
@@ -337,6 +349,7 @@ int main(void) {
                                              test_picks_do_not_force_a_copy,
                                              test_a_running_total_is_not_redone,
                                              test_all_pairs_are_recomputed,
+                                             test_coupled_variables_share_kernels,
                                              test_streaming_gives_the_same_bytes,
                                              test_failures_lose_nothing};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
