@@ -16,10 +16,19 @@ INLINE T K(from_bits)(Bits bits) {
 }
 INLINE T K(madd)(T a, T b, T c) { return HAS_FMA ? M(fma)(a, b, c) : a * b + c; }
 
-INLINE T K(polynomial)(T x, const T *highest_first, int count) {
-    T sum = highest_first[0];
+/* NaN passes through. These are one instruction each on x86, unless the compiler sees that the
+ * limit is a constant: it then works out the clamped case apart, and blends. */
+INLINE T K(at_most)(T x, T limit) { return NEGATED(-limit) < x ? NEGATED(-limit) : x; }
+INLINE T K(at_least)(T x, T limit) { return NEGATED(-limit) > x ? NEGATED(-limit) : x; }
+
+/* p(x) for a gain of 1, and 2 p(2x) for a gain of 2. */
+INLINE T K(polynomial)(T x, const T *highest_first, int count, int gain) {
+    T sum = 0;
 #pragma GCC unroll 16
-    for (int i = 1; i < count; i++) sum = K(madd)(sum, x, highest_first[i]);
+    for (int i = 0; i < count; i++) {
+        T coefficient = highest_first[i] * (T)(gain == 1 ? 1 : 1 << (count - i));
+        sum = i ? K(madd)(sum, x, coefficient) : coefficient;
+    }
     return sum;
 }
 
@@ -30,30 +39,31 @@ INLINE T K(polynomial)(T x, const T *highest_first, int count) {
 #define ROUNDER BY_TYPE(0x1.8p23, 0x1.8p52)
 #define ONE K(bits)(1)
 
-/* With x = n log(2) + r, gives exp(r) - 1, and n in the low bits of *rounded. */
-INLINE T K(reduced_expm1)(T x, T *rounded) {
-    *rounded = K(madd)(x, (T)M_LOG2E, ROUNDER);
-    T n = *rounded - ROUNDER, r = K(madd)(n, -LN2_LOW, K(madd)(n, -LN2_HIGH, x));
-    return K(madd)(r * r, K(polynomial)(r, K(exp_series), COUNT_OF(K(exp_series))), r);
-}
-
+/* With x = n log(2) + r, this is 2^n exp(r). */
 INLINE T K(exp)(T x) {
     const T highest = BY_TYPE(89, 710), lowest = BY_TYPE(-104, -746);
-    T rounded, clamped = highest < x ? highest : x;
-    T fraction = 1 + K(reduced_expm1)(clamped, &rounded);
+    T clamped = K(at_most)(x, highest), rounded = K(madd)(clamped, (T)M_LOG2E, ROUNDER);
+    T n = rounded - ROUNDER, r = K(madd)(n, -LN2_LOW, K(madd)(n, -LN2_HIGH, clamped));
+    T series = K(polynomial)(r, K(exp_series), COUNT_OF(K(exp_series)), 1);
+    T fraction = K(madd)(K(madd)(series, r, 1), r, 1);
     /* 2^n is applied in halves, since at the ends of the range it is not itself a normal number. */
     Bits half = K(bits)(rounded) >> 1 << FRACTION, rest = (K(bits)(rounded) << FRACTION) - half;
-    return x < lowest ? 0 : fraction * K(from_bits)(ONE + half) * K(from_bits)(ONE + rest);
+    T y = fraction * K(from_bits)(ONE + half) * K(from_bits)(ONE + rest);
+    return K(from_bits)(K(bits)(y) & -(Bits) !(x < lowest));
 }
 
-/* t / (t + 2), where t = exp(2|x|) - 1. */
+/* t / (t + 1), where t = (exp(2x) - 1) / 2. The factors of 2 are folded into the constants. */
 INLINE T K(tanh)(T x) {
     const T saturated = BY_TYPE(10, 20);
-    T rounded, size = M(fabs)(x) > saturated ? saturated : M(fabs)(x);
-    T part = K(reduced_expm1)(size + size, &rounded);
+    x = K(at_least)(K(at_most)(x, saturated), -saturated);
+    T rounded = K(madd)(x, (T)(2 * M_LOG2E), ROUNDER), n = rounded - ROUNDER;
+    T half_r =
+        HAS_FMA ? K(madd)(n, (T)(-M_LN2 / 2), x) : x - n * (LN2_HIGH / 2) - n * (LN2_LOW / 2);
+    T series = K(polynomial)(half_r, K(exp_series), COUNT_OF(K(exp_series)), 2);
     T scale = K(from_bits)(ONE + (K(bits)(rounded) << FRACTION));
-    T t = K(madd)(scale, part, scale - 1);
-    return M(copysign)(t / (t + 2), x);
+    T rest = (1 - scale) * (T)-0.5; /* this way round, it keeps the sign of a zero */
+    T t = K(madd)(scale, half_r * K(madd)(half_r, series, 1), rest);
+    return t / (t + 1);
 }
 
 /* With x = 2^n (1 + f) and s = f / (2 + f), log(1 + f) is 2 atanh(s), and 2s is f - sf. */
@@ -64,7 +74,7 @@ INLINE T K(log)(T x) {
     T bias = ROUNDER + (T)(ONE >> FRACTION);
     T n = K(from_bits)(K(bits)(ROUNDER) | shifted >> FRACTION) - (tiny ? bias + 60 : bias);
     T f = K(from_bits)((shifted & fraction_mask) + root_half) - 1, s = f / (2 + f), z = s * s;
-    T tail = K(madd)(z, K(polynomial)(z, K(log_series), COUNT_OF(K(log_series))), -f);
+    T tail = K(madd)(z, K(polynomial)(z, K(log_series), COUNT_OF(K(log_series)), 1), -f);
     T y = K(madd)(n, LN2_HIGH, f + K(madd)(s, tail, n * LN2_LOW));
     T special = x == 0 ? -(T)INFINITY : x < 0 ? (T)NAN : x;
     return (x > 0) & (x < (T)INFINITY) ? y : special;

@@ -5,14 +5,14 @@
 
 #include "device/cpu/transfer.h"
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, BURST = 4 * CACHE_LINE };
 
 /* Runs of `length` bytes, `pitch` apart. */
 typedef struct {
     const char *run;
     ptrdiff_t pitch;
     int length, at;
-    int lines, lines_per_turn; /* left, and to fetch at a time */
+    int bursts, bursts_per_turn; /* left, and to fetch at a time */
 } Stream;
 
 typedef struct {
@@ -32,19 +32,22 @@ static inline void lookahead_add(Lookahead *ahead, const Matrix *matrix, const T
     length *= (int)matrix->size;
     if (plane.row == length) length *= runs, runs = 1;
     if (plane.row == 0) runs = 1;
-    int lines = runs * (int)divide_up(length, CACHE_LINE);
+    int bursts = runs * (int)divide_up(length, BURST);
     ahead->streams[ahead->count++] =
-        (Stream){plane.data, plane.row, length, 0, lines, (int)divide_up(lines, turns)};
+        (Stream){plane.data, plane.row, length, 0, bursts, (int)divide_up(bursts, turns)};
 }
 
 static inline void lookahead_turn(Lookahead *ahead) {
     for (int i = 0; i < ahead->count; i++) {
         Stream s = ahead->streams[i];
-        for (int end = s.lines > s.lines_per_turn ? s.lines - s.lines_per_turn : 0; s.lines > end;
-             s.lines--) {
+        for (int end = s.bursts > s.bursts_per_turn ? s.bursts - s.bursts_per_turn : 0;
+             s.bursts > end; s.bursts--) {
             if (s.at >= s.length) s.at = 0, s.run += s.pitch;
-            __builtin_prefetch(s.run + s.at, 0, 2);
-            s.at += CACHE_LINE;
+
+#pragma GCC unroll 4
+            for (int line = 0; line < BURST; line += CACHE_LINE)
+                __builtin_prefetch(s.run + s.at + line, 0, 2);
+            s.at += BURST;
         }
         ahead->streams[i] = s;
     }
