@@ -21,7 +21,7 @@ typedef struct {
 
     Compiled *(*compile)(Ctx *c, const Program *program);
     void (*discard)(Compiled *compiled);
-    bool (*launch)(Ctx *c, const Compiled *compiled, const Launch *launch);
+    bool (*launch)(Ctx *c, Compiled *compiled, const Launch *launch);
 
     /* One step on single elements, with the bits that a kernel would give. */
     Scalar (*apply)(StepKind kind, Op op, DType from, DType to, const Scalar *args);

@@ -26,7 +26,7 @@ static void discard(Entry *entry, const Device *device) {
     mem_free(entry);
 }
 
-const Compiled *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
+Compiled *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
                            bool *fresh) {
     size_t size = (size_t)program->count * sizeof(Step);
     Entry **slot = &cache->slots[slot_of(program)], *entry = *slot;

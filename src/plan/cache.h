@@ -10,7 +10,7 @@ typedef struct {
 } PlanCache;
 
 /* Borrowed until the next call. *fresh says whether it had to be compiled. */
-const Compiled *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
+Compiled *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
                            bool *fresh);
 
 void cache_clear(PlanCache *cache, const Device *device);

@@ -42,7 +42,7 @@ bool run_prepared(Ctx *c, Buffer *out, Pass *pass, void *state) {
     Buffer *buffers[MAX_OPERANDS];
     int count = 0;
     bool fresh;
-    const Compiled *code = cache_find(c, &engine->cache, engine->device, &plan->program, &fresh);
+    Compiled *code = cache_find(c, &engine->cache, engine->device, &plan->program, &fresh);
     bool ok = code != NULL;
     for (int i = 0; ok && i < plan->launch.operand_count; i++) {
         if (!plan->outputs[i] || i == plan->root_operand) continue;

@@ -30,7 +30,7 @@ bool prepare_kernel(Ctx *c, Tensor *root, const Layout *region);
 
 /* Runs that kernel, with `out` for the root; other results that it stores become DATA. If `pass`
  * is given, it is called in place of the one launch. */
-typedef bool Pass(Ctx *c, const Compiled *code, Launch *launch, void *state);
+typedef bool Pass(Ctx *c, Compiled *code, Launch *launch, void *state);
 bool run_prepared(Ctx *c, Buffer *out, Pass *pass, void *state);
 
 /* Writes the elements of `t` to `region` of `out`. */

@@ -21,7 +21,7 @@ static bool hand_over(Ctx *c, const Stream *stream, const char *bytes, size_t si
     return true;
 }
 
-static bool stream_slabs(Ctx *c, const Compiled *code, Launch *launch, void *state) {
+static bool stream_slabs(Ctx *c, Compiled *code, Launch *launch, void *state) {
     const Stream *stream = state;
     int axis = stream->axis, root = c->engine->plan.root_operand;
     for (int64_t left = launch->shape.dims[axis], count; left > 0; left -= count) {

@@ -124,6 +124,12 @@ static void check_op(Ctx *c, const char *isa, Op op, DType dtype) {
           "%s, %s: %s(%.17g, %.17g) is %.17g, off by %.2f ULP", isa, dtype_name(dtype),
           ops[op].name, number_at(c, a, worst_at), number_at(c, b, worst_at),
           number_at(c, y, worst_at), worst);
+    /* Under two negations it is part of a region, and so runs as native code where there is any. */
+    Tensor *fused = tensor_binary(c, op, a, b);
+    for (int i = 0; i < 2; i++) tensor_replace(&fused, tensor_unary(c, OP_negative, fused));
+    CHECK(first_difference(c, fused, y) < 0, "%s, %s: %s differs when fused", isa,
+          dtype_name(dtype), ops[op].name);
+    tensor_release(fused);
     CHECK(moved == 0, "%s, %s: %d results of %s differ when computed alone", isa, dtype_name(dtype),
           moved, ops[op].name);
     tensor_release(a), tensor_release(b), tensor_release(y);
@@ -139,6 +145,7 @@ static void test_accuracy(Ctx *c, const char *isa) {
 }
 
 int main(void) {
+    cpu_native_after = 1;
     for_each_isa(test_accuracy);
     return check_report();
 }

@@ -57,6 +57,7 @@ static void check_fold(Builder *b, Tensor *result, Tensor *of, Fold fold, Axes a
 static void test_programs(Ctx *c, const char *isa) {
     for (uint64_t end = seed + seeds; seed < end; seed++) {
         int64_t most = seed % 3 ? 5000 : MOST_ELEMENTS;
+        cpu_native_after = seed % 4 < 3 ? 1 : INT64_MAX;
         Builder plain = {c, .eager = true, .on_view = check_view, .on_fold = check_fold};
         threads_set_count(1);
         build_graph(&plain, seed, most);

@@ -102,7 +102,8 @@ static inline Tensor *random_operand(Builder *b, Shape shape, DType dtype) {
 
 static inline Tensor *random_map(Builder *b, Tensor *t) {
     static const Op common[] = {OP_add,     OP_subtract, OP_multiply, OP_divide,   OP_square,
-                                OP_maximum, OP_minimum,  OP_abs,      OP_negative, OP_where};
+                                OP_maximum, OP_minimum,  OP_abs,      OP_negative, OP_where,
+                                OP_exp,     OP_tanh,     OP_log,      OP_fma};
     Random *r = &b->random;
     Op op = random_below(r, 4) ? RANDOM_OF(r, common) : (Op)random_below(r, OP_COUNT);
     if (op == OP_signbit || op == OP_copysign) op = OP_abs; /* the sign of a NaN is not promised */

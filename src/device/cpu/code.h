@@ -3,7 +3,7 @@
  * instruction and tile, so there is no pause to compile and little lost to interpreting. */
 #pragma once
 
-#include "device/cpu/loops.h"
+#include "device/cpu/x86.h"
 #include "device/device.h"
 
 typedef enum {
@@ -16,6 +16,7 @@ typedef enum {
     RUN_STORE,
 } Action;
 
+enum { CONSTANT_BYTES = GROUP * sizeof(Scalar) };
 enum { NOWHERE = -1, MAX_INSTRUCTIONS = 2 * MAX_STEPS };
 
 /* An instruction's result is known by the instruction's own index. */
@@ -29,7 +30,8 @@ typedef struct {
     int slot; /* an operand or a constant; for a loop, the operand that it may write directly */
     union {
         struct {
-            Loop *loop; /* or, if NULL: */
+            Loop *loop; /* one of these three is set */
+            Native native;
             Chain *chain;
             uint8_t links[MAX_LINKS];
         };
@@ -46,5 +48,15 @@ struct Compiled {
     int passes;                 /* over a whole tile: loops and folds */
     int cost;                   /* cycles for a vector of indices */
     const Reducer *reducers[MAX_FOLDS]; /* by tally */
+
+    /* To compile again, with native regions, once the kernel has done enough work. */
+    Step *steps;
+    int step_count;
+    int64_t elements;
+    Compiled *faster;
+
     Instruction instructions[];
 };
+
+/* The code to run on this many more elements. */
+const Compiled *cpu_code_for(Ctx *c, Compiled *code, int64_t elements);

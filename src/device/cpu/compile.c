@@ -4,7 +4,11 @@
 
 #include "base/memory.h"
 #include "device/cpu/code.h"
+#include "device/cpu/cpu.h"
+#include "device/cpu/native.h"
 #include "device/cpu/primitives.h"
+
+int64_t cpu_native_after = 1 << 18;
 
 typedef struct {
     const Step *steps;
@@ -12,7 +16,8 @@ typedef struct {
     int uses[MAX_STEPS];
     int running[MAX_STEPS]; /* which argument is the running value of the step's chain */
     int links[MAX_STEPS];   /* in the chain so far; 0 for a step that can be in none */
-    bool absorbed[MAX_STEPS];
+    int roots[MAX_STEPS];   /* of native regions */
+    bool absorbed[MAX_STEPS], failed;
     int result[MAX_STEPS], spread[MAX_STEPS]; /* instructions */
 } Compiler;
 
@@ -119,6 +124,15 @@ static void add_links(Compiler *k, Instruction *chain, int index) {
     }
 }
 
+static void add_region(Compiler *k, Instruction *region, int root) {
+    int inputs[X86_INPUTS], count = 0;
+    if (!native_compile(k->steps, k->roots, root, &region->native, inputs, &count)) {
+        region->native.run = NULL;
+        k->failed = true;
+    }
+    for (int i = 0; i < count; i++) add_argument(k, region, inputs[i], false);
+}
+
 static int translate(Compiler *k, int index) {
     static const Action actions[] = {
         [STEP_LOAD] = RUN_LOAD,  [STEP_IOTA] = RUN_IOTA, [STEP_CONSTANT] = RUN_CONSTANT,
@@ -140,7 +154,10 @@ static int translate(Compiler *k, int index) {
         next.tally = k->code->folds++;
         k->code->reducers[next.tally] = next.reducer;
     }
-    if (k->links[index] > 2) { /* one operation is quicker in a loop of its own */
+    if (k->roots[index] == index) {
+        next.loop = NULL;
+        add_region(k, &next, index);
+    } else if (k->links[index] > 2) { /* one operation is quicker in a loop of its own */
         next.loop = NULL;
         next.chain = loops.chain[step->dtype];
         add_links(k, &next, index);
@@ -186,18 +203,46 @@ static int cost_of(const Step *step) {
     return step->kind == STEP_MAP ? ops[step->op].cost : 2;
 }
 
-Compiled *cpu_compile(Ctx *c, const Program *program) {
-    size_t room = 2 * (size_t)program->count * sizeof(Instruction);
-    Compiler k = {.steps = program->steps, .code = mem_zeroed(c, 1, sizeof(Compiled) + room)};
+static Compiled *compile(Ctx *c, const Step *steps, int count, bool natively) {
+    size_t code_bytes = sizeof(Compiled) + 2 * (size_t)count * sizeof(Instruction);
+    size_t step_bytes = (size_t)count * sizeof *steps;
+    Compiler k = {.steps = steps, .code = mem_zeroed(c, 1, code_bytes + step_bytes)};
     if (!k.code) return NULL;
-    for (int i = 0; i < program->count; i++)
-        for (int j = 0; j < k.steps[i].arity; j++) k.uses[k.steps[i].args[j]]++;
-    for (int i = 0; i < program->count; i++) extend_chain(&k, i);
-    for (int i = 0; i < program->count; i++)
+    k.code->steps = memcpy((char *)k.code + code_bytes, steps, step_bytes);
+    k.code->step_count = count;
+    for (int i = 0; i < count; i++) {
+        k.code->cost += cost_of(&steps[i]);
+        k.roots[i] = NOWHERE;
+        for (int j = 0; j < steps[i].arity; j++) k.uses[steps[i].args[j]]++;
+    }
+    if (natively) native_find_regions(steps, count, k.roots);
+    for (int i = 0; i < count; i++) {
+        k.absorbed[i] = k.roots[i] > i;
+        if (!natively) extend_chain(&k, i);
+    }
+    for (int i = 0; i < count; i++)
         if (!k.absorbed[i]) k.result[i] = translate(&k, i);
     assign_registers(k.code);
-    for (int i = 0; i < program->count; i++) k.code->cost += cost_of(&k.steps[i]);
-    return k.code;
+    if (k.failed) cpu_discard(k.code);
+    return k.failed ? NULL : k.code;
 }
 
-void cpu_discard(Compiled *compiled) { mem_free(compiled); }
+Compiled *cpu_compile(Ctx *c, const Program *program) {
+    return compile(c, program->steps, program->count, false);
+}
+
+const Compiled *cpu_code_for(Ctx *c, Compiled *code, int64_t elements) {
+    if (loops.native && code->elements < cpu_native_after &&
+        (code->elements += elements) >= cpu_native_after)
+        code->faster = compile(c, code->steps, code->step_count, true);
+    return failed(c) ? NULL : code->faster ? code->faster : code;
+}
+
+void cpu_discard(Compiled *code) {
+    if (!code) return;
+    for (int i = 0; i < code->count; i++)
+        if (code->instructions[i].action == RUN_LOOP && code->instructions[i].native.run)
+            x86_discard(&code->instructions[i].native);
+    cpu_discard(code->faster);
+    mem_free(code);
+}

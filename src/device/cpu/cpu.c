@@ -62,6 +62,7 @@ static bool cpu_open(Ctx *c) {
                       isas[0].name, best ? " to " : "", best ? isas[best].name : "");
     chosen = &isas[i];
     chosen->install();
+    loops.native = strcmp(chosen->name, "avx2") == 0;
     return true;
 }
 

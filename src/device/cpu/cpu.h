@@ -6,6 +6,9 @@
 
 extern const Device cpu_device;
 
+/* The elements that a kernel works on before it gets machine code of its own. Tests lower it. */
+extern int64_t cpu_native_after;
+
 /* The instruction sets that this machine has, lowest first; NULL past the last. */
 const char *cpu_isa_name(int i);
 

@@ -223,7 +223,9 @@ static bool start_machines(Ctx *c, Run *run, const Launch *launch) {
     return true;
 }
 
-bool cpu_launch(Ctx *c, const Compiled *code, const Launch *launch) {
+bool cpu_launch(Ctx *c, Compiled *compiled, const Launch *launch) {
+    const Compiled *code = cpu_code_for(c, compiled, shape_size(&launch->shape));
+    if (!code) return false;
     Run run; /* too large to clear for each small kernel */
     run.job.code = code;
     run.job.in_place = launch->in_place;

@@ -98,6 +98,7 @@ typedef struct {
     const Reducer *fold[FOLD_COUNT][DTYPE_COUNT];
     const Mover *move[5]; /* by log2 of the element size */
     Product *product[DTYPE_COUNT];
+    bool native; /* whether native.h serves this instruction set */
 } Loops;
 
 extern Loops loops;

@@ -149,6 +149,16 @@ static Strip spread(const Machine *m, const Instruction *step, const Tile *tile)
     return strip;
 }
 
+static void run_native(const Machine *m, const Instruction *step, const Tile *tile,
+                       const Strip *out) {
+    _Alignas(64) char scratch[X86_SCRATCH_BYTES];
+    Strip strips[1 + X86_INPUTS];
+    strips[0] = *out;
+    for (int i = 0; i < step->arity; i++) strips[1 + i] = m->values[step->args[i]];
+    step->native.run(strips, m->job->constants, scratch, tile->rows,
+                     divide_up(tile->columns, GROUP));
+}
+
 static void compute(const Machine *m, const Instruction *step, const Tile *tile, const Strip *out) {
     const Strip *in[MAX_LINKS];
     in[0] = in[1] = in[2] = NULL;
@@ -167,7 +177,7 @@ static void execute(Machine *m, int index, const Tile *tile) {
     case RUN_LOOP:
         if (!step->per_row) lookahead_turn(&m->ahead);
         *value = destination(m, step, tile);
-        compute(m, step, tile, value);
+        (step->native.run ? run_native : compute)(m, step, tile, value);
         break;
     case RUN_LOAD: load(m, step, tile, value); break;
     case RUN_IOTA:

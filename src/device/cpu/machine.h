@@ -16,8 +16,6 @@ typedef struct {
     int64_t tally_width;  /* results in progress at once */
 } Job;
 
-enum { CONSTANT_BYTES = GROUP * sizeof(Scalar) };
-
 typedef struct Machine Machine;
 
 size_t machine_size(const Job *job); /* a multiple of 64 */

@@ -4,8 +4,8 @@
 #include "device/device.h"
 
 Compiled *cpu_compile(Ctx *c, const Program *program);
-void cpu_discard(Compiled *compiled);
-bool cpu_launch(Ctx *c, const Compiled *code, const Launch *launch);
+void cpu_discard(Compiled *code);
+bool cpu_launch(Ctx *c, Compiled *compiled, const Launch *launch);
 bool cpu_scan(Ctx *c, Buffer *out, Fold fold, const Array *dense, int axis);
 bool cpu_gather(Ctx *c, Buffer *out, const Selection *from);
 bool cpu_scatter(Ctx *c, const Selection *to, const Array *values);
