@@ -1,5 +1,5 @@
-/* compile.c: from a kernel's program to machine code: chains cheap float operations, spreads row
- * values where indices need them, and assigns registers. */
+/* compile.c: from a kernel's program to instructions: joins float operations into chains or native
+ * regions, spreads row values where indices need them, and assigns registers. */
 #include <string.h>
 
 #include "base/memory.h"

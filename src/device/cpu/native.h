@@ -1,6 +1,6 @@
 /* native.h: machine code for the float arithmetic of a kernel that has proved hot.
- * A *region* is a step and those of its kind that only it depends on. Assembling one takes some
- * tens of microseconds, and gives the bits that the loops give. Only AVX2 has it. */
+ * A *region* is a step and those of its kind that only it depends on. Its code gives the bits
+ * that the loops give. Only AVX2 has it. */
 #pragma once
 
 #include "device/cpu/x86.h"

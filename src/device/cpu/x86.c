@@ -63,9 +63,11 @@ static Place in_slot(int slot) { return (Place){NONE, slot * ABREAST, 1}; }
 static Place fixed(int number) { return (Place){NONE, number, 0}; }
 static int number_of(Place p, int i) { return p.offset + i * p.spacing; }
 
-/* One instruction for each vector. `last` is an immediate byte, if its offset is not NONE. */
+/* One instruction for each vector that differs. `last` is an immediate byte, if its offset is not
+ * NONE. They go downwards, as the result may replace an operand that fills only the first register.
+ */
 static void vector(Assembler *a, Opcode code, Place reg, Place source, Place rm, Place last) {
-    for (int i = 0; i < ABREAST; i++) {
+    for (int i = reg.spacing || source.spacing ? ABREAST - 1 : 0; i >= 0; i--) {
         Place operand = {rm.base, number_of(rm, i), 0};
         put(a, 0xc4);
         put(a, !(number_of(reg, i) & 8) << 7 | 0x40 | !is_high(operand) << 5 | code.map);
@@ -92,8 +94,13 @@ static int slot_of(const Assembler *a, int value) {
 
 static bool is_held(const Assembler *a, int value) { return slot_of(a, value) != NONE; }
 
+static bool is_uniform(const Assembler *a, int value) {
+    return a->line->values[value].op == X86_CONSTANT || a->line->values[value].op == X86_LITERAL;
+}
+
 static Place place_of(const Assembler *a, int value) {
-    return is_held(a, value) ? in_slot(slot_of(a, value)) : a->homes[value];
+    if (!is_held(a, value)) return a->homes[value];
+    return (Place){NONE, slot_of(a, value) * ABREAST, !is_uniform(a, value)};
 }
 
 /* The first operation from `from` on that reads a value; X86_VALUES if none does. */
@@ -106,7 +113,8 @@ static int next_use(const Assembler *a, int value, int from) {
 
 /* Whether the present operation may write over a value's registers. */
 static bool is_spent(const Assembler *a, int value) {
-    return is_held(a, value) && next_use(a, value, a->now + 1) == X86_VALUES;
+    return is_held(a, value) && !is_uniform(a, value) &&
+           next_use(a, value, a->now + 1) == X86_VALUES;
 }
 
 /* Gives `value` the slot that is needed least from operation `from` on. */
@@ -126,8 +134,19 @@ static Place claim_slot(Assembler *a, int value, int from) {
 
 /* The operands of the present operation are needed soonest, so none of them gives way. */
 static Place in_registers(Assembler *a, int value) {
-    if (!is_held(a, value)) load(a, claim_slot(a, value, a->now), a->homes[value]);
+    if (is_held(a, value)) return place_of(a, value);
+    claim_slot(a, value, a->now);
+    load(a, place_of(a, value), a->homes[value]);
     return place_of(a, value);
+}
+
+/* An operand that may stay in memory. An idle slot saves loading it again and again. */
+static Place anywhere(Assembler *a, int value) {
+    bool idle = false;
+    for (int slot = 0; slot < SLOTS; slot++)
+        idle |= next_use(a, a->held[slot], a->now) == X86_VALUES;
+    bool reread = is_uniform(a, value) || next_use(a, value, a->now + 1) < X86_VALUES;
+    return idle && reread ? in_registers(a, value) : place_of(a, value);
 }
 
 static Place result(Assembler *a) { return claim_slot(a, a->now, a->now + 1); }
@@ -151,7 +170,7 @@ static void emit_madd(Assembler *a, int x, int y, int z) {
         code.opcode = TIMES_MEMORY;
         swap(&y, &z);
     }
-    Place source = in_registers(a, y), rm = place_of(a, z), to = place_of(a, x);
+    Place source = in_registers(a, y), rm = anywhere(a, z), to = place_of(a, x);
     if (is_spent(a, x)) {
         a->held[slot_of(a, x)] = a->now;
     } else {
@@ -195,7 +214,7 @@ static void emit_operation(Assembler *a, const X86Value *v) {
         vector(a, code, fixed(v->op == X86_SHIFT_LEFT ? 6 : 2), result(a), from, fixed(v->detail));
     } else {
         if (v->op <= X86_ADD_BITS && !is_held(a, x) && is_held(a, y)) swap(&x, &y);
-        Place source = in_registers(a, x), rm = place_of(a, y);
+        Place source = in_registers(a, x), rm = anywhere(a, y);
         vector(a, code, result(a), source, rm, fixed(v->op == X86_COMPARE ? v->detail : NONE));
     }
 }
