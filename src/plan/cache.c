@@ -27,7 +27,7 @@ static void discard(Entry *entry, const Device *device) {
 }
 
 Compiled *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
-                           bool *fresh) {
+                     bool *fresh) {
     size_t size = (size_t)program->count * sizeof(Step);
     Entry **slot = &cache->slots[slot_of(program)], *entry = *slot;
     *fresh =

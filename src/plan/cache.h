@@ -11,6 +11,6 @@ typedef struct {
 
 /* Borrowed until the next call. *fresh says whether it had to be compiled. */
 Compiled *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
-                           bool *fresh);
+                     bool *fresh);
 
 void cache_clear(PlanCache *cache, const Device *device);

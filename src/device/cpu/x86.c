@@ -273,7 +273,8 @@ static void emit_function(Assembler *a) {
     for (int i = 0; i < strips; i++) integer(a, ADD, pointers[i], FIELD(i, step));
     count_down(a, LEFT, each_group);
     count_down(a, ROWS, each_row);
-    for (int i = strips - 1; i >= FIRST_SAVED; i--) push_or_pop(a, POP, pointers[i]);
+    for (int i = X86_INPUTS; i >= FIRST_SAVED; i--)
+        if (i < strips) push_or_pop(a, POP, pointers[i]);
     put_32(a, (int32_t)0xc377f8c5); /* vzeroupper, ret */
 }
 
