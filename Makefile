@@ -33,6 +33,9 @@ ifeq ($(findstring clang,$(shell $(CC) --version)),)
 # GCC's -O3 would turn short fixed loops into string instructions, and make several copies of each.
 KERNEL_FLAGS += -fno-tree-loop-distribute-patterns -fno-loop-unroll-and-jam -fno-split-loops \
 	-fno-version-loops-for-strides -fno-ipa-cp-clone
+else
+# One template serves every op, and those that call libm cannot vectorise.
+KERNEL_FLAGS += -Wno-pass-failed
 endif
 
 SOURCES := $(wildcard src/*/*.c src/*/*/*.c)

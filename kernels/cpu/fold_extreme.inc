@@ -7,7 +7,7 @@
 #define HAS_LOW 0
 #define IS_ARG 0
 #define IDENTITY WORST
-#define TAKE(h, l, value, turn) (h) = ((value)BEATS(h)) | IS_NAN(value) ? (value) : (h)
+#define TAKE(h, l, value, turn) (h) = (((value)BEATS(h)) | IS_NAN(value)) ? (value) : (h)
 #define MERGE(h, l, h2, l2) TAKE(h, l, h2, 0)
 #define RESULT(h, l) (h)
 #include "kernels/cpu/reducer.inc"

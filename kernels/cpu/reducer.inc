@@ -85,7 +85,7 @@ static void F(rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int co
         int first = padded;
 #pragma omp simd reduction(min : first)
         for (int i = 0; i < padded; i++) {
-            int place = (row[i] == best) | IS_NAN(row[i]) ? i : padded;
+            int place = ((row[i] == best) | IS_NAN(row[i])) ? i : padded;
             first = place < first ? place : first;
         }
         ((Out *)out)[r] = first;

@@ -27,7 +27,7 @@ INLINE R K(abs)(T a) {
                   : tiny ? 0x1p-600
                          : 1;
     double magnitude = sqrt(x * scale * (x * scale) + y * scale * (y * scale)) * back;
-    return (R)((x == INFINITY) | (y == INFINITY) ? INFINITY : magnitude);
+    return (R)(((x == INFINITY) | (y == INFINITY)) ? INFINITY : magnitude);
 }
 
 INLINE T K(sign)(T a) {

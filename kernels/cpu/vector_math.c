@@ -61,16 +61,19 @@ typedef float64x2_t VectorF64;
 #define LOOP_HEAD(name)                                                                          \
     static void K(loop_##name)(const Strip *out, const Strip *a, const Strip *b, const Strip *c, \
                                int rows, int columns)
-#define DEFINE_UNARY(name, variant, ulp, limit32, limit64)                                      \
-    LOOP_HEAD(name) {                                                                           \
-        (void)b, (void)c;                                                                       \
-        K(unary)                                                                                \
-        (out, a, rows, columns, SLEEF(variant, name, ulp), M(name), BY_TYPE(limit32, limit64)); \
+/* Wrapped, since older SLEEF headers declare results const, which makes another type of function.
+ */
+#define DEFINE_UNARY(name, variant, ulp, limit32, limit64)                                   \
+    INLINE Vector K(fast_##name)(Vector x) { return SLEEF(variant, name, ulp)(x); }          \
+    LOOP_HEAD(name) {                                                                        \
+        (void)b, (void)c;                                                                    \
+        K(unary)(out, a, rows, columns, K(fast_##name), M(name), BY_TYPE(limit32, limit64)); \
     }
-#define DEFINE_BINARY(name, function)                  \
-    LOOP_HEAD(name) {                                  \
-        (void)c;                                       \
-        K(binary)(out, a, b, rows, columns, function); \
+#define DEFINE_BINARY(name, function)                                           \
+    INLINE Vector K(fast_##name)(Vector x, Vector y) { return function(x, y); } \
+    LOOP_HEAD(name) {                                                           \
+        (void)c;                                                                \
+        K(binary)(out, a, b, rows, columns, K(fast_##name));                    \
     }
 #define ENTER(name, ...) table->map[OP_##name][PASTE(DT_, DT)] = K(loop_##name);
 
