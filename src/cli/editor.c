@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/interrupt.h"
 #include "base/memory.h"
 #include "cli/signals.h"
 
@@ -180,7 +179,6 @@ LineStatus editor_read(Editor *editor, const char *prompt, const char **line) {
     signals_set_waiting(true);
     *line = libedit.el_gets(editor->line, &count);
     bool interrupted = !*line && count < 0 && errno == EINTR;
-    atomic_store(&interrupt_flag, false); /* a Ctrl-C up to now was meant for the line */
     signals_set_waiting(false);
     if (*line && count > 0) {
         remember(editor, *line);

@@ -1,6 +1,7 @@
 #include "cli/signals.h"
 
 #include <signal.h>
+#include <sys/time.h>
 
 #include "base/interrupt.h"
 
@@ -16,9 +17,23 @@ void signals_die_interrupted(void) {
     raise(SIGINT);
 }
 
+/* A signal ends a read only if it comes during the read. One that comes just before would be slept
+ * through, so a timer goes on signalling until the interrupt has been answered. */
+static void set_reminder(bool on) {
+    struct timeval period = {.tv_usec = on ? 20000 : 0};
+    setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+}
+
+static void on_reminder(int number) {
+    (void)number;
+    if (!interrupt_pending()) set_reminder(false);
+}
+
 static void on_interrupt(int number) {
     (void)number;
     if (interrupt_request() && !repl_is_waiting) signals_die_interrupted();
+    set_action(SIGALRM, on_reminder);
+    set_reminder(true);
 }
 
 void signals_install(void) {
@@ -29,4 +44,8 @@ void signals_install(void) {
         set_action(SIGINT, on_interrupt);
 }
 
-void signals_set_waiting(bool waiting) { repl_is_waiting = waiting; }
+void signals_set_waiting(bool waiting) {
+    set_reminder(false);
+    atomic_store(&interrupt_flag, false);
+    repl_is_waiting = waiting;
+}

@@ -7,7 +7,8 @@
  * A closed pipe or a file that outgrows its limit makes the write fail. */
 void signals_install(void);
 
-/* While the REPL waits for a line, no number of Ctrl-Cs ends the process. */
+/* While the REPL waits for a line, no number of Ctrl-Cs ends the process. A Ctrl-C from before
+ * the wait began or ended is forgotten. */
 void signals_set_waiting(bool waiting);
 
 /* Ends the process by SIGINT, which tells a shell to abandon the loop or script around it. */

@@ -109,6 +109,15 @@ class Repl(TnsCase):
         self.assertEqual(self.enter("1 + 1"), "2")
         self.assert_leaves()
 
+    def test_ctrl_c_is_heard_between_keys(self):
+        """Typing ahead keeps the editor busy, so some of these come outside its reads."""
+        self.start()
+        for _ in range(100):
+            self.press("j" * 60, "j")
+            self.press(CTRL_C)
+        self.assertEqual(self.enter("1 + 1"), "2")
+        self.assert_leaves()
+
     def test_ctrl_c_stops_a_computation(self):
         self.start()
         self.enter("a = 5")
