@@ -8,15 +8,15 @@
 #include "base/cgroup.h"
 
 static long live_blocks, until_failure;
+static size_t chosen_limit;
 
 static void *out_of_memory(Ctx *c, double bytes) {
     return fail(c, ERR_MEMORY, "out of memory: cannot allocate %s", size_text(bytes).text);
 }
 
 void *mem_resize(Ctx *c, void *block, size_t bytes) {
-    enum { SURELY_FITS = 1 << 24 }; /* spares small runs the reading of cgroup files */
-    bool refused =
-        (until_failure && --until_failure == 0) || (bytes > SURELY_FITS && bytes > mem_limit());
+    bool refused = (until_failure && --until_failure == 0) ||
+                   (bytes > MEM_ALWAYS_GRANTED && bytes > mem_limit());
     bool fresh = !block;
     void *resized = refused ? NULL : realloc(block, bytes ? bytes : 1);
     if (!resized) return out_of_memory(c, (double)bytes);
@@ -62,7 +62,7 @@ bool mem_reserve(Ctx *c, void *items, size_t *capacity, size_t needed, size_t it
     return true;
 }
 
-size_t mem_limit(void) {
+static size_t system_limit(void) {
     static size_t limit;
     if (!limit) {
         double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
@@ -70,6 +70,24 @@ size_t mem_limit(void) {
         limit = (size_t)(group < machine ? group : machine);
     }
     return limit;
+}
+
+void mem_set_limit(size_t bytes) { chosen_limit = bytes; }
+
+size_t mem_limit(void) {
+    return chosen_limit && chosen_limit < system_limit() ? chosen_limit : system_limit();
+}
+
+bool mem_exceeds_share(size_t bytes, int shares) {
+    enum { ANY_SYSTEM_HAS = 1 << 25 };
+    if (!chosen_limit && bytes <= (size_t)(ANY_SYSTEM_HAS / shares)) return false;
+    return bytes > mem_limit() / (size_t)shares;
+}
+
+size_t mem_piece(size_t best) {
+    enum { SHARES = 8, LEAST = 1 << 12 };
+    if (best <= LEAST || !mem_exceeds_share(best, SHARES)) return best;
+    return mem_limit() / SHARES > LEAST ? mem_limit() / SHARES : LEAST;
 }
 
 SizeText size_text(double bytes) {

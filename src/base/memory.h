@@ -15,8 +15,20 @@ void mem_free(void *block);
 /* Makes room for `needed` items in the array whose address is `items`, doubling as it grows. */
 bool mem_reserve(Ctx *c, void *items, size_t *capacity, size_t needed, size_t item_bytes);
 
-/* The bytes that this process may fill: the machine's memory, or its cgroup's if less. */
+/* The memory budget: the machine's memory or its cgroup's, unless less has been set. */
 size_t mem_limit(void);
+void mem_set_limit(size_t bytes); /* 0 restores the default */
+
+/* Whether `bytes` is more than one of so many equal shares of the budget. A small run that asks
+ * this is spared the reading of cgroup files. */
+bool mem_exceeds_share(size_t bytes, int shares);
+
+/* What the program needs for itself, such as scratch space, is granted up to here, whatever the
+ * budget. */
+enum { MEM_ALWAYS_GRANTED = 1 << 24 };
+
+/* How many bytes of something long to work on at a time: `best`, or less on a small budget. */
+size_t mem_piece(size_t best);
 
 typedef struct {
     char text[16];

@@ -1,4 +1,6 @@
 /* main.c: sets up the process from its options, and turns the outcome into an exit status. */
+#include "base/memory.h"
+#include "base/progress.h"
 #include "base/threads.h"
 #include "cli/command.h"
 #include "cli/devices.h"
@@ -43,6 +45,8 @@ static int complain(const Error *error) {
 
 static Interp *start(Ctx *c, const Options *options) {
     threads_set_count(options->threads);
+    mem_set_limit(options->memory);
+    progress_enable(!options->quiet);
     return engine_start(c, options->explain ? stderr : NULL) ? interp_new(c) : NULL;
 }
 

@@ -1,10 +1,13 @@
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +17,8 @@
 
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+enum { LEAST_MEMORY = 1 << 16 };
 
 typedef enum {
     OPT_EXPRESSION,
@@ -26,6 +31,7 @@ typedef enum {
     OPT_TEST,
     OPT_SEED,
     OPT_THREADS,
+    OPT_MEMORY,
     OPT_DEVICE,
     OPT_DEVICES,
     OPT_EXPLAIN,
@@ -50,11 +56,12 @@ static const struct {
     [OPT_TEST] = {0, "test", NULL, "exit with 1 unless the result is all true"},
     [OPT_SEED] = {0, "seed", "N", "make random numbers repeat from run to run"},
     [OPT_THREADS] = {'j', "threads", "N", "use N threads, not every core"},
+    [OPT_MEMORY] = {0, "memory", "SIZE", "stay within a budget such as 256M, streaming the rest"},
     [OPT_DEVICE] = {'d', "device", "NAME", "compute on this device"},
     [OPT_DEVICES] = {0, "devices", NULL, "list the devices"},
     [OPT_EXPLAIN] = {0, "explain", NULL, "describe each fused kernel on standard error"},
     [OPT_INTERACTIVE] = {'i', "interactive", NULL, "start the REPL after the program"},
-    [OPT_QUIET] = {'q', "quiet", NULL, "print no notes"},
+    [OPT_QUIET] = {'q', "quiet", NULL, "show no notes or progress"},
     [OPT_HELP] = {'h', "help", NULL, "show this; `man tns` has the rest"},
     [OPT_VERSION] = {0, "version", NULL, "show the version"},
 };
@@ -94,6 +101,24 @@ static bool parse_number(Ctx *c, const char *word, const char *text, uint64_t le
                   least, most, text);
 }
 
+/* "256M", "1.5GiB", "64mb": every unit is a power of 1,024. */
+static bool parse_size(Ctx *c, const char *text, size_t *size) {
+    static const char units[] = "KMGT";
+    char *rest;
+    double bytes = strtod(text, &rest);
+    bool plain = (size_t)(rest - text) == strspn(text, DIGITS ".");
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    if (unit) {
+        bytes = ldexp(bytes, 10 * (int)(unit + 1 - units));
+        rest += rest[1] == 'i' ? 2 : 1;
+    }
+    if (!plain || (*rest && strcasecmp(rest, "B") != 0) || bytes < LEAST_MEMORY)
+        return refuse(c, ERR_VALUE, "--memory must be a size from 64K up, such as 256M, not '%s'",
+                      text);
+    *size = (size_t)fmin(bytes, (double)(SIZE_MAX / 2));
+    return true;
+}
+
 static bool set_once(Ctx *c, const char **slot, const char *value, const char *what) {
     if (*slot && strcmp(*slot, value) != 0)
         return refuse(c, ERR_VALUE, "two %s are given: '%s' and '%s'", what, *slot, value);
@@ -124,6 +149,7 @@ static bool apply(Ctx *c, Options *o, Option option, const char *value) {
         o->threads = (int)count;
         return true;
     }
+    case OPT_MEMORY: return parse_size(c, value, &o->memory);
     case OPT_DEVICE: o->device = value; break;
     case OPT_SLURP: o->slurp = true; break;
     case OPT_TEST: o->test = true; break;

@@ -20,7 +20,8 @@ typedef struct {
     Argument *arguments;
     int argument_count;
     const char *output, *format, *device;
-    int threads; /* 0: the default */
+    int threads;   /* 0: the default */
+    size_t memory; /* bytes; 0: the default */
     uint64_t seed;
     bool seeded, slurp, test, explain, interactive, quiet;
     bool help, version, devices;

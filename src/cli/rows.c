@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/interrupt.h"
 #include "base/printable.h"
 #include "cli/standard_output.h"
-#include "io/descriptor.h"
 #include "io/target.h"
 #include "lang/arrays.h"
 #include "lang/display.h"

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/interrupt.h"
-#include "io/descriptor.h"
 #include "lang/display.h"
 
 bool blame_output(Ctx *c, const char *path) {

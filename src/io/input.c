@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/memory.h"
-#include "io/descriptor.h"
 #include "io/map_guard.h"
 
 enum {

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/memory.h"
-#include "io/descriptor.h"
 
 static bool drain_to_target(Ctx *c, Output *self, const char *bytes, size_t size) {
     return descriptor_write(c, self->target->fd, bytes, size);

@@ -5,13 +5,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "io/bytes.h"
-#include "io/descriptor.h"
 
 enum { MAX_LINKS = 40, NEW_FILE_MODE = 0666, WORTH_RESERVING = 1 << 20 };
 
@@ -114,21 +113,8 @@ bool target_open(Ctx *c, Target *target, const char *path) {
 }
 
 bool target_reserve(Ctx *c, const Target *target, uint64_t offset, uint64_t size) {
-    if (!target->replaces || size < WORTH_RESERVING) return true;
-    struct statvfs disk;
-    if (!fstatvfs(target->fd, &disk) && disk.f_blocks) {
-        double room = (double)disk.f_bfree * (double)disk.f_frsize;
-        if ((double)size > room)
-            return refuse(c, ERR_IO, "no space on the disk: it needs %s, and %s are free",
-                          size_text((double)size).text, size_text(room).text);
-    }
-#ifdef FALLOC_FL_KEEP_SIZE
-    /* Only for speed, as blocks allocated at once cost less. Real faults recur when writing. */
-    fallocate(target->fd, 0, (off_t)offset, (off_t)size);
-#else
-    (void)offset;
-#endif
-    return true;
+    return !target->replaces || size < WORTH_RESERVING ||
+           descriptor_reserve(c, target->fd, offset, size);
 }
 
 bool target_commit(Ctx *c, Target *target) {

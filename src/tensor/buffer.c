@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "tensor/pager.h"
 
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)
@@ -23,7 +24,7 @@ static const size_t HEAP_LIMIT = (size_t)1 << 16;
 #endif
 
 enum { ALIGNMENT = 64, GRANULE = 1 << 16, HUGE_PAGE = 1 << 21, POOL_SLOTS = 16 };
-static const size_t SURELY_FITS = (size_t)1 << 24, POOL_BYTES = (size_t)1 << 30;
+static const size_t POOL_SPARE = (size_t)1 << 24, POOL_BYTES = (size_t)1 << 30;
 
 typedef struct {
     void *start;
@@ -66,20 +67,23 @@ static void *map_anonymous(size_t size, int protection) {
     return start == MAP_FAILED ? NULL : start;
 }
 
-static void *map_huge(size_t size) {
-    char *wide = map_anonymous(size + HUGE_PAGE, PROT_READ | PROT_WRITE);
+/* Starts on a huge page, if it has room for one. */
+static void *map_aligned(size_t size, int protection) {
+    if (size < HUGE_PAGE) return map_anonymous(size, protection);
+    char *wide = map_anonymous(size + HUGE_PAGE, protection);
     if (!wide) return NULL;
     size_t lead = align_up((uintptr_t)wide, HUGE_PAGE) - (uintptr_t)wide;
     if (lead) munmap(wide, lead);
     munmap(wide + lead + size, HUGE_PAGE - lead);
-#ifdef MADV_HUGEPAGE
-    madvise(wide + lead, size, MADV_HUGEPAGE);
-#endif
     return wide + lead;
 }
 
 static void *map_pages(size_t size) {
-    return size >= HUGE_PAGE ? map_huge(size) : map_anonymous(size, PROT_READ | PROT_WRITE);
+    void *start = map_aligned(size, PROT_READ | PROT_WRITE);
+#ifdef MADV_HUGEPAGE
+    if (start && size >= HUGE_PAGE) madvise(start, size, MADV_HUGEPAGE);
+#endif
+    return start;
 }
 
 static Pages obtain_pages(size_t size) {
@@ -87,7 +91,8 @@ static Pages obtain_pages(size_t size) {
     for (int i = pool_count - 1; i >= 0; i--) /* the newest is likeliest to be in cache */
         if (pool[i].size >= size && pool[i].size <= size + size / 4) return pool_take(i);
     /* What is pooled did not serve: keep no more of it than is in use. */
-    while (pooled_bytes > live_bytes + SURELY_FITS) pool_evict();
+    while (pooled_bytes > live_bytes + POOL_SPARE) pool_evict();
+    while (pool_count && !buffer_can_keep(pooled_bytes + size)) pool_evict();
     void *start = map_pages(size);
     if (!start) {
         buffer_drain_pool();
@@ -96,16 +101,17 @@ static Pages obtain_pages(size_t size) {
     return (Pages){start, size};
 }
 
+/* The rest is for mapped pages, and for the parts of whatever is being streamed. */
+bool buffer_can_keep(size_t size) { return !mem_exceeds_share((live_bytes + size) / 5, 8); }
+
 /* Overcommit would grant the pages and kill us when we touch them. */
 static bool fits(Ctx *c, size_t size) {
-    if (size <= SURELY_FITS && live_bytes <= SURELY_FITS) return true;
+    if (live_bytes + size <= MEM_ALWAYS_GRANTED || !mem_exceeds_share(live_bytes + size, 1))
+        return true;
     size_t limit = mem_limit(), room = limit > live_bytes ? limit - live_bytes : 0;
-    if (size > room)
-        return refuse(c, ERR_MEMORY, "out of memory: an array needs %s, and %s of %s are free",
-                      size_text((double)size).text, size_text((double)room).text,
-                      size_text((double)limit).text);
-    if (pooled_bytes > (room - size) / 2) buffer_drain_pool();
-    return true;
+    return refuse(c, ERR_MEMORY, "out of memory: an array needs %s, and %s of %s are free",
+                  size_text((double)size).text, size_text((double)room).text,
+                  size_text((double)limit).text);
 }
 
 static Buffer *new_handle(Ctx *c, Buffer contents) {
@@ -140,12 +146,15 @@ static bool allocate(Ctx *c, Buffer *buffer, size_t size) {
     return true;
 }
 
-static void give_back(const Buffer *buffer) {
+static void give_back(Buffer *buffer) {
     if (buffer->writable) live_bytes -= buffer->block_size;
     switch (buffer->origin) {
     case FROM_HEAP: mem_free(buffer->block); break;
     case FROM_PAGES: pool_put((Pages){buffer->block, buffer->block_size}); break;
-    case FROM_FILE: munmap(buffer->block, buffer->block_size); break;
+    case FROM_FILE:
+        pager_forget(buffer);
+        munmap(buffer->block, buffer->block_size);
+        break;
     case FROM_PARENT: buffer_release(buffer->block); break;
     }
 }
@@ -192,7 +201,7 @@ bool buffer_resize(Ctx *c, Buffer *buffer, size_t size) {
 Buffer *buffer_map(Ctx *c, int fd, size_t size) {
     /* The file is laid over anonymous pages, the last of which supplies the slack. */
     size_t span = align_up(size + BUFFER_SLACK, (size_t)sysconf(_SC_PAGESIZE));
-    char *start = map_anonymous(span, PROT_READ);
+    char *start = map_aligned(span, PROT_READ);
     Buffer *buffer = NULL;
     if (!start || (size && mmap(start, size, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0) != start)) {
         fail(c, ERR_IO, "cannot map %s of a file: %s", size_text((double)size).text,

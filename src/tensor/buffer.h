@@ -6,6 +6,13 @@
 
 enum { BUFFER_SLACK = 512 };
 
+/* What has been read of a mapping since its pages were last given back: see pager.h. */
+typedef struct {
+    size_t start, end, latest; /* offsets */
+    size_t bytes;              /* at most; 0 if the rest means nothing */
+    struct Buffer *next;
+} Touched;
+
 typedef struct Buffer {
     long refs;
     char *data;  /* aligned to 64 bytes, unless it lies in a file or another buffer */
@@ -16,10 +23,14 @@ typedef struct Buffer {
     enum { FROM_HEAP, FROM_PAGES, FROM_FILE, FROM_PARENT } origin;
     void *block;
     size_t block_size;
+    Touched touched;
 } Buffer;
 
 /* Uninitialised. Refuses at once what cannot fit in memory beside the other live buffers. */
 Buffer *buffer_new(Ctx *c, size_t size);
+
+/* Whether the budget lets so many more bytes stay in memory for long. */
+bool buffer_can_keep(size_t size);
 
 /* Sets the size of a buffer from buffer_new that has one owner, keeping its contents. `data`
  * may move. Pages cost nothing until they are written, so a reader may grow one as data comes. */

@@ -10,3 +10,6 @@ bool descriptor_write(Ctx *c, int fd, const char *bytes, size_t size);
 
 /* Makes an error of errno. Always false. */
 bool refuse_errno(Ctx *c);
+
+/* Says that a file is about to grow by `size` bytes. Refuses if its disk lacks the room. */
+bool descriptor_reserve(Ctx *c, int fd, uint64_t offset, uint64_t size);

@@ -1,12 +1,14 @@
-#include "io/descriptor.h"
+#include "base/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/memory.h"
 
 enum {
     MOST_AT_ONCE = 1 << 24, /* so that an interrupt is noticed */
@@ -63,5 +65,22 @@ bool descriptor_write(Ctx *c, int fd, const char *bytes, size_t size) {
         if (count < 0 && !may_retry(c, fd, POLLOUT)) return false;
         if (count > 0) bytes += count, size -= (size_t)count;
     }
+    return true;
+}
+
+bool descriptor_reserve(Ctx *c, int fd, uint64_t offset, uint64_t size) {
+    struct statvfs disk;
+    if (!fstatvfs(fd, &disk) && disk.f_blocks) {
+        double room = (double)disk.f_bfree * (double)disk.f_frsize;
+        if ((double)size > room)
+            return refuse(c, ERR_IO, "no space on the disk: it needs %s, and %s are free",
+                          size_text((double)size).text, size_text(room).text);
+    }
+#ifdef FALLOC_FL_KEEP_SIZE
+    /* Only for speed, as blocks allocated at once cost less. Real faults recur when writing. */
+    fallocate(fd, 0, (off_t)offset, (off_t)size);
+#else
+    (void)offset;
+#endif
     return true;
 }
