@@ -42,7 +42,7 @@ class Options(WithFiles):
     def test_bad_options(self):
         for pattern, *args in (
             ("unknown option '--frob'", "--frob"),
-            ("unknown option '--memory=1G'", "1", "--memory=1G"),
+            ("unknown option '--budget=1G'", "1", "--memory=1G"),
             ("unknown option '-z'", "1", "-z"),
             ("each short option alone", "1", "-qt"),
             ("-o needs a value", "1", "-o"),
@@ -50,6 +50,10 @@ class Options(WithFiles):
             ("threads must be", "1", "-j0"),
             ("threads must be", "1", "-j", "many"),
             ("threads must be", "1", "-j", "100000"),
+            *(
+                ("memory must be a size", "1", "--memory", size)
+                for size in ("", "64", "-1G", "1e9", "inf", "0x1p30", "M", "64X", "64MM", "1.2.3G")
+            ),
             ("seed must be", "1", "--seed", "-1"),
             ("seed must be", "1", "--seed", "99999999999999999999"),
             ("one -e or -f", "-e", "1", "-e", "2"),
