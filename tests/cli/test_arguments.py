@@ -42,7 +42,7 @@ class Options(WithFiles):
     def test_bad_options(self):
         for pattern, *args in (
             ("unknown option '--frob'", "--frob"),
-            ("unknown option '--budget=1G'", "1", "--memory=1G"),
+            ("unknown option '--budget=1G'", "1", "--budget=1G"),
             ("unknown option '-z'", "1", "-z"),
             ("each short option alone", "1", "-qt"),
             ("-o needs a value", "1", "-o"),
