@@ -91,6 +91,8 @@ test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
 	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread'
 
+include tests/fuzz/rules.mk
+
 bench: $(BUILD)/tns
 	tests/bench/run $(BUILD)/tns $(BENCH)
 

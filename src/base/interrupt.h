@@ -1,18 +1,25 @@
-/* interrupt.h: Ctrl-C as an ordinary error. A signal handler raises a flag; long work polls it. */
+/* interrupt.h: Ctrl-C as an ordinary error. A signal handler makes a request; long work polls for
+ * it. Tests can have one made at the nth poll, which costs other runs nothing. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "base/context.h"
 
-extern atomic_bool interrupt_flag;
+/* Which poll from now is the first to find a request: 1 while one stands, 0 for none. */
+extern atomic_long interrupt_due;
+
+/* 0 withdraws a request, made or yet to be made. */
+static inline void interrupt_at(long nth) { atomic_store(&interrupt_due, nth); }
 
 /* Safe in a signal handler. True if the last request is still unanswered. */
-static inline bool interrupt_request(void) { return atomic_exchange(&interrupt_flag, true); }
+static inline bool interrupt_request(void) { return atomic_exchange(&interrupt_due, 1) == 1; }
+
+__attribute__((cold)) bool interrupt_count_poll(void);
 
 /* Safe on any thread; leaves the request standing. */
 static inline bool interrupt_pending(void) {
-    return atomic_load_explicit(&interrupt_flag, memory_order_relaxed);
+    return atomic_load_explicit(&interrupt_due, memory_order_relaxed) && interrupt_count_poll();
 }
 
 /* Turns the request into an error. Always false. */

@@ -46,6 +46,6 @@ void signals_install(void) {
 
 void signals_set_waiting(bool waiting) {
     set_reminder(false);
-    atomic_store(&interrupt_flag, false);
+    interrupt_at(0);
     repl_is_waiting = waiting;
 }

@@ -8,7 +8,7 @@
 
 typedef enum { HEADER_GUESS, HEADER_PRESENT, HEADER_ABSENT } Header;
 
-typedef struct {
+typedef struct ReadOptions {
     bool has_dtype;
     DType dtype; /* of the result: text and untyped bytes are read as it, the rest is converted */
     bool has_shape;

@@ -101,8 +101,12 @@ static Value read_all(Ctx *c, Reader *reader) {
     return all;
 }
 
+Value file_load_with(Ctx *c, const Session *session, const char *path, ReadOptions options) {
+    return read_all(c, open_with(c, session, path, options));
+}
+
 Value file_load(Ctx *c, const Session *session, const char *path) {
-    return read_all(c, file_open(c, session, path));
+    return file_load_with(c, session, path, (ReadOptions){0});
 }
 
 /* Writing */
@@ -203,7 +207,7 @@ static Value builtin_load(Ctx *c, const Call *call) {
         (value_is_none(args[HEADER]) || value_to_header(c, args[HEADER], &o.header)) &&
         value_to_skip(c, args[SKIP], &o.skip) &&
         (!o.has_shape || value_to_ints(c, args[SHAPE], "a size", &o.shape));
-    return ok ? read_all(c, open_with(c, call->session, path, o)) : FAILURE;
+    return ok ? file_load_with(c, call->session, path, o) : FAILURE;
 }
 
 /* Text and binary never mix on standard output. */

@@ -5,11 +5,14 @@
 
 #include "lang/builtin.h"
 
+typedef struct ReadOptions ReadOptions; /* of io/format.h */
+
 /* Whether a path ends as data files do: ".npy", ".CSV", ".tsv.gz". */
 bool path_names_data(const char *path);
 
 /* All that a file holds. Several arrays, one after another, give a tuple. */
 Value file_load(Ctx *c, const Session *session, const char *path);
+Value file_load_with(Ctx *c, const Session *session, const char *path, ReadOptions options);
 
 /* The same, a value at a time, each as soon as it has arrived: .npy may give several, and any other
  * format gives one. The first read of an empty file is an error. At the end `*v` is FAILURE and

@@ -1,0 +1,7 @@
+/* Zip archives, and the arrays in them. */
+#include "reader.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const ReadOptions ways[] = {{0}, {READ_AS(DT_F32)}};
+    return fuzz_reader(data, size, npz_format.recognise, ways, COUNT_OF(ways));
+}

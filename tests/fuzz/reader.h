@@ -1,0 +1,13 @@
+/* reader.h: loads the same bytes from a mapped file and from a pipe, and computes all that they
+ * hold. Both must give the same values, or both an error. */
+#pragma once
+
+#include "io/format.h"
+#include "trial.h"
+
+#define READ_AS(type) .has_dtype = true, .dtype = (type)
+
+/* The first byte of `data` picks one of the `ways` to read the rest. What `accepts` turns down is
+ * left to the target of another format. */
+int fuzz_reader(const uint8_t *data, size_t size, bool (*accepts)(Bytes file),
+                const ReadOptions *ways, size_t way_count);

@@ -1,0 +1,23 @@
+/* trial.h: an interpreter that lives for one input, on a small memory budget. Whatever the input,
+ * each step must give a value or an error, never both, and nothing may be left allocated. */
+#pragma once
+
+#include "lang/interp.h"
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+typedef struct {
+    Ctx c;
+    Interp *interp;
+} Trial;
+
+void trial_begin(Trial *trial);
+
+/* Checks that there is an error just if a step was not `ok`, reports it, and gives its kind. */
+ErrorKind trial_conclude(Trial *trial, bool ok);
+
+void trial_end(Trial *trial);
+
+/* Unless the promise holds, ends the process so that libFuzzer keeps the input. */
+void require(bool holds, const char *promise);
