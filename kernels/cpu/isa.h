@@ -33,7 +33,7 @@
 #define K(name) PASTE(name##_, DT)
 
 typedef uint8_t TypeBOOL, TypeU8;
-typedef uint16_t TypeU16, TypeF16;
+typedef uint16_t TypeU16;
 typedef uint32_t TypeU32;
 typedef uint64_t TypeU64;
 typedef int8_t TypeI8;

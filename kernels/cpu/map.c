@@ -44,7 +44,8 @@ enum { SLOW = 20 }; /* ops of this cost are calls, which do not vectorise */
 INSTALL(map) {
 #define INSTALL_TYPE(dt) install_##dt(table);
     INSTALL_TYPE(BOOL)
-    EACH_NUMBER(INSTALL_TYPE) /* A choice only moves bits. */
-    table->map[OP_where][DT_F16] = table->map[OP_where][DT_U16];
-    table->map[OP_where][DT_C64] = table->map[OP_where][DT_U64];
+    EACH_NUMBER(INSTALL_TYPE)
+    for (DType t = 0; t < DTYPE_COUNT; t++) /* a choice only moves bits */
+        if (t == DT_C64 || dtypes[t].compute != t)
+            table->map[OP_where][t] = table->map[OP_where][dtype_of_bits(dtype_size(t))];
 }

@@ -90,7 +90,8 @@ static bool holds_record(Value v) {
 }
 
 static bool save(Ctx *c, const Results *r, const char *path, Value v) {
-    return format_is(r, "text") ? rows_save(c, path, v) : file_save(c, path, r->format, v);
+    return format_is(r, "text") ? rows_save(c, path, v)
+                                : file_save(c, r->session, path, r->format, v);
 }
 
 /* A reader would take archives that follow one another for the last one alone. */

@@ -86,7 +86,9 @@ static bool describe(Ctx *c, Tensor *t, Statistics *s) {
 
 bool statistics_of(Ctx *c, Tensor *t, Statistics *s) {
     bool is_complex = dtype_kind(t->dtype) == KIND_COMPLEX;
-    Tensor *real = is_complex ? tensor_unary(c, OP_abs, t) : tensor_retain(t);
+    /* Some narrow floats have no infinity to mask with. */
+    Tensor *real =
+        is_complex ? tensor_unary(c, OP_abs, t) : tensor_cast(c, t, dtype_standard(t->dtype));
     bool ok = real && describe(c, real, s);
     tensor_release(real);
     return ok;

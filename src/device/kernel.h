@@ -22,6 +22,7 @@ enum { FOLD_LANES = 16, FOLD_PIECE = 1 << 14 };
 
 typedef enum {
     STEP_LOAD,     /* from operands[slot] */
+    STEP_UNPACK,   /* a load from packed elements; the layout still counts elements */
     STEP_IOTA,     /* the index that a load from operands[slot] would read */
     STEP_CONSTANT, /* constants[slot] */
     STEP_MAP,

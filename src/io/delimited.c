@@ -24,7 +24,8 @@ static bool end_cell(Ctx *c, Sheet *sheet) {
 /* Bools are 0 and 1, which every reader of numbers takes. */
 static bool write_number(Ctx *c, Sheet *sheet, DType dtype, const char *element) {
     char digits[NUMBER_TEXT_MAX];
-    size_t length = number_text(digits, dtype == DT_BOOL ? DT_U8 : dtype, element, DIGITS_EXACT);
+    size_t length =
+        number_text(digits, dtype_kind(dtype) == KIND_BOOL ? DT_U8 : dtype, element, DIGITS_EXACT);
     return output_write(c, sheet->writing->output, digits, length) && end_cell(c, sheet);
 }
 

@@ -88,6 +88,27 @@ const Format *format_open(Ctx *c, Reading *reading, const char *path) {
     return fail(c, ERR_VALUE, "%s= is for delimited text, and this is %s", unused, format->name);
 }
 
+/* `seen` has a bit for each dtype that the note has named. */
+static bool widen(Ctx *c, const Format *format, Item *item, Text *note, uint32_t *seen) {
+    for (size_t i = 0; item_has_members(item) && i < item->count; i++)
+        if (!widen(c, format, &item->members[i], note, seen)) return false;
+    if (item->kind != ITEM_ARRAY) return true;
+    DType own = item->array->dtype, wider = format->saved_as(item->array);
+    if (wider == own) return true;
+    if (!(*seen >> own & 1) && !text_printf(c, note, "%s%s as %s", *seen ? ", " : "saved ",
+                                            dtype_name(own), dtype_name(wider)))
+        return false;
+    *seen |= 1U << own;
+    return tensor_replace(&item->array, tensor_cast(c, item->array, wider));
+}
+
+bool format_widen(Ctx *c, const Format *format, Item *item, Text *note) {
+    uint32_t seen = 0;
+    return !format->saved_as ||
+           (widen(c, format, item, note, &seen) &&
+            (!seen || text_printf(c, note, ", widened exactly for .%s", format->name)));
+}
+
 static bool write_gzipped(Ctx *c, const Format *format, Writing writing, const Item *item) {
     writing.output = deflater_open(c, writing.output, true);
     return writing.output && deflater_close(c, writing.output, format->write(c, &writing, item));
@@ -111,6 +132,9 @@ static bool pass_on(Ctx *c, void *output, const void *bytes, size_t size) {
 }
 
 bool write_elements(Ctx *c, const Writing *writing, Tensor *t) {
-    return output_reserve(c, writing->output, tensor_byte_count(t)) &&
-           writing->stream(c, t, pass_on, writing->output);
+    Tensor *bytes = dtype_is_packed(t->dtype) ? tensor_pack(c, t) : tensor_retain(t);
+    bool ok = bytes && output_reserve(c, writing->output, tensor_byte_count(t)) &&
+              writing->stream(c, bytes, pass_on, writing->output);
+    tensor_release(bytes);
+    return ok;
 }

@@ -46,6 +46,9 @@ typedef struct {
     bool (*recognise)(Bytes head);
     bool (*read)(Ctx *c, Reading *reading, Item *item);
     bool (*write)(Ctx *c, const Writing *writing, const Item *item);
+    /* The dtype that `write` wants an array in: its own, or one that holds all its values. May be
+     * NULL, if any will do. */
+    DType (*saved_as)(const Tensor *t);
 } Format;
 
 extern const Format npy_format, npz_format, safetensors_format, json_format, csv_format, tsv_format,
@@ -60,12 +63,13 @@ bool path_is_gzip(const char *path);
 /* Opens a file and finds its format. Close `reading->input` afterwards, even if this fails. */
 const Format *format_open(Ctx *c, Reading *reading, const char *path);
 
+/* Widens the arrays in `item` whose dtype the format cannot name, and says so in `note`. */
+bool format_widen(Ctx *c, const Format *format, Item *item, Text *note);
+
 /* Replaces a file with `item`. `writing->output` is set here. */
 bool format_save(Ctx *c, const Format *format, Writing writing, const char *path, const Item *item);
 
-/* Writes the elements of `t` as they lie in memory. */
+/* Writes the elements of `t` end to end. */
 bool write_elements(Ctx *c, const Writing *writing, Tensor *t);
 
-static inline uint64_t tensor_byte_count(const Tensor *t) {
-    return (uint64_t)t->size * dtype_size(t->dtype);
-}
+static inline uint64_t tensor_byte_count(const Tensor *t) { return dtype_bytes(t->dtype, t->size); }

@@ -65,7 +65,7 @@ static bool find_void_dtype(Ctx *c, Reading *reading, uint64_t size, DType *dtyp
         return refuse(
             c, ERR_TYPE,
             "its elements are untyped (V%" PRIu64 "): say what they are with dtype=", size);
-    return !dtype_available(DT_BF16) || reading->note.length ||
+    return reading->note.length ||
            text_puts(c, &reading->note, "took its untyped 2-byte elements for bf16");
 }
 
@@ -154,6 +154,8 @@ static bool npy_read(Ctx *c, Reading *reading, Item *item) {
 
 /* Writing */
 
+DType npy_saved_as(const Tensor *t) { return dtype_standard(t->dtype); }
+
 bool npy_make_header(Ctx *c, const Tensor *t, Text *header) {
     size_t size = dtype_size(t->dtype);
     bool ok = text_add(c, header, SIGNATURE "\1\0\0\0", LENGTH_AT + 2) &&
@@ -205,6 +207,7 @@ const Format npy_format = {
     .name = "npy",
     .suffixes = {".npy"},
     .repeats = true,
+    .saved_as = npy_saved_as,
     .recognise = npy_recognise,
     .read = npy_read,
     .write = npy_write,

@@ -110,6 +110,7 @@ static bool npz_write(Ctx *c, const Writing *writing, const Item *item) {
 const Format npz_format = {
     .name = "npz",
     .suffixes = {".npz"},
+    .saved_as = npy_saved_as,
     .recognise = zip_recognise,
     .read = npz_read,
     .write = npz_write,

@@ -14,13 +14,10 @@ static bool fit_shape(Ctx *c, Shape *shape, DType dtype, uint64_t present) {
         *open = 1;
     }
     uint64_t size;
-    if (!stored_size(c, shape, dtype_size(dtype), &size)) return false;
+    if (!stored_dense_size(c, shape, dtype, &size)) return false;
     if (open && size) {
-        *open = (int64_t)(present / size);
-        return present % size == 0 ||
-               refuse(c, ERR_IO,
-                      "%" PRIu64 " bytes are left over: %" PRIu64 " is no multiple of %" PRIu64,
-                      present % size, present, size);
+        *open = (int64_t)(present * 8 / (uint64_t)dtypes[dtype].bits) / shape_size(shape);
+        if (!stored_dense_size(c, shape, dtype, &size)) return false;
     }
     if (present < size) return refuse_cut_short(c, type_text(dtype, shape).text, size, present);
     return present == size || refuse(c, ERR_IO, "%" PRIu64 " bytes are left over after %s",
@@ -36,10 +33,8 @@ static bool raw_read(Ctx *c, Reading *reading, Item *item) {
     bool ok = options->skip <= bytes->size
                   ? fit_shape(c, &shape, options->dtype, bytes->size - options->skip)
                   : refuse_cut_short(c, "skip=", options->skip, bytes->size);
-    if (ok) {
-        Stored stored = stored_dense(options->dtype, &shape, options->skip);
-        ok = item_set_array(item, stored_array(c, bytes, &stored, options));
-    }
+    ok = ok && item_set_array(
+                   item, stored_dense(c, bytes, options->skip, options->dtype, &shape, options));
     buffer_release(bytes);
     return ok;
 }

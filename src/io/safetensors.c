@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "io/byte_floats.h"
 #include "io/json_scan.h"
 #include "io/stored.h"
 
@@ -21,6 +22,14 @@ static const char *const dtype_names[DTYPE_COUNT] = {
 
 /* Reading */
 
+typedef Tensor *Decoder(Ctx *c, Tensor *codes);
+
+static const struct {
+    const char *name;
+    Decoder *decode;
+} byte_floats[] = {
+    {"F8_E8M0", decode_e8m0}, {"F8_E4M3FNUZ", decode_e4m3fnuz}, {"F8_E5M2FNUZ", decode_e5m2fnuz}};
+
 typedef struct {
     uint64_t begin, end;
 } Extent;
@@ -33,7 +42,7 @@ typedef struct {
 
 typedef struct {
     Json json;
-    const ReadOptions *options;
+    Reading *reading;
     Buffer *data;
     Extent *extents;
     size_t count, capacity;
@@ -85,25 +94,45 @@ static bool read_description(Json *json, Description *d) {
     return true;
 }
 
+/* The type of the elements as they lie, and what must then decode them, if anything. */
+static bool find_dtype(Bytes name, DType *dtype, Decoder **decode) {
+    for (*dtype = 0; *dtype < DTYPE_COUNT; ++*dtype)
+        if (dtype_names[*dtype] && bytes_are(name, dtype_names[*dtype])) return true;
+    *dtype = DT_U8;
+    for (size_t i = 0; i < COUNT_OF(byte_floats); i++)
+        if (bytes_are(name, byte_floats[i].name)) *decode = byte_floats[i].decode;
+    return *decode != NULL;
+}
+
+static Tensor *widen_byte_floats(Ctx *c, const Parser *p, const Description *d, Decoder *decode) {
+    const ReadOptions *options = &p->reading->options;
+    Text *note = &p->reading->note;
+    if (!options->has_dtype && !note->length &&
+        !text_puts(c, note, "widened its E8M0 and FNUZ tensors exactly to f32"))
+        return NULL;
+    Tensor *t = stored_dense(c, p->data, d->extent.begin, DT_U8, &d->shape, &(ReadOptions){0});
+    tensor_replace(&t, decode(c, t));
+    if (options->has_dtype) tensor_replace(&t, tensor_cast(c, t, options->dtype));
+    return t;
+}
+
 static bool make_tensor(Ctx *c, const Parser *p, const Description *d, Item *item) {
     if (d->extent.end > p->data->size)
         return refuse_cut_short(c, "the data", d->extent.end, p->data->size);
-    DType dtype = 0;
-    while (dtype < DTYPE_COUNT &&
-           !(dtype_names[dtype] && bytes_are(text_bytes(&d->dtype), dtype_names[dtype])))
-        dtype++;
-    if (dtype == DTYPE_COUNT || !dtype_available(dtype)) {
-        refuse(c, ERR_TYPE, "arrays of %s are not supported",
-               dtype < DTYPE_COUNT ? dtype_name(dtype) : excerpt(text_bytes(&d->dtype)).text);
+    DType dtype;
+    Decoder *decode = NULL;
+    if (!find_dtype(text_bytes(&d->dtype), &dtype, &decode)) {
+        refuse(c, ERR_TYPE, "arrays of %s are not supported", excerpt(text_bytes(&d->dtype)).text);
         return item_defer_error(c, item);
     }
     uint64_t size, given = d->extent.end - d->extent.begin;
-    if (!stored_size(c, &d->shape, dtype_size(dtype), &size)) return false;
+    if (!stored_dense_size(c, &d->shape, dtype, &size)) return false;
     if (size != given)
         return refuse(c, ERR_IO, "%s takes %" PRIu64 " bytes, but its data_offsets span %" PRIu64,
                       type_text(dtype, &d->shape).text, size, given);
-    Stored stored = stored_dense(dtype, &d->shape, d->extent.begin);
-    return item_set_array(item, stored_array(c, p->data, &stored, p->options));
+    return item_set_array(item, decode ? widen_byte_floats(c, p, d, decode)
+                                       : stored_dense(c, p->data, d->extent.begin, dtype, &d->shape,
+                                                      &p->reading->options));
 }
 
 static bool read_tensor(Ctx *c, Parser *p, Item *item) {
@@ -164,7 +193,7 @@ static bool safetensors_read(Ctx *c, Reading *reading, Item *item) {
     Buffer *header = input_take(c, in, length, "the header");
     if (!header) return false;
     Parser parser = {.json = {c, buffer_bytes(header), buffer_bytes(header)},
-                     .options = &reading->options,
+                     .reading = reading,
                      .data = input_take_rest(c, in)};
     bool ok = parser.data && read_tensors(c, &parser, item);
     mem_free(parser.extents);
@@ -174,6 +203,12 @@ static bool safetensors_read(Ctx *c, Reading *reading, Item *item) {
 }
 
 /* Writing. There can be no padding between tensors, so the widest types go first to align all. */
+
+/* It has no 4-bit or 1-bit integers, and an F4 tensor must fill its last byte. */
+static DType safetensors_saved_as(const Tensor *t) {
+    if (t->dtype == DT_F4E2M1 && t->size % 2) return DT_F8E4M3;
+    return dtype_names[t->dtype] ? t->dtype : dtype_standard(t->dtype);
+}
 
 static bool describe(Ctx *c, Text *header, const Item *member, uint64_t begin) {
     const Tensor *t = member->array;
@@ -232,4 +267,5 @@ const Format safetensors_format = {
     .recognise = safetensors_recognise,
     .read = safetensors_read,
     .write = safetensors_write,
+    .saved_as = safetensors_saved_as,
 };

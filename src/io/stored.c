@@ -2,13 +2,6 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are used as they lie");
 
-Stored stored_dense(DType dtype, const Shape *shape, size_t offset) {
-    Stored stored = {.dtype = dtype, .layout = layout_dense(shape)};
-    for (int i = 0; i < shape->rank; i++) stored.layout.strides[i] *= (int64_t)dtype_size(dtype);
-    stored.layout.offset = (int64_t)offset;
-    return stored;
-}
-
 bool stored_size(Ctx *c, const Shape *shape, uint64_t item_size, uint64_t *size) {
     /* The axes of an empty array have strides too, so they must not overflow either. */
     uint64_t span = item_size ? item_size : 1;
@@ -18,6 +11,12 @@ bool stored_size(Ctx *c, const Shape *shape, uint64_t item_size, uint64_t *size)
     if (!fits || span > INT64_MAX / 16)
         return refuse(c, ERR_LIMIT, "the shape is too large: no file can hold so many elements");
     *size = (uint64_t)shape_size(shape) * item_size;
+    return true;
+}
+
+bool stored_dense_size(Ctx *c, const Shape *shape, DType dtype, uint64_t *size) {
+    if (!stored_size(c, shape, dtype_size(dtype), size)) return false;
+    *size = dtype_bytes(dtype, shape_size(shape));
     return true;
 }
 
@@ -48,9 +47,8 @@ static Tensor *view_units(Ctx *c, Buffer *bytes, Layout layout, size_t size, DTy
     return t;
 }
 
-static Tensor *decode(Ctx *c, Buffer *bytes, const Stored *stored) {
+static Tensor *decode(Ctx *c, Buffer *bytes, const Stored *stored, DType dtype) {
     const Layout *layout = &stored->layout;
-    DType dtype = stored->dtype == DT_BOOL ? DT_U8 : stored->dtype;
     if (!shape_size(&layout->shape)) return tensor_full(c, dtype, &layout->shape, (Scalar){0});
 
     size_t size = dtype_size(dtype), word = dtype_size(dtype_real(dtype));
@@ -70,11 +68,33 @@ static Tensor *decode(Ctx *c, Buffer *bytes, const Stored *stored) {
     return t;
 }
 
-Tensor *stored_array(Ctx *c, Buffer *bytes, const Stored *stored, const ReadOptions *options) {
-    if (!dtype_available(stored->dtype))
-        return fail(c, ERR_TYPE, "arrays of %s are not supported", dtype_name(stored->dtype));
-    Tensor *t = decode(c, bytes, stored);
-    if (stored->dtype == DT_BOOL) tensor_replace(&t, tensor_cast(c, t, DT_BOOL));
+/* Takes `t`. */
+static Tensor *as_asked(Ctx *c, Tensor *t, const ReadOptions *options) {
     if (options->has_dtype) tensor_replace(&t, tensor_cast(c, t, options->dtype));
     return t;
+}
+
+Tensor *stored_array(Ctx *c, Buffer *bytes, const Stored *stored, const ReadOptions *options) {
+    DType dtype = stored->dtype;
+    bool has_spare_bits = dtype == DT_BOOL || dtype_is_packed(dtype); /* they may be set */
+    Tensor *t = decode(c, bytes, stored, has_spare_bits ? DT_U8 : dtype);
+    if (has_spare_bits) {
+        tensor_replace(&t, tensor_cast(c, t, dtype_kind(dtype) == KIND_BOOL ? dtype : DT_U4));
+        tensor_replace(&t, tensor_bitcast(c, t, dtype));
+    }
+    return as_asked(c, t, options);
+}
+
+Tensor *stored_dense(Ctx *c, Buffer *bytes, size_t offset, DType dtype, const Shape *shape,
+                     const ReadOptions *options) {
+    if (dtype_is_packed(dtype)) {
+        Shape flat = {1, {(int64_t)dtype_bytes(dtype, shape_size(shape))}};
+        Tensor *t = stored_dense(c, bytes, offset, DT_U8, &flat, &(ReadOptions){0});
+        tensor_replace(&t, tensor_unpack(c, t, dtype, shape));
+        return as_asked(c, t, options);
+    }
+    Stored stored = {.dtype = dtype, .layout = layout_dense(shape)};
+    for (int i = 0; i < shape->rank; i++) stored.layout.strides[i] *= (int64_t)dtype_size(dtype);
+    stored.layout.offset = (int64_t)offset;
+    return stored_array(c, bytes, &stored, options);
 }

@@ -11,11 +11,15 @@ typedef struct {
     Layout layout; /* in bytes, not elements; within the buffer, and no stride is negative */
 } Stored;
 
-/* Little-endian and row-major, from byte `offset` on. */
-Stored stored_dense(DType dtype, const Shape *shape, size_t offset);
-
-/* The array, converted if `options` asks for a dtype. */
+/* The array, converted if `options` asks for a dtype. Even a packed type takes a byte an element.
+ */
 Tensor *stored_array(Ctx *c, Buffer *bytes, const Stored *stored, const ReadOptions *options);
+
+/* The same for elements that lie end to end from byte `offset` on: little-endian, row-major, and
+ * packed if their type is. */
+Tensor *stored_dense(Ctx *c, Buffer *bytes, size_t offset, DType dtype, const Shape *shape,
+                     const ReadOptions *options);
 
 /* The bytes that such an array takes. False, with an error, if that is beyond any file. */
 bool stored_size(Ctx *c, const Shape *shape, uint64_t item_size, uint64_t *size);
+bool stored_dense_size(Ctx *c, const Shape *shape, DType dtype, uint64_t *size);

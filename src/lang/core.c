@@ -203,7 +203,7 @@ static bool compute(Ctx *c, Value v) {
         if (!compute(c, v.tuple->items[i])) return false;
     for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
         if (!compute(c, record_at(c, v.record, i))) return false;
-    return v.kind != V_ARRAY || tensor_compute(c, v.array);
+    return v.kind != V_ARRAY || tensor_keep(c, v.array);
 }
 
 static Value eval(Ctx *c, const Call *call) {

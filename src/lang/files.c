@@ -139,7 +139,8 @@ static bool holds_record(const Item *item) {
     return item->kind == ITEM_RECORD;
 }
 
-static bool save_with(Ctx *c, const char *path, const Format *format, bool compress, Value v) {
+static bool save_with(Ctx *c, const Session *session, const char *path, const Format *format,
+                      bool compress, Value v) {
     if (!format && !file_check_target(c, path)) return false;
     Item item = {0};
     bool ok = value_to_item(c, v, &item);
@@ -149,13 +150,17 @@ static bool save_with(Ctx *c, const char *path, const Format *format, bool compr
         ok = refuse(c, ERR_VALUE, "compress= is for .npz; to compress %s, end its name with .gz",
                     format->name);
     Writing writing = {.stream = tensor_stream, .compress = compress};
-    ok = ok && (format_save(c, format, writing, path, &item) || blame_target(c, path));
+    Text note = {0};
+    ok = ok && format_widen(c, format, &item, &note) &&
+         (format_save(c, format, writing, path, &item) || blame_target(c, path));
+    if (ok && note.length) session_note(session, "%s", note.bytes);
+    text_free(&note);
     item_free(&item);
     return ok;
 }
 
-bool file_save(Ctx *c, const char *path, const char *format, Value v) {
-    return save_with(c, path, format ? format_named(format) : NULL, false, v);
+bool file_save(Ctx *c, const Session *session, const char *path, const char *format, Value v) {
+    return save_with(c, session, path, format ? format_named(format) : NULL, false, v);
 }
 
 /* Built-ins */
@@ -169,7 +174,7 @@ static const char *value_to_path(Ctx *c, Value v) {
 }
 
 static bool value_to_flag(Ctx *c, Value v, const char *name, bool *flag) {
-    if (v.kind == V_BOOL || (v.kind == V_ARRAY && v.array->dtype == DT_BOOL))
+    if (v.kind == V_BOOL || (v.kind == V_ARRAY && dtype_kind(v.array->dtype) == KIND_BOOL))
         return value_to_bool(c, v, flag);
     return refuse(c, ERR_TYPE, "%s= must be true or false, not %s", name, value_type(v).text);
 }
@@ -228,7 +233,7 @@ static Value builtin_save(Ctx *c, const Call *call) {
     bool compress = false;
     bool ok = path && value_to_flag(c, call->args[2], "compress", &compress) &&
               (!is_standard(path) || claim_standard_output(c, call->session)) &&
-              save_with(c, path, NULL, compress, call->args[1]);
+              save_with(c, call->session, path, NULL, compress, call->args[1]);
     return ok ? NONE : FAILURE;
 }
 

@@ -32,7 +32,7 @@ bool file_check_target(Ctx *c, const char *path);
 /* Writes `v` in the format of that name or, given NULL, the one that the suffix names. Standard
  * output, devices and pipes need neither: they get .npz if `v` holds a record, and else .npy.
  * A file is replaced whole or not at all. Standard output is flushed first. */
-bool file_save(Ctx *c, const char *path, const char *format, Value v);
+bool file_save(Ctx *c, const Session *session, const char *path, const char *format, Value v);
 
 /* load, save and glob. */
 extern const Builtin file_builtins[];

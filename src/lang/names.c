@@ -119,8 +119,7 @@ void interp_visit_names(Interp *interp, void (*visit)(void *, const char *), voi
         if (value_ok(interp->symbols[i]->variable)) visit(state, interp->symbols[i]->name->bytes);
     builtins_visit(interp->c, visit_builtin_name, &(NameVisitor){visit, state});
     for (size_t i = 0; i < COUNT_OF(constants); i++) visit(state, constants[i].name);
-    for (DType t = 0; t < DTYPE_COUNT; t++)
-        if (dtype_available(t)) visit(state, dtype_name(t));
+    for (DType t = 0; t < DTYPE_COUNT; t++) visit(state, dtype_name(t));
 }
 
 /* Names that mean nothing */

@@ -16,6 +16,9 @@ void engine_stop(Ctx *c);
 /* Computes `t` now. A view of stored data stays a view. */
 bool tensor_compute(Ctx *c, Tensor *t);
 
+/* The same for an array that is to be kept: a packed type is stored packed. */
+bool tensor_keep(Ctx *c, Tensor *t);
+
 /* The elements in row-major order, aligned, in host memory. They are valid until `t` is
  * released or the engine next computes something. */
 const void *tensor_elements(Ctx *c, Tensor *t);

@@ -18,9 +18,11 @@ static void print_stored(FILE *out, const Tensor *t) {
 static void print_value(FILE *out, const Launch *launch, const Step *step) {
     switch ((StepKind)step->kind) {
     case STEP_LOAD:
+    case STEP_UNPACK:
     case STEP_IOTA:
-        print_list(out, step->kind == STEP_LOAD ? "load, strides" : "index, strides",
-                   launch->operands[step->slot].layout.strides, launch->shape.rank);
+        fputs(step->kind == STEP_LOAD ? "load" : step->kind == STEP_IOTA ? "index" : "unpack", out);
+        print_list(out, ", strides", launch->operands[step->slot].layout.strides,
+                   launch->shape.rank);
         return;
     case STEP_CONSTANT:
         fprintf(out, "%g", scalar_to_double(step->dtype, launch->constants[step->slot]));

@@ -113,8 +113,11 @@ static int emit_constant(Plan *p, Tensor *t) {
 }
 
 static int emit_leaf(Plan *p, Tensor *t, Path path) {
-    Buffer *buffer = t->kind == NODE_DATA ? t->buffer : NULL;
-    Step leaf = {buffer ? STEP_LOAD : STEP_IOTA, t->dtype, .per_row = is_per_row(p, path)};
+    Tensor *stored = node_unpacks(t) ? t->inputs[0] : t;
+    Buffer *buffer = stored->kind == NODE_DATA ? stored->buffer : NULL;
+    if (stored != t && !buffer) return need(p, stored);
+    StepKind kind = stored != t ? STEP_UNPACK : buffer ? STEP_LOAD : STEP_IOTA;
+    Step leaf = {kind, t->dtype, .per_row = is_per_row(p, path)};
     const Layout *access = &p->accesses[path.access];
     for (int i = 0; i < p->program.count; i++) {
         const Step *step = &p->program.steps[i];
@@ -124,7 +127,7 @@ static int emit_leaf(Plan *p, Tensor *t, Path path) {
         if (operand->buffer == buffer && same_layout(&operand->layout, access)) return i;
     }
     leaf.slot = (uint8_t)add_operand(p, buffer, t->dtype, access, NULL);
-    if (buffer) p->sources[leaf.slot] = t;
+    if (kind == STEP_LOAD) p->sources[leaf.slot] = t;
     return add_step(p, leaf);
 }
 
@@ -288,7 +291,8 @@ static bool is_full(const Plan *p) {
 static int emit_new(Plan *p, Tensor *t, Path path) {
     /* A map takes a constant of rank 0 with no view, and that may have been stored since. */
     if (t->kind == NODE_CONSTANT || (t->kind == NODE_DATA && !t->rank)) return emit_constant(p, t);
-    if (t->kind == NODE_DATA || t->kind == NODE_IOTA) return emit_leaf(p, t, path);
+    if (t->kind == NODE_DATA || t->kind == NODE_IOTA || node_unpacks(t))
+        return emit_leaf(p, t, path);
     if (t->kind == NODE_VIEW) return emit_view(p, t, path);
     if (t->kind == NODE_REDUCE) return emit_fold(p, t, path);
     return node_is_elementwise(t) ? emit_elementwise(p, t, path) : need(p, t);

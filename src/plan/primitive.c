@@ -27,6 +27,7 @@ static bool as_arrays(Ctx *c, Tensor *const *inputs, int count, Array *arrays) {
 }
 
 static Buffer *run_bitcast(Ctx *c, Tensor *t) {
+    if (dtype_is_packed(t->inputs[0]->dtype)) return pack_elements(c, t->inputs[0]);
     Array in;
     if (!make_dense(c, t->inputs[0]) || !as_array(c, t->inputs[0], &in)) return NULL;
     return buffer_slice(c, in.buffer, (size_t)(array_start(&in) - in.buffer->data), node_bytes(t));

@@ -39,5 +39,8 @@ bool write_region(Ctx *c, Tensor *t, Buffer *out, const Layout *region);
 /* Computes a node that is no part of any fused kernel. */
 Buffer *run_primitive(Ctx *c, Tensor *t);
 
+/* The bytes of tensor_pack(t). */
+Buffer *pack_elements(Ctx *c, Tensor *t);
+
 /* Checks the indices of a SCATTER node without running it. */
 bool check_scatter(Ctx *c, Tensor *t);

@@ -8,8 +8,6 @@ const DTypeInfo dtypes[DTYPE_COUNT] = {
 #include "tensor/dtypes.def"
 };
 
-bool dtype_available(DType t) { return dtypes[t].compute == t || t == DT_F16; }
-
 static bool spells(const char *word, const char *text, size_t length) {
     return strlen(word) == length && memcmp(word, text, length) == 0;
 }
@@ -24,13 +22,15 @@ bool dtype_find(const char *name, size_t length, DType *found) {
     return false;
 }
 
-/* Whether `wide` can stand for every value of `narrow`. As in NumPy, f64 stands for any integer. */
+/* Whether `wide` can stand for every value of `narrow`. As in NumPy, f64 stands for any integer,
+ * and as in ml_dtypes, any float for the integers of a byte. */
 static bool holds(DType wide, DType narrow) {
     const DTypeInfo *w = &dtypes[wide], *n = &dtypes[narrow];
     if (w->kind < n->kind) return false;
     if (n->kind == KIND_BOOL) return true;
     if (dtype_is_integer(wide)) return w->kind == n->kind ? w->bits >= n->bits : w->bits > n->bits;
-    if (dtype_is_integer(narrow)) return w->mantissa_bits >= (n->bits < 64 ? n->bits : 53);
+    if (dtype_is_integer(narrow))
+        return n->bits <= 8 || w->mantissa_bits >= (n->bits < 64 ? n->bits : 53);
     return w->mantissa_bits >= n->mantissa_bits && w->exponent_bits >= n->exponent_bits;
 }
 
@@ -40,7 +40,7 @@ DType dtype_promote(DType a, DType b) {
     if (a == b) return a;
     if (is_tiny_float(a) && is_tiny_float(b)) return DT_F32;
     DType t = 0;
-    while (!(dtype_available(t) || t == a || t == b) || !holds(t, a) || !holds(t, b)) t++;
+    while (!(dtype_standard(t) == t || t == a || t == b) || !holds(t, a) || !holds(t, b)) t++;
     return t;
 }
 

@@ -28,9 +28,16 @@ static inline bool dtype_is_integer(DType t) {
     return dtype_kind(t) == KIND_UNSIGNED || dtype_kind(t) == KIND_SIGNED;
 }
 static inline bool dtype_is_inexact(DType t) { return dtype_kind(t) >= KIND_FLOAT; }
+static inline bool dtype_is_packed(DType t) { return dtypes[t].bits < 8; }
 
-/* Whether arrays of this type can exist: NumPy's 14 can. */
-bool dtype_available(DType t);
+/* The bytes that `count` elements take end to end, as in a file. */
+static inline uint64_t dtype_bytes(DType t, int64_t count) {
+    if (!dtype_is_packed(t)) return (uint64_t)count * dtype_size(t);
+    return ((uint64_t)count * (uint64_t)dtypes[t].bits + 7) / 8;
+}
+
+/* The type itself if it is one of NumPy's 14, and else the one of those that it computes in. */
+static inline DType dtype_standard(DType t) { return t == DT_F16 ? t : dtypes[t].compute; }
 
 /* By short or long name. */
 bool dtype_find(const char *name, size_t length, DType *found);
@@ -48,8 +55,8 @@ DType dtype_of_bits(size_t size); /* the unsigned type of 1, 2, 4 or 8 bytes */
 /* One element, held as an array would hold it. Unused bytes are zero. */
 typedef union {
     unsigned char bytes[16]; /* first, so that {0} clears all of it */
-    uint8_t u8;              /* bool too: 0 or 1 */
-    uint16_t u16;            /* f16 too */
+    uint8_t u8;              /* bool too, and the floats and packed types that fit */
+    uint16_t u16;            /* f16 and bf16 too */
     uint32_t u32;
     uint64_t u64;
     int8_t i8;

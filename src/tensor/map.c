@@ -80,9 +80,8 @@ static Tensor *cheap_power(Ctx *c, Tensor *x, const Tensor *exponent) {
 }
 
 /* Converts before broadcasting, so that each element is converted once. */
-static Tensor *prepare(Ctx *c, Tensor *t, DType dtype, DType compute, const Shape *shape) {
+static Tensor *prepare(Ctx *c, Tensor *t, DType dtype, const Shape *shape) {
     t = tensor_cast(c, t, dtype);
-    if (compute != dtype) tensor_replace(&t, tensor_cast(c, t, compute));
     if (t && (t->kind != NODE_CONSTANT || t->rank))
         tensor_replace(&t, tensor_broadcast(c, t, shape));
     return t;
@@ -100,7 +99,7 @@ static Tensor *map_node(Ctx *c, Op op, Tensor *const *inputs, DType dtype, const
 
 static DType compute_type(Op op, DType operand) {
     if (op == OP_copy || op == OP_where) return operand; /* they only move bits */
-    /* f32 would round a narrow fma twice; f64 holds all that can change the rounding. */
+    /* f32 would round an fma of f16 twice; f64 holds all that can change the rounding. */
     return op == OP_fma && operand == DT_F16 ? DT_F64 : dtypes[operand].compute;
 }
 
@@ -127,8 +126,7 @@ Tensor *tensor_map(Ctx *c, Op op, Tensor *const *operands) {
     Tensor *inputs[MAX_ARITY] = {0}, *t = NULL;
     bool ready = true;
     for (int i = 0; ready && i < arity; i++) {
-        inputs[i] = i < first ? prepare(c, operands[i], DT_BOOL, DT_BOOL, &shape)
-                              : prepare(c, operands[i], operand, compute, &shape);
+        inputs[i] = prepare(c, operands[i], i < first ? DT_BOOL : compute, &shape);
         ready = inputs[i] != NULL;
     }
     if (ready) t = map_node(c, op, inputs, result == operand ? compute : result, &shape);

@@ -81,12 +81,12 @@ Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor 
                  int input_count, const Layout *region) {
     int64_t size = shape_size(shape);
     if (size < 0) return refuse_shape(c, dtype, shape);
-    if (!dtype_available(dtype))
-        return fail(c, ERR_TYPE, "arrays of %s are not supported", dtype_name(dtype));
 
+    bool may_become_view = dtype_is_packed(dtype);
     int stride_count = region ? region->shape.rank : 0;
-    Tensor *t = mem_alloc(c, sizeof *t + (size_t)(shape->rank + stride_count) * sizeof(int64_t) +
-                                 (size_t)input_count * sizeof(Tensor *));
+    int stride_room = stride_count + (may_become_view ? shape->rank : 0);
+    Tensor *t = mem_alloc(c, sizeof *t + (size_t)(shape->rank + stride_room) * sizeof(int64_t) +
+                                 (size_t)(input_count + may_become_view) * sizeof(Tensor *));
     if (!t) return NULL;
     int64_t *dims = (int64_t *)(t + 1), *strides = dims + shape->rank;
     *t = (Tensor){.refs = 1,
@@ -96,7 +96,7 @@ Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor 
                   .dims = dims,
                   .kind = kind,
                   .input_count = input_count,
-                  .inputs = (Tensor **)(strides + stride_count),
+                  .inputs = (Tensor **)(strides + stride_room),
                   .span = c->here};
     for (int i = 0; i < shape->rank; i++) dims[i] = shape->dims[i];
     if (region) {
@@ -168,6 +168,24 @@ void node_become_data(Tensor *t, Buffer *buffer) {
 void node_become_constant(Tensor *t, Scalar value) {
     become(t, NODE_CONSTANT);
     t->value = value;
+}
+
+void node_become_packed(Tensor *t, Tensor *unpacked) {
+    Shape shape = tensor_shape(t);
+    Layout dense = layout_dense(&shape);
+    become(t, NODE_VIEW);
+    t->region.strides = t->dims + t->rank;
+    t->region.offset = 0;
+    for (int i = 0; i < t->rank; i++) t->region.strides[i] = t->dims[i] > 1 ? dense.strides[i] : 0;
+    t->input_count = 1;
+    /* Nothing is a view of a view, so those of `t` move to its base too. */
+    for (Tensor *view = t; view; view = t->views) {
+        delist(view);
+        t->refs -= view != t;
+        view->inputs[0] = tensor_retain(unpacked);
+        node_enlist(view, &unpacked->views);
+        node_measure(view);
+    }
 }
 
 double node_let_go(Tensor *t) {

@@ -25,6 +25,9 @@ void node_enlist(Tensor *t, Tensor **list);
 void node_become_data(Tensor *t, Buffer *buffer);
 void node_become_constant(Tensor *t, Scalar value);
 
+/* The same for a node of a packed type, whose elements are the first ones of `unpacked`. */
+void node_become_packed(Tensor *t, Tensor *unpacked);
+
 /* Drops, for the moment, the references that computing `t` would, so that what only `t` keeps
  * alive has none. Gives the bytes that those nodes take, or would take when they are computed.
  * Nothing may change before node_take_back. */
@@ -40,12 +43,18 @@ static inline Tensor *node_base(Tensor *t) { return t->kind == NODE_VIEW ? t->in
 /* Whether each element is a function of the same element of each input. */
 static inline bool node_is_elementwise(const Tensor *t) {
     return t->kind == NODE_MAP || t->kind == NODE_CAST ||
-           (t->kind == NODE_BITCAST && dtype_size(t->dtype) == dtype_size(t->inputs[0]->dtype));
+           (t->kind == NODE_BITCAST && dtypes[t->dtype].bits == dtypes[t->inputs[0]->dtype].bits);
+}
+
+/* Whether `t` is the elements that are packed in its input. To a kernel it is a load. */
+static inline bool node_unpacks(const Tensor *t) {
+    return t->kind == NODE_BITCAST && dtype_is_packed(t->dtype) && t->inputs[0]->dtype == DT_U8;
 }
 
 /* Whether `t` is pending and can be no part of a fused kernel. */
 static inline bool node_is_primitive(const Tensor *t) {
-    return t->kind > NODE_REDUCE || (t->kind == NODE_BITCAST && !node_is_elementwise(t));
+    return t->kind > NODE_REDUCE ||
+           (t->kind == NODE_BITCAST && !node_is_elementwise(t) && !node_unpacks(t));
 }
 
 /* Whether `t` is a view that only reshapes. */

@@ -149,6 +149,8 @@ static char *put_decimal(char *out, Decimal decimal) {
 }
 
 static char *put_float(char *out, double value, DType dtype, Digits digits) {
+    /* Their own shortest digits would mislead a reader of wider floats: 450 for f8e4m3's 448. */
+    if (dtype_standard(dtype) != dtype) dtype = DT_F64;
     if (isnan(value)) return put_word(out, "nan");
     if (signbit(value)) *out++ = '-';
     value = fabs(value);

@@ -18,7 +18,7 @@ typedef enum {
     NODE_VIEW,     /* `region` of inputs[0], which is no view */
     NODE_MAP,      /* `op` of inputs that have this shape, or are known and have rank 0 */
     NODE_CAST,     /* inputs[0], converted */
-    NODE_BITCAST,  /* the bytes of inputs[0] */
+    NODE_BITCAST,  /* the bits of inputs[0]; if it packs or unpacks, one is u8 and both are flat */
     NODE_REDUCE,   /* `fold` of inputs[0] over `axes` */
     NODE_SCAN,     /* running `fold` of inputs[0] along `axis` */
     NODE_CONCAT,   /* the inputs, joined along `axis` */
@@ -128,8 +128,15 @@ Tensor *tensor_cast(Ctx *c, Tensor *t, DType dtype);
 /* As NumPy's view: a change of element size rescales the last axis. */
 Tensor *tensor_bitcast(Ctx *c, Tensor *t, DType dtype);
 
-/* Reductions and scans give fold_type. Float sums are more accurate than pairwise ones, and f16
- * is rounded once, at the end. An arg fold gives the row-major index within the folded axes. */
+/* Between an array of a packed type and its bytes, as flat u8. The first element lies in the low
+ * bits, and zeros fill the last byte. A DATA node takes a byte for each element, so an array is
+ * kept packed as a view of unpacked bytes, which kernels read where they lie. */
+Tensor *tensor_pack(Ctx *c, Tensor *t);
+Tensor *tensor_unpack(Ctx *c, Tensor *bytes, DType dtype, const Shape *shape);
+
+/* Reductions and scans give fold_type. Float sums are more accurate than pairwise ones, and a
+ * narrow float is rounded once, at the end. An arg fold gives the row-major index within the folded
+ * axes. */
 Tensor *tensor_reduce(Ctx *c, Fold fold, Tensor *t, Axes axes, bool keepdims);
 Tensor *tensor_scan(Ctx *c, Fold fold, Tensor *t, int axis); /* sum, prod, min or max */
 

@@ -132,12 +132,12 @@ static void check_casts(Ctx *c, Random *r, DType from) {
         uint64_t bits[2] = {random_bits(r) >> (i % 4 ? 0 : random_below(r, 64)), random_bits(r)};
         double edge = ldexp(random_below(r, 2) ? 1 : -1, (int)random_below(r, 66)) +
                       (double)random_below(r, 5) / 2 - 1;
-        Scalar value =
-            i % 2 || from == DT_BOOL ? scalar_from_double(from, edge) : scalar_load(from, bits);
+        Scalar value = i % 2 || from == DT_BOOL || dtype_is_packed(from)
+                           ? scalar_from_double(from, edge)
+                           : scalar_load(from, bits);
         memcpy((char *)elements + i * dtype_size(from), &value, dtype_size(from));
     }
     for (DType to = 0; to < DTYPE_COUNT; to++) {
-        if (!dtype_available(to)) continue;
         Tensor *y = tensor_cast(c, x, to);
         const void *got = tensor_elements(c, y);
         int i = 0;
@@ -159,8 +159,7 @@ static void test_primitives(Ctx *c, const char *isa) {
         if (i % 2) check_selection(c, &r);
         if (i % 6 == 0) check_mask_and_scan(c, &r);
     }
-    for (DType from = 0; from < DTYPE_COUNT; from++)
-        if (dtype_available(from)) check_casts(c, &r, from);
+    for (DType from = 0; from < DTYPE_COUNT; from++) check_casts(c, &r, from);
     CHECK(!failed(c), "%s: %s", isa, c->error.message);
 }
 

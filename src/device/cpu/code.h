@@ -9,6 +9,7 @@
 typedef enum {
     RUN_CONSTANT,
     RUN_LOAD,
+    RUN_UNPACK,
     RUN_IOTA,
     RUN_LOOP,
     RUN_FOLD,
@@ -41,6 +42,14 @@ typedef struct {
         };
     };
 } Instruction;
+
+static inline bool reads_memory(const Instruction *step) {
+    return step->action == RUN_LOAD || step->action == RUN_UNPACK;
+}
+
+static inline bool has_operand(const Instruction *step) {
+    return reads_memory(step) || step->action == RUN_IOTA || step->action == RUN_STORE;
+}
 
 struct Compiled {
     int count, registers, folds;

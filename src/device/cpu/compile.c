@@ -135,9 +135,9 @@ static void add_region(Compiler *k, Instruction *region, int root) {
 
 static int translate(Compiler *k, int index) {
     static const Action actions[] = {
-        [STEP_LOAD] = RUN_LOAD,  [STEP_IOTA] = RUN_IOTA, [STEP_CONSTANT] = RUN_CONSTANT,
-        [STEP_MAP] = RUN_LOOP,   [STEP_CAST] = RUN_LOOP, [STEP_FOLD] = RUN_FOLD,
-        [STEP_STORE] = RUN_STORE};
+        [STEP_LOAD] = RUN_LOAD,   [STEP_IOTA] = RUN_IOTA,    [STEP_CONSTANT] = RUN_CONSTANT,
+        [STEP_MAP] = RUN_LOOP,    [STEP_CAST] = RUN_LOOP,    [STEP_FOLD] = RUN_FOLD,
+        [STEP_STORE] = RUN_STORE, [STEP_UNPACK] = RUN_UNPACK};
     const Step *step = &k->steps[index];
     if (step->kind == STEP_BITCAST) return k->result[step->args[0]];
 

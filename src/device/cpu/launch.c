@@ -171,8 +171,7 @@ static bool bind_operands(Ctx *c, Run *run, const Launch *launch) {
     const Schedule *schedule = &run->job.schedule;
     for (int i = 0; i < run->job.code->count; i++) {
         const Instruction *step = &run->job.code->instructions[i];
-        if (step->action != RUN_LOAD && step->action != RUN_STORE && step->action != RUN_IOTA)
-            continue;
+        if (!has_operand(step)) continue;
         const Array *array = &launch->operands[step->slot];
         Matrix *matrix = &run->job.operands[step->slot];
         matrix->size = step->size;
@@ -181,6 +180,10 @@ static bool bind_operands(Ctx *c, Run *run, const Launch *launch) {
         matrix->columns = as_walk(
             layout_along(&array->layout, step->per_row ? &schedule->kept : &schedule->columns));
         if (step->action == RUN_IOTA) {
+            matrix->rows.offset = array->layout.offset;
+        } else if (step->action == RUN_UNPACK) {
+            matrix->base = array->buffer->data;
+            matrix->bits = dtypes[array->dtype].bits;
             matrix->rows.offset = array->layout.offset;
         } else {
             matrix->base = array_start(array);

@@ -91,6 +91,9 @@ typedef struct {
 /* c = a @ b, or c += a @ b. The rows of b and c are dense, and b is read a little past each. */
 typedef void Product(Plane c, Plane a, Plane b, int m, int k, int n, bool accumulate);
 
+/* Gives each element that is packed in `bytes` bytes a byte of its own. */
+typedef void Unpack(uint8_t *out, const uint8_t *in, int64_t bytes);
+
 typedef struct {
     Loop *map[OP_COUNT][DTYPE_COUNT]; /* by the type of the last operand */
     Chain *chain[DTYPE_COUNT];
@@ -98,6 +101,7 @@ typedef struct {
     const Reducer *fold[FOLD_COUNT][DTYPE_COUNT];
     const Mover *move[5]; /* by log2 of the element size */
     Product *product[DTYPE_COUNT];
+    Unpack *unpack_nibbles, *unpack_bits;
     bool native; /* whether native.h serves this instruction set */
 } Loops;
 

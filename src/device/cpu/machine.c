@@ -180,9 +180,11 @@ static void execute(Machine *m, int index, const Tile *tile) {
         (step->native.run ? run_native : compute)(m, step, tile, value);
         break;
     case RUN_LOAD: load(m, step, tile, value); break;
+    case RUN_UNPACK:
     case RUN_IOTA:
         *value = register_of(m, step, tile->columns);
-        count_tile(value->data, value->pitch, &m->job->operands[step->slot], tile);
+        (step->action == RUN_IOTA ? count_tile : unpack_tile)(value->data, value->pitch,
+                                                              &m->job->operands[step->slot], tile);
         break;
     case RUN_SPREAD: *value = spread(m, step, tile); break;
     case RUN_STORE: store(m, step, tile); break;

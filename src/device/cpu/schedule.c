@@ -225,10 +225,9 @@ void schedule_launch(Schedule *schedule, const Compiled *code, const Launch *lau
         .schedule = schedule, .launch = launch, .tile = TILE_BYTES / code->widest_in_tile};
     for (int i = 0; i < code->count; i++) {
         const Instruction *step = &code->instructions[i];
-        bool moves = step->action == RUN_LOAD || step->action == RUN_STORE;
-        if (step->per_row || !(moves || step->action == RUN_IOTA)) continue;
+        if (step->per_row || !has_operand(step)) continue;
         const Layout *layout = s.layouts[s.count++] = &launch->operands[step->slot].layout;
-        if (step->action == RUN_LOAD &&
+        if (reads_memory(step) &&
             (!s.heaviest || layout_distinct(layout) > layout_distinct(s.heaviest)))
             s.heaviest = layout;
     }

@@ -60,12 +60,47 @@ void transfer_tile(Direction direction, char *dense, ptrdiff_t pitch, const Matr
     }
 }
 
+static inline void unpack_each(uint8_t *out, const uint8_t *base, int bits, int64_t index,
+                               int64_t stride, int64_t count) {
+    for (int64_t i = 0, at = index * bits; i < count; i++, at += stride * bits)
+        out[i] = base[at >> 3] >> (at & 7) & ((1 << bits) - 1);
+}
+
+static void unpack_run(uint8_t *out, const Matrix *matrix, int64_t index, int64_t count) {
+    const uint8_t *base = (const uint8_t *)matrix->base;
+    int64_t stride = walk_stride(&matrix->columns), done = 0;
+    int bits = matrix->bits, shift = bits == 1 ? 3 : 1; /* from elements to bytes */
+    if (stride == 1 && count >= GROUP) {
+        done = -index & ((1 << shift) - 1);
+        unpack_each(out, base, bits, index, 1, done);
+        int64_t bytes = (count - done) >> shift;
+        Unpack *unpack = bits == 1 ? loops.unpack_bits : loops.unpack_nibbles;
+        unpack(out + done, base + ((index + done) >> shift), bytes);
+        done += bytes << shift;
+    }
+    unpack_each(out + done, base, bits, index + done * stride, stride, count - done);
+}
+
+static int64_t row_start(const Matrix *matrix, const Tile *tile, int row) {
+    return layout_locate(&matrix->rows, tile->row + (int64_t)row * (tile->gap + 1));
+}
+
+void unpack_tile(char *dense, ptrdiff_t pitch, const Matrix *matrix, const Tile *tile) {
+    for (int row = 0; row < tile->rows; row++) {
+        int64_t down = row_start(matrix, tile, row), across;
+        for (int64_t done = 0, run; done < tile->columns; done += run) {
+            run = min_i64(tile->columns - done,
+                          walk_run(&matrix->columns, tile->column + done, &across));
+            unpack_run((uint8_t *)dense + row * pitch + done, matrix, down + across, run);
+        }
+    }
+}
+
 void count_tile(char *dense, ptrdiff_t pitch, const Matrix *matrix, const Tile *tile) {
     int64_t stride = walk_stride(&matrix->columns);
     for (int row = 0; row < tile->rows; row++) {
         int64_t *out = (int64_t *)(dense + row * pitch), *end = out + tile->columns;
-        int64_t down = layout_locate(&matrix->rows, tile->row + (int64_t)row * (tile->gap + 1)),
-                across;
+        int64_t down = row_start(matrix, tile, row), across;
         for (int64_t column = tile->column, run; out < end; column += run, out += run) {
             run = min_i64(end - out, walk_run(&matrix->columns, column, &across));
             for (int64_t i = 0, index = down + across; i < run; i++, index += stride)

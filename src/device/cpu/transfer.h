@@ -31,6 +31,7 @@ void transfer_line(Direction direction, char *dense, char *base, int64_t size, c
 typedef struct {
     char *base;
     int64_t size;
+    int bits; /* of an element, if they are packed */
     Layout rows, columns;
 } Matrix;
 
@@ -55,6 +56,9 @@ static inline bool tile_plane(const Matrix *matrix, const Tile *tile, Plane *pla
 /* Copies any tile. The rows of `dense` are `pitch` bytes apart. */
 void transfer_tile(Direction direction, char *dense, ptrdiff_t pitch, const Matrix *matrix,
                    const Tile *tile);
+
+/* Copies a tile of packed elements, giving each a byte. */
+void unpack_tile(char *dense, ptrdiff_t pitch, const Matrix *matrix, const Tile *tile);
 
 /* Writes the index of each element of a tile, instead of the element. */
 void count_tile(char *dense, ptrdiff_t pitch, const Matrix *matrix, const Tile *tile);

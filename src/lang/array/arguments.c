@@ -41,7 +41,7 @@ bool value_to_dtype(Ctx *c, Value v, DType *dtype) {
     } else if (!builtin_name(v) || !find_other_name(builtin_name(v), dtype)) {
         return refuse(c, ERR_TYPE, "expected a dtype such as f32, not %s", value_type(v).text);
     }
-    return check_available(c, *dtype);
+    return true;
 }
 
 bool check_rank(Ctx *c, int64_t rank) {

@@ -8,9 +8,6 @@
 extern const Builtin check_builtins[], elementwise_builtins[], fold_builtins[], index_builtins[],
     join_builtins[], make_builtins[], random_builtins[], type_builtins[], view_builtins[];
 
-/* Whether arrays of `dtype` can exist. */
-bool check_available(Ctx *c, DType dtype);
-
 /* Whether value_to_tensor might accept `v`. */
 static inline bool value_is_array_like(Value v) {
     return value_is_weak(v) || v.kind == V_ARRAY || v.kind == V_RANGE || v.kind == V_TUPLE;

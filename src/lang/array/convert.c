@@ -2,11 +2,6 @@
 #include "lang/array/array.h"
 #include "lang/weak.h"
 
-bool check_available(Ctx *c, DType dtype) {
-    return dtype_available(dtype) ||
-           refuse(c, ERR_TYPE, "arrays of %s are not supported", dtype_name(dtype));
-}
-
 bool weak_fits(Value v, DType dtype) {
     if (!weak_is_integer(v) || !dtype_is_integer(dtype)) return true;
     Int128 i = weak_integer(v), count = (Int128)1 << dtypes[dtype].bits;
@@ -33,7 +28,7 @@ Tensor *value_to_tensor_of(Ctx *c, Value v, DType dtype) {
     if (!weak_fits(v, dtype))
         return fail(c, ERR_VALUE, "the integer %s does not fit %s",
                     integer_text(weak_integer(v)).text, dtype_name(dtype));
-    if (v.kind == V_COMPLEX && dtype_kind(dtype) != KIND_COMPLEX && dtype != DT_BOOL)
+    if (v.kind == V_COMPLEX && dtype_kind(dtype) != KIND_COMPLEX && dtype_kind(dtype) != KIND_BOOL)
         return fail(c, ERR_TYPE, "a complex number does not fit %s", dtype_name(dtype));
     return tensor_scalar(c, dtype, weak_to_scalar(v, dtype));
 }
@@ -63,7 +58,6 @@ Tensor *value_to_tensor(Ctx *c, Value v) {
 }
 
 Value array_cast(Ctx *c, Value v, DType dtype) {
-    if (!check_available(c, dtype)) return FAILURE;
     return value_array(c, value_is_weak(v) ? tensor_scalar(c, dtype, weak_to_scalar(v, dtype))
                                            : value_to_tensor_of(c, v, dtype));
 }

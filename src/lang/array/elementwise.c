@@ -1,5 +1,6 @@
 /* elementwise.c: operators, and a built-in for each row of ops.def.
- * A weak number takes the type that the op computes in, as NEP 50 has it. */
+ * A weak number takes the type of the other operands, as NEP 50 has it. But bf16 and the smaller
+ * floats would leave little of it, so it meets them in f32, as in ml_dtypes and PyTorch. */
 #include <math.h>
 
 #include "lang/array/array.h"
@@ -9,8 +10,8 @@
 /* What `values` promote to. `strong` holds the tensor of each that is not weak. */
 static DType promote(const Value *values, Tensor *const *strong, int count) {
     DType dtype = DT_BOOL;
-    for (int i = 0; i < count; i++)
-        if (strong[i]) dtype = dtype_promote(dtype, strong[i]->dtype);
+    for (int i = 0, seen = 0; i < count; i++)
+        if (strong[i]) dtype = seen++ ? dtype_promote(dtype, strong[i]->dtype) : strong[i]->dtype;
     for (int i = 0; i < count; i++)
         if (!strong[i]) dtype = dtype_promote_weak(dtype, weak_kind(values[i]));
     return dtype;
@@ -22,15 +23,19 @@ static Tensor *weak_operand(Ctx *c, Op op, Value v, DType dtype) {
     return tensor_scalar(c, DT_F32, scalar_from_double(DT_F32, weak_real(v) * INFINITY));
 }
 
-static bool make_operands(Ctx *c, Op op, const Value *values, Tensor **operands) {
+/* `*result` is the type that the op should give. */
+static bool make_operands(Ctx *c, Op op, const Value *values, Tensor **operands, DType *result) {
     int arity = ops[op].arity, first = ops[op].rule == RULE_SELECT;
     if (first && !(operands[0] = value_to_tensor_of(c, values[0], DT_BOOL))) return false;
     for (int i = first; i < arity; i++)
         if (!value_is_weak(values[i]) && !(operands[i] = value_to_tensor(c, values[i])))
             return false;
 
-    DType promoted = promote(values + first, operands + first, arity - first), dtype, result;
-    if (!op_types(op, promoted, &dtype, &result)) dtype = promoted; /* tensor_map will say why */
+    DType promoted = promote(values + first, operands + first, arity - first), dtype;
+    if (!op_types(op, promoted, &dtype, result))
+        dtype = promoted; /* tensor_map will say why */
+    else if (dtype_is_inexact(dtype) && op != OP_where)
+        dtype = dtype_standard(dtype);
     for (int i = first; i < arity; i++)
         if (!operands[i] && !(operands[i] = weak_operand(c, op, values[i], dtype))) return false;
     return true;
@@ -44,8 +49,11 @@ static void hint_at_habit(Ctx *c, Op op) {
 
 static Value apply(Ctx *c, Op op, const Value *values) {
     Tensor *operands[MAX_ARITY] = {0}, *result = NULL;
-    if (make_operands(c, op, values, operands)) {
+    DType dtype;
+    if (make_operands(c, op, values, operands, &dtype)) {
         result = tensor_map(c, op, operands);
+        if (result && dtype_standard(dtype) != dtype)
+            tensor_replace(&result, tensor_cast(c, result, dtype));
         if (c->error.kind == ERR_TYPE) hint_at_habit(c, op);
     }
     for (int i = 0; i < MAX_ARITY; i++) tensor_release(operands[i]);

@@ -45,7 +45,7 @@ static bool is_known_number(Value v) { return value_is_weak(v) || is_known_scala
 
 /* As NumPy picks it, except that integers which all fit u64 stay exact. */
 static DType dtype_of_numbers(const Value *items, size_t count) {
-    DType dtype = count ? DT_BOOL : DT_F64;
+    DType dtype = count ? DT_BIT : DT_F64; /* bit yields to any other type */
     bool all_fit_u64 = true;
     for (size_t i = 0; i < count; i++) {
         bool weak = value_is_weak(items[i]);

@@ -35,6 +35,7 @@ static Value normalize_item(Ctx *c, const Tensor *t, Value item) {
     Tensor *index = value_to_tensor(c, item);
     if (index && index->size == 0 && index->dtype == DT_F64) /* as `[]` is */
         tensor_replace(&index, tensor_cast(c, index, DT_I64));
+    if (index && index->dtype == DT_BIT) tensor_replace(&index, tensor_cast(c, index, DT_BOOL));
     if (!index) return FAILURE;
 
     Value v = {.kind = V_ARRAY, .array = index};

@@ -22,6 +22,7 @@ static bool dtype_of(Ctx *c, Value v, DType *dtype) {
 static Value promoted_type(Ctx *c, const Call *call) {
     const Tuple *operands = call->args[0].tuple;
     DType promoted = DT_BOOL, dtype;
+    bool first = true;
     Kind weakest = KIND_BOOL;
     for (size_t i = 0; i < operands->count; i++) {
         Value v = operands->items[i];
@@ -29,7 +30,8 @@ static Value promoted_type(Ctx *c, const Call *call) {
             if (weak_kind(v) > weakest) weakest = weak_kind(v);
         } else {
             if (!dtype_of(c, v, &dtype)) return FAILURE;
-            promoted = dtype_promote(promoted, dtype);
+            promoted = first ? dtype : dtype_promote(promoted, dtype);
+            first = false;
         }
     }
     return value_dtype(dtype_promote_weak(promoted, weakest));
@@ -44,7 +46,8 @@ static Value related_type(Ctx *c, const Call *call) {
     case INEXACT: return value_dtype(dtype_inexact(dtype));
     case COMPUTE: return value_dtype(dtypes[dtype].compute);
     case REAL: return value_dtype(dtype_real(dtype));
-    case WORD: return value_dtype(dtype_of_bits(dtype_size(dtype)));
+    case WORD:
+        return value_dtype(dtypes[dtype].bits == 4 ? DT_U4 : dtype_of_bits(dtype_size(dtype)));
     default: return value_dtype(dtype);
     }
 }
