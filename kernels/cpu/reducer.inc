@@ -117,21 +117,24 @@ static void F(rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int co
 }
 
 /* Ignores the low part, so that f64 sums are NumPy's, bit for bit. */
-static void F(scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, int columns,
-                    Tally t) {
+static void F(scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, int columns, Tally t,
+                    bool resumed) {
+    High *restrict high = (High *)t.high;
+    if (!resumed) {
+        SIMD for (int i = 0; i < columns; i++) high[i] = ((T *)out)[i] = ((const T *)in)[i];
+    }
     if (columns == 1) {
         Low unused = 0;
-        High h = *(T *)out = *(const T *)in;
-        for (int64_t r = 1; r < rows; r++) {
+        High h = *high;
+        for (int64_t r = !resumed; r < rows; r++) {
             TAKE(h, unused, (High) * (const T *)(in + r * pitch), r);
             *(T *)(out + r * pitch) = (T)h;
         }
         (void)unused;
+        *high = h;
         return;
     }
-    High *restrict high = (High *)t.high;
-    SIMD for (int i = 0; i < columns; i++) high[i] = ((T *)out)[i] = ((const T *)in)[i];
-    for (int64_t r = 1; r < rows; r++) {
+    for (int64_t r = !resumed; r < rows; r++) {
         const T *from = (const T *)(in + r * pitch);
         T *to = (T *)(out + r * pitch);
         SIMD for (int i = 0; i < columns; i++) {
@@ -146,7 +149,7 @@ static void F(scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, in
 
 static const Reducer F(reducer) = {
     .high_size = sizeof(High),
-    .low_size = sizeof(Low),
+    .low_size = HAS_LOW ? sizeof(Low) : 0,
     .start = F(start),
     .feed = F(feed),
     .close = F(close),

@@ -26,13 +26,14 @@ typedef struct {
     /* One step on single elements, with the bits that a kernel would give. */
     Scalar (*apply)(StepKind kind, Op op, DType from, DType to, const Scalar *args);
 
-    bool (*scan)(Ctx *c, Buffer *out, Fold fold, const Array *dense, int axis);
+    bool (*scan)(Ctx *c, Buffer *out, Fold fold, const Array *dense, int axis, Carry *carry);
     bool (*gather)(Ctx *c, Buffer *out, const Selection *from);
     /* With no values, only checks the indices. */
     bool (*scatter)(Ctx *c, const Selection *to, const Array *values);
     /* An array with no buffer stands for its own indices. */
     bool (*compress)(Ctx *c, Buffer *out, const Array *array, const Array *dense_mask);
-    bool (*matmul)(Ctx *c, Buffer *out, const Array *a, const Array *b);
+    /* With a carry, `out` must be the same each time. */
+    bool (*matmul)(Ctx *c, Buffer *out, const Array *a, const Array *b, Carry *carry);
 } Device;
 
 const Device *default_device(void);

@@ -53,9 +53,18 @@ typedef struct {
     Layout layout;
 } Array;
 
+/* Lets a fold, a scan or a product take the axes that it runs along a stretch at a time, in order.
+ * Folds and scans give the bits of a single run. The other axes are the same each time. */
+typedef struct {
+    int64_t done;  /* elements of each row, in the earlier stretches */
+    bool last;     /* a fold or a product has no result until then */
+    Buffer *state; /* the device's: NULL at first, and for the caller to release at the end */
+} Carry;
+
 typedef struct {
     Shape shape;
     Axes folded;
+    Carry *carry;        /* NULL, or for a map-reduce of one fold, of rows above FOLD_LANES */
     bool is_row_program; /* its rows are at most FOLD_PIECE long */
     /* A map that stores each element over the one that it loaded. It fails before it writes or
      * not at all, so it takes no interrupt. */

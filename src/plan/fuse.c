@@ -364,6 +364,7 @@ Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region) {
     launch->shape = tensor_shape(fold ? fold->inputs[0] : root);
     launch->folded = fold ? fold->axes : 0;
     launch->is_row_program = launch->in_place = false;
+    launch->carry = NULL;
     p->by_row = fold != NULL;
     p->size = shape_size(&launch->shape);
 

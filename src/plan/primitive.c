@@ -37,13 +37,13 @@ static Buffer *run_scan(Ctx *c, Tensor *t) {
     Array in;
     if (!make_dense(c, t->inputs[0]) || !as_array(c, t->inputs[0], &in)) return NULL;
     Buffer *out = new_result(c, t, "scan");
-    return keep_if(out && c->engine->device->scan(c, out, t->fold, &in, t->axis), out);
+    return keep_if(out && c->engine->device->scan(c, out, t->fold, &in, t->axis, NULL), out);
 }
 
 static Buffer *run_matmul(Ctx *c, Tensor *t) {
     Array in[2];
     Buffer *out = as_arrays(c, t->inputs, 2, in) ? new_result(c, t, "matmul") : NULL;
-    return keep_if(out && c->engine->device->matmul(c, out, &in[0], &in[1]), out);
+    return keep_if(out && c->engine->device->matmul(c, out, &in[0], &in[1], NULL), out);
 }
 
 static Buffer *run_compress(Ctx *c, Tensor *t) {

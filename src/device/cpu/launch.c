@@ -15,8 +15,12 @@ struct Run {
     Buffer *memory, *partials, *packed[MAX_OPERANDS];
     int packed_count;
 
-    Cuts results; /* for rows in pieces: which of them are folded together */
-    int64_t pieces;
+    /* For rows in pieces. The first piece may have begun in an earlier launch, and the last may be
+     * left open for a later one. */
+    Cuts results; /* which rows are folded together */
+    Carry *carry;
+    int64_t pieces, closed_pieces;
+    int64_t first_piece, piece_count; /* those being folded now */
 
     Work *work;
     int64_t items, items_per_task;
@@ -53,19 +57,54 @@ static void copy_tally(const Reducer *reducer, Tally to, Tally from, int count) 
     memcpy(to.low, from.low, (size_t)count * (size_t)reducer->low_size);
 }
 
+/* What is carried for the rows from `first` on: each lane of the open piece, then the total of the
+ * closed pieces as if it were one lane more. */
+static Tally carried(const Run *run, int lane, int64_t first) {
+    const Reducer *reducer = run->job.code->reducers[0];
+    int64_t rows = run->job.schedule.row_count;
+    char *high = run->carry->state->data;
+    char *low = high + round_up((FOLD_LANES + 1) * rows * reducer->high_size, 64);
+    return tally_at(reducer, (Tally){high, low}, lane * rows + first);
+}
+
+static void move_lanes(const Run *run, Machine *machine, int64_t first, int count, bool saving) {
+    const Reducer *reducer = run->job.code->reducers[0];
+    for (int lane = 0; lane < FOLD_LANES; lane++) {
+        Tally own = tally_at(reducer, machine_tally(machine, 0), (int64_t)lane * count);
+        Tally kept = carried(run, lane, first);
+        copy_tally(reducer, saving ? kept : own, saving ? own : kept, count);
+    }
+}
+
+static bool needs_merging(const Run *run) { return run->pieces > 1 || run->carry; }
+
 static void fold_piece(const Run *run, Machine *machine, int64_t item) {
     const Schedule *schedule = &run->job.schedule;
+    const Compiled *code = run->job.code;
     bool along = schedule->orientation == FOLD_ALONG; /* items follow memory */
-    int64_t piece = along ? item % run->pieces : item / run->results.count;
+    int64_t piece =
+        run->first_piece + (along ? item % run->piece_count : item / run->results.count);
     int count;
     int64_t first =
-        cut_at(&run->results, along ? item / run->pieces : item % run->results.count, &count);
-    machine_fold_piece(machine, first, count, piece * FOLD_PIECE,
-                       min_i64((piece + 1) * FOLD_PIECE, schedule->row_length));
-    if (run->pieces == 1) machine_finish(machine, first, count);
-    for (int i = 0; run->pieces > 1 && i < run->job.code->folds; i++)
-        copy_tally(run->job.code->reducers[i], partial(run, i, piece, first),
-                   machine_tally(machine, i), count);
+        cut_at(&run->results, along ? item / run->piece_count : item % run->results.count, &count);
+    int64_t start = piece * FOLD_PIECE - run->job.origin % FOLD_PIECE;
+
+    if (start < 0) move_lanes(run, machine, first, count, false);
+    for (int i = 0; start >= 0 && i < code->folds; i++)
+        code->reducers[i]->start(machine_tally(machine, i), FOLD_LANES * count);
+    machine_fold_piece(machine, first, count, max_i64(start, 0),
+                       min_i64(start + FOLD_PIECE, schedule->row_length));
+    if (piece == run->closed_pieces) {
+        move_lanes(run, machine, first, count, true);
+        return;
+    }
+    for (int i = 0; i < code->folds; i++) {
+        Tally tally = machine_tally(machine, i);
+        code->reducers[i]->close(tally, count);
+        if (needs_merging(run))
+            copy_tally(code->reducers[i], partial(run, i, piece, first), tally, count);
+    }
+    if (!needs_merging(run)) machine_finish(machine, first, count);
 }
 
 static void fold_pieces(const Run *run, Machine *machine, int64_t first, int64_t end) {
@@ -75,14 +114,17 @@ static void fold_pieces(const Run *run, Machine *machine, int64_t first, int64_t
 static void merge_results(const Run *run, Machine *machine, int64_t item) {
     int count;
     int64_t first = cut_at(&run->results, item, &count);
+    bool resumed = run->job.origin >= FOLD_PIECE, ends = !run->carry || run->carry->last;
     for (int i = 0; i < run->job.code->folds; i++) {
         const Reducer *reducer = run->job.code->reducers[i];
         Tally total = machine_tally(machine, i);
-        copy_tally(reducer, total, partial(run, i, 0, first), count);
-        for (int64_t piece = 1; piece < run->pieces; piece++)
+        copy_tally(reducer, total,
+                   resumed ? carried(run, FOLD_LANES, first) : partial(run, i, 0, first), count);
+        for (int64_t piece = !resumed; piece < run->closed_pieces; piece++)
             reducer->merge(total, partial(run, i, piece, first), count);
+        if (!ends) copy_tally(reducer, carried(run, FOLD_LANES, first), total, count);
     }
-    machine_finish(machine, first, count);
+    if (ends) machine_finish(machine, first, count);
 }
 
 static void merge_pieces(const Run *run, Machine *machine, int64_t first, int64_t end) {
@@ -109,21 +151,42 @@ static bool run_items(Ctx *c, Run *run, Work *work, int64_t items, int64_t eleme
                         run->workers, run_task, run);
 }
 
+static bool fold_range(Ctx *c, Run *run, int64_t first_piece, int64_t end) {
+    const Schedule *schedule = &run->job.schedule;
+    run->first_piece = first_piece;
+    run->piece_count = end - first_piece;
+    return !run->piece_count ||
+           run_items(c, run, fold_pieces, run->results.count * run->piece_count,
+                     schedule->row_count * schedule->row_length);
+}
+
+static bool prepare_carry(Ctx *c, const Run *run) {
+    const Reducer *reducer = run->job.code->reducers[0];
+    int64_t entries = (FOLD_LANES + 1) * run->job.schedule.row_count;
+    if (!run->carry->state)
+        run->carry->state =
+            buffer_new(c, (size_t)(entries * (reducer->high_size + reducer->low_size)) + 64);
+    return run->carry->state != NULL;
+}
+
 static bool run_in_pieces(Ctx *c, Run *run) {
     const Schedule *schedule = &run->job.schedule;
-    int64_t rows = schedule->row_count;
-    run->pieces = divide_up(schedule->row_length, FOLD_PIECE);
+    int64_t rows = schedule->row_count, begun = run->job.origin % FOLD_PIECE;
+    int64_t end = begun + schedule->row_length;
+    run->pieces = divide_up(end, FOLD_PIECE);
+    run->closed_pieces = run->carry && !run->carry->last ? end / FOLD_PIECE : run->pieces;
     run->results = schedule->orientation == FOLD_ALONG    ? schedule->row_cuts
                    : schedule->orientation == FOLD_ACROSS ? schedule->column_cuts
                                                           : cuts_of(rows, rows, rows);
-    if (run->pieces > 1) {
+    if (needs_merging(run)) {
         size_t size = (size_t)(rows * run->pieces * run->job.code->folds) * 2 * sizeof(Scalar);
         if (!(run->partials = buffer_new(c, size))) return false;
     }
-    if (!run_items(c, run, fold_pieces, run->results.count * run->pieces,
-                   rows * schedule->row_length))
-        return false;
-    return run->pieces == 1 ||
+    if (run->carry && !prepare_carry(c, run)) return false;
+    /* The carried lanes must be taken up before another piece leaves its own there. */
+    int64_t early = begun && run->closed_pieces < run->pieces ? run->closed_pieces : 0;
+    if (!fold_range(c, run, 0, early) || !fold_range(c, run, early, run->pieces)) return false;
+    return !needs_merging(run) || !run->closed_pieces ||
            run_items(c, run, merge_pieces, run->results.count, rows * run->pieces);
 }
 
@@ -232,6 +295,8 @@ bool cpu_launch(Ctx *c, Compiled *compiled, const Launch *launch) {
     Run run; /* too large to clear for each small kernel */
     run.job.code = code;
     run.job.in_place = launch->in_place;
+    run.carry = launch->carry;
+    run.job.origin = run.carry ? run.carry->done : 0;
     run.memory = run.partials = NULL;
     run.packed_count = 0;
     run.job.streamed = 0;

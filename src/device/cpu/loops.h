@@ -61,9 +61,9 @@ typedef struct {
     void (*finish)(char *out, Tally tally, int count);
     /* All of the above for each row of a tile; a row is longer than a turn, and at most a piece. */
     void (*rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int columns);
-    /* Running results down `rows` rows. The tally is scratch for one row. */
-    void (*scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, int columns,
-                 Tally tally);
+    /* Running results down `rows` rows. They are left in the tally, and may be resumed from it. */
+    void (*scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, int columns, Tally tally,
+                 bool resumed);
 } Reducer;
 
 /* A matrix in memory, with strides in bytes. It need not be aligned. */

@@ -277,11 +277,12 @@ static void fold_tile(Machine *m, const Tile *tile, int width) {
         Strip in = fold_operand(m, step, tile);
         Tally tally = machine_tally(m, step->tally);
         if (m->job->schedule.orientation == FOLD_ACROSS) {
-            step->reducer->feed(tally_at(step->reducer, tally, tile->row % FOLD_LANES * width),
-                                in.data, in.pitch, tile->rows, width, tile->row / FOLD_LANES);
+            int64_t row = m->job->origin + tile->row;
+            step->reducer->feed(tally_at(step->reducer, tally, row % FOLD_LANES * width), in.data,
+                                in.pitch, tile->rows, width, row / FOLD_LANES);
         } else {
-            feed_line(step->reducer, tally, in.data, operand_size(m, step), tile->column,
-                      tile->columns, width);
+            feed_line(step->reducer, tally, in.data, operand_size(m, step),
+                      m->job->origin * width + tile->column, tile->columns, width);
         }
     }
 }
@@ -313,12 +314,8 @@ static void fold_line(Machine *m, int64_t first, int count, int64_t start, int64
 }
 
 void machine_fold_piece(Machine *m, int64_t first, int count, int64_t start, int64_t end) {
-    const Compiled *code = m->job->code;
-    for (int i = 0; i < code->folds; i++)
-        code->reducers[i]->start(machine_tally(m, i), FOLD_LANES * count);
     (m->job->schedule.orientation == FOLD_ACROSS ? fold_across : fold_line)(m, first, count, start,
                                                                             end);
-    for (int i = 0; i < code->folds; i++) code->reducers[i]->close(machine_tally(m, i), count);
 }
 
 void machine_finish(Machine *m, int64_t first, int count) {

@@ -10,6 +10,7 @@ typedef struct {
     /* An operand with a value for each row is a matrix of one row, over the kept axes. */
     Matrix operands[MAX_OPERANDS];
     bool in_place;
+    int64_t origin;       /* elements of each row that earlier launches have folded */
     uint32_t streamed;    /* the operands worth fetching ahead, a bit each */
     char *constants;      /* a group of each, CONSTANT_BYTES apart */
     size_t register_size; /* bytes */
@@ -26,10 +27,11 @@ Machine *machine_init(void *memory, const Job *job);
 /* Runs all of the code on a tile that holds whole rows. `next` is a hint, or NULL. */
 void machine_run_whole(Machine *m, const Tile *tile, const Tile *next);
 
-/* Folds elements [start, end) of `count` rows, from `first` on. They lie within one piece. */
+/* Feeds elements [start, end) of `count` rows, from `first` on, to the lanes of the tallies, which
+ * the caller starts and closes. They lie within one piece. */
 void machine_fold_piece(Machine *m, int64_t first, int count, int64_t start, int64_t end);
 
-/* Where that left the results of a fold, and where machine_finish looks for them. */
+/* The lanes of a fold. Closed, they hold the results that machine_finish looks for. */
 Tally machine_tally(const Machine *m, int fold);
 
 /* Runs the steps that follow the folds, for `count` rows from `first` on. */

@@ -18,6 +18,8 @@ enum {
     BLAS_SIDE = 2048, /* a BLAS call cannot be interrupted, so its tiles are bounded too */
     BLAS_DEPTH = 1 << 13,
     COPIED_DEPTH = 512,
+    LAYER_DEPTH = 1 << 10, /* of a layer: see multiply_in_layers */
+    LAYERED_RESULT = 128 * 128,
 };
 
 typedef struct {
@@ -31,7 +33,7 @@ typedef struct {
     int64_t size, m, k, n;
     Stack a, b;
     char *out;
-    bool by_blas;
+    bool by_blas, adds;                          /* to what `out` holds */
     int64_t height, width, depth;                /* of a tile and its panels */
     int64_t down, across, items, items_per_task; /* an item is one tile of one product */
     char *scratch;
@@ -73,9 +75,9 @@ static void multiply_tile(const Products *p, char *scratch, int64_t index, int64
         if (p->a.copied)
             a_panel = copy_panel(p, scratch + p->depth * p->width * p->size, a_panel, m, k);
         if (p->by_blas) {
-            blas_product(p->dtype, c, a_panel, b_panel, m, k, n, done > 0);
+            blas_product(p->dtype, c, a_panel, b_panel, m, k, n, p->adds || done > 0);
         } else {
-            loops.product[p->dtype](c, a_panel, b_panel, m, k, n, done > 0);
+            loops.product[p->dtype](c, a_panel, b_panel, m, k, n, p->adds || done > 0);
         }
     }
 }
@@ -116,17 +118,8 @@ static void tile_for_own_loops(Products *p) {
     p->b.copied = p->b.plane.column != p->size || p->n > OWN_COLUMNS;
 }
 
-bool cpu_matmul(Ctx *c, Buffer *out, const Array *a, const Array *b) {
+static bool multiply(Ctx *c, Products p) {
     enum { TASK_WORK = 1 << 18 };
-    int rank = a->layout.shape.rank;
-    Products p = {.dtype = a->dtype,
-                  .size = (int64_t)dtype_size(a->dtype),
-                  .m = a->layout.shape.dims[rank - 2],
-                  .k = a->layout.shape.dims[rank - 1],
-                  .n = b->layout.shape.dims[rank - 1],
-                  .a = stack_of(a),
-                  .b = stack_of(b),
-                  .out = out->data};
     int64_t count = shape_size(&p.a.batch.shape);
     double each = (double)p.m * (double)p.k * (double)p.n;
     double moved = (double)(p.m + p.n) * (double)p.k + (double)p.m * (double)p.n;
@@ -150,5 +143,65 @@ bool cpu_matmul(Ctx *c, Buffer *out, const Array *a, const Array *b) {
     p.scratch = scratch->data;
     bool ok = parallel_for(c, divide_up(p.items, p.items_per_task), workers, multiply_task, &p);
     buffer_release(scratch);
+    return ok;
+}
+
+/* A small result with a long inner axis, such as x.T @ x, has too few tiles for the threads, and
+ * would lose digits to one running sum. So layers of that axis are multiplied side by side, into
+ * `layers`, and those are added as a sum adds. */
+static bool multiply_in_layers(Ctx *c, const Products *p, Tally total, const Buffer *layers) {
+    int64_t results = p->m * p->n, most = (int64_t)layers->size / (results * p->size);
+    for (int64_t done = 0, count; done < p->k;) {
+        Products wave = *p;
+        wave.k = min_i64(LAYER_DEPTH, p->k - done);
+        count = min_i64(most, (p->k - done) / wave.k);
+        wave.a.plane = plane_at(p->a.plane, 0, done);
+        wave.b.plane = plane_at(p->b.plane, done, 0);
+        wave.a.batch = as_walk((Layout){{1, {count}}, {wave.k * p->a.plane.column / p->size}, 0});
+        wave.b.batch = as_walk((Layout){{1, {count}}, {wave.k * p->b.plane.row / p->size}, 0});
+        wave.out = layers->data;
+        if (!multiply(c, wave)) return false;
+        loops.fold[FOLD_SUM][p->dtype]->feed(total, layers->data, results * p->size, (int)count,
+                                             (int)results, 0);
+        done += count * wave.k;
+    }
+    return true;
+}
+
+static bool multiply_deep(Ctx *c, const Products *p, Carry *carry) {
+    enum { LAYERS_PER_WORKER = 8 };
+    const Reducer *sum = loops.fold[FOLD_SUM][p->dtype];
+    int results = (int)(p->m * p->n);
+    size_t half = (size_t)results * sizeof(Scalar);
+    if (!carry->state && !(carry->state = buffer_new(c, 2 * half))) return false;
+    Tally total = {carry->state->data, carry->state->data + half};
+    if (!carry->done) sum->start(total, results);
+    int64_t count =
+        min_i64(divide_up(p->k, LAYER_DEPTH), (int64_t)LAYERS_PER_WORKER * threads_count());
+    Buffer *layers = buffer_new(c, (size_t)(count * results * p->size));
+    bool ok = layers && multiply_in_layers(c, p, total, layers);
+    if (ok && carry->last) sum->finish(p->out, total, results);
+    buffer_release(layers);
+    return ok;
+}
+
+bool cpu_matmul(Ctx *c, Buffer *out, const Array *a, const Array *b, Carry *carry) {
+    int rank = a->layout.shape.rank;
+    Products p = {.dtype = a->dtype,
+                  .size = (int64_t)dtype_size(a->dtype),
+                  .m = a->layout.shape.dims[rank - 2],
+                  .k = a->layout.shape.dims[rank - 1],
+                  .n = b->layout.shape.dims[rank - 1],
+                  .a = stack_of(a),
+                  .b = stack_of(b),
+                  .out = out->data};
+    bool small = dtype_is_inexact(p.dtype) && shape_size(&p.a.batch.shape) == 1 &&
+                 p.m * p.n <= LAYERED_RESULT;
+    if (small && carry) return multiply_deep(c, &p, carry);
+    p.adds = carry && carry->done;
+    if (!small || p.k <= BLAS_DEPTH) return multiply(c, p);
+    Carry whole = {.last = true};
+    bool ok = multiply_deep(c, &p, &whole);
+    buffer_release(whole.state);
     return ok;
 }

@@ -149,8 +149,8 @@ static void schedule_along(Scheduler *s, const AxisList *folded) {
     Schedule *plan = s->schedule;
     plan->rows = plan->kept;
     plan->columns = *folded;
-    plan->in_pieces =
-        plan->row_length > min_i64(4 * s->tile, FOLD_PIECE) && !s->launch->is_row_program;
+    bool is_long = plan->row_length > min_i64(4 * s->tile, FOLD_PIECE);
+    plan->in_pieces = s->launch->carry || (is_long && !s->launch->is_row_program);
     if (plan->in_pieces) {
         bool transposed = denser_than(s, folded, last(folded)) != NOWHERE;
         plan->column_cuts = transposed ? cuts_of(plan->row_length, plan->row_length, FOLD_PIECE)
@@ -194,6 +194,21 @@ static void schedule_narrow(Scheduler *s, const AxisList *folded) {
     plan->row_cuts = cuts_of(1, 1, 1);
 }
 
+/* What is carried is kept by the number of the row, so the kept axes must stay in their order. */
+static void schedule_carried(Scheduler *s) {
+    AxisList folded = list_of(s, s->launch->folded), *kept = &s->schedule->kept;
+    bool lies_across = !folded.count || (kept->count && s->heaviest &&
+                                         llabs(s->heaviest->strides[last(kept)]) <
+                                             llabs(s->heaviest->strides[last(&folded)]));
+    if (!lies_across) {
+        schedule_along(s, &folded);
+    } else if (s->schedule->row_count <= FEW_RESULTS) {
+        schedule_narrow(s, &folded);
+    } else {
+        schedule_across(s, &folded, true);
+    }
+}
+
 static void schedule_fold(Scheduler *s) {
     enum { LONGEST_ACROSS = 128 }; /* for a row program, whose tiles hold whole rows */
     Schedule *plan = s->schedule;
@@ -234,7 +249,9 @@ void schedule_launch(Schedule *schedule, const Compiled *code, const Launch *lau
     *schedule = (Schedule){.kept = list_of(&s, ~launch->folded),
                            .row_length = size_of_axes(&launch->shape, launch->folded),
                            .row_count = size_of_axes(&launch->shape, ~launch->folded)};
-    if (code->folds) {
+    if (launch->carry) {
+        schedule_carried(&s);
+    } else if (code->folds) {
         schedule_fold(&s);
     } else {
         schedule_map(&s);
