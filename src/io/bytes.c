@@ -84,15 +84,3 @@ Excerpt excerpt(Bytes b) {
     snprintf(out, sizeof "...'", "%s'", b.at < b.end ? "..." : "");
     return shown;
 }
-
-Excerpt place_in(Bytes text, const char *at) {
-    size_t line = 1;
-    const char *start = text.at;
-    for (const char *p = text.at; p < at; p++)
-        if (*p == '\n' || (*p == '\r' && (p + 1 == text.end || p[1] != '\n')))
-            line++, start = p + 1;
-    Excerpt place;
-    snprintf(place.text, sizeof place.text, "line %zu, column %zu", line,
-             utf8_count(start, (size_t)(at - start)) + 1);
-    return place;
-}

@@ -35,6 +35,7 @@ static inline bool bytes_skip(Bytes *b, Bytes prefix) {
 }
 
 static inline bool is_one_of(char byte, const char *set) { return byte && strchr(set, byte); }
+static inline bool ends_line(char byte) { return byte == '\n' || byte == '\r'; }
 static inline bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 void bytes_skip_space(Bytes *b); /* blanks and line ends */
@@ -65,6 +66,3 @@ typedef struct {
     char text[96];
 } Excerpt;
 Excerpt excerpt(Bytes b);
-
-/* "line 3, column 7" of `text`, counting characters. */
-Excerpt place_in(Bytes text, const char *at);

@@ -1,16 +1,14 @@
 #include "io/cells.h"
 
-static bool ends_line(char byte) { return byte == '\n' || byte == '\r'; }
-
 static const char *skip_blanks(const char *at, const char *end, char delimiter) {
     while (at < end && (*at == ' ' || (*at == '\t' && delimiter != '\t'))) at++;
     return at;
 }
 
 Bytes cells_skip_line(Cells *cells) {
-    Bytes *rest = &cells->rest, line = *rest;
-    while (rest->at < rest->end && !ends_line(*rest->at)) rest->at++;
-    line.end = rest->at;
+    Bytes *rest = &cells->rest, line = {rest->at, rest->at};
+    while (line.end < rest->end && !ends_line(*line.end)) line.end++;
+    rest->at = line.end;
     bytes_skip(rest, LITERAL("\r"));
     bytes_skip(rest, LITERAL("\n"));
     return line;
@@ -89,9 +87,12 @@ static bool end_cell(Cells *cells, const char *at) {
     return true;
 }
 
-static const char *find_closing_quote(const char *at, const char *end) {
-    while ((at = memchr(at, '"', (size_t)(end - at))) && at + 1 < end && at[1] == '"') at += 2;
-    return at;
+static const char *find_closing_quote(Cells *cells, const char *at) {
+    const char *end = cells->rest.end, *limit = end - at > MAX_QUOTED ? at + MAX_QUOTED : end;
+    for (; at < limit && (at = memchr(at, '"', (size_t)(limit - at))); at += 2)
+        if (at + 1 == end || at[1] != '"') return at;
+    cells->quote_open |= limit == end;
+    return NULL;
 }
 
 static const char *find_word_end(const char *at, const char *end, char delimiter) {
@@ -109,7 +110,7 @@ bool cells_next(Cells *cells, Cell *cell) {
         cell->text = (Bytes){at, stop};
         return true;
     }
-    stop = at < end && *at == '"' ? find_closing_quote(at + 1, end) : NULL;
+    stop = at < end && *at == '"' ? find_closing_quote(cells, at + 1) : NULL;
     cell->quoted = stop && end_cell(cells, stop + 1);
     if (!cell->quoted) end_cell(cells, stop = find_word_end(at, end, cells->delimiter));
     cell->text = cell->quoted ? (Bytes){at + 1, stop} : trim((Bytes){at, stop});

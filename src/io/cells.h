@@ -4,10 +4,13 @@
 
 #include "io/numeral.h"
 
+enum { MAX_QUOTED = 1 << 20 }; /* a quote that is not closed within so many bytes is unclosed */
+
 typedef struct {
     Bytes rest;
     char delimiter; /* ' ' stands for any run of blanks */
     bool row_ended;
+    bool quote_open; /* more text after `rest` might have closed a quote */
 } Cells;
 
 typedef struct {

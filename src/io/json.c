@@ -35,8 +35,7 @@ static bool walk_number(Json *json, Grid *grid) {
     grid->saw |= n.saw;
     if (!grid->slot) return true;
     if (!numeral_store(&n, grid->dtype, grid->slot))
-        return refuse_numeral(json->c, &n, grid->dtype, place_in(json->text, start),
-                              (Bytes){start, json->rest.at});
+        return refuse_numeral(json->c, &n, grid->dtype, &(Citation){json_place(json, start), excerpt((Bytes){start, json->rest.at})});
     grid->slot += dtype_size(numeral_carrier(grid->dtype));
     return true;
 }

@@ -9,6 +9,10 @@ bool json_at_end(Json *json) {
     return json->rest.at == json->rest.end;
 }
 
+Place json_place(const Json *json, const char *at) {
+    return place_after(FIRST_PLACE, (Bytes){json->text.at, at});
+}
+
 bool json_expected(Json *json, const char *what) {
     if (json_at_end(json))
         return refuse(json->c, ERR_IO, "the JSON is cut short: expected %s at its end", what);
@@ -16,7 +20,7 @@ bool json_expected(Json *json, const char *what) {
     const char *newline = memchr(found.at, '\n', bytes_size(found));
     if (newline) found.end = newline;
     return refuse(json->c, ERR_IO, "%s: JSON needs %s here, not %s",
-                  place_in(json->text, found.at).text, what, excerpt(found).text);
+                  place_text(json_place(json, found.at)).text, what, excerpt(found).text);
 }
 
 bool json_check_depth(Json *json, int depth) {

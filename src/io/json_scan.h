@@ -27,6 +27,7 @@ bool json_more(Json *json, size_t index, char closer);
 
 bool json_skip_value(Json *json, int depth);
 
+Place json_place(const Json *json, const char *at);
 bool json_check_depth(Json *json, int depth);
 bool json_expected(Json *json, const char *what); /* always false */
 

@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "io/plain.h"
+
 enum {
     DECISIVE_DIGITS = 800, /* no double's rounding depends on more, but for whether any follow */
     MAX_EXPONENT = 100000000,
-    MAX_POWER_OF_FIVE = 27, /* that fits 64 bits */
 };
 
 Numeral numeral_of_bool(bool truth) {
@@ -73,32 +74,21 @@ static double round_slowly(Bytes mantissa, int64_t exponent) {
     return strtod(text, NULL);
 }
 
-static double power_of_two(int exponent) {
-    return (Scalar){.u64 = (uint64_t)(exponent + 1023) << 52}.f64;
-}
-
-/* 10^n is 5^n * 2^n, and only the first factor needs rounding. A quotient is taken to 63 bits or
- * more, and its last bit says whether anything remained, so converting it rounds correctly. */
-static bool round_quickly(uint64_t digits, int64_t exponent, double *value) {
-    __extension__ typedef unsigned __int128 Wide;
-    if (!exponent || !digits) {
-        *value = (double)digits;
-        return true;
+/* The number lies between its first digits and one more than those, which mostly round alike. */
+static double round_long(Bytes mantissa, int64_t exponent) {
+    uint64_t digits = 0;
+    int64_t scale = exponent;
+    for (const char *at = mantissa.at; at < mantissa.end; at++) {
+        if (!is_digit(*at)) continue;
+        if (digits < whole_powers[MAX_WHOLE_POWER - 1])
+            digits = digits * 10 + (uint64_t)(*at - '0');
+        else
+            scale++;
     }
-    if (llabs(exponent) > MAX_POWER_OF_FIVE) return false;
-    uint64_t power = 1;
-    for (uint64_t n = (uint64_t)llabs(exponent), square = 5; n; n /= 2, square *= square)
-        power *= n % 2 ? square : 1;
-    if (exponent > 0) {
-        *value = (double)((Wide)digits * power) * power_of_two((int)exponent);
-    } else {
-        int shift = 63 + __builtin_clzll(digits) - __builtin_clzll(power);
-        Wide scaled = (Wide)digits << shift;
-        uint64_t quotient = (uint64_t)(scaled / power);
-        quotient |= (Wide)quotient * power != scaled;
-        *value = (double)quotient * power_of_two((int)exponent - shift);
-    }
-    return true;
+    double low, high;
+    bool settled = plain_round(digits, scale, &low) && plain_round(digits + 1, scale, &high) &&
+                   low == high;
+    return settled ? low : round_slowly(mantissa, exponent);
 }
 
 static const char *scan_digits(const char *at, const char *end, uint64_t *value, bool *overflow) {
@@ -132,8 +122,7 @@ const char *numeral_scan(Bytes text, bool decimal_comma, Numeral *n) {
     bool integer = !scan_exponent(&text, point != NULL, &exponent) && !point;
     if (point) exponent -= mantissa.end - point - 1;
     double value;
-    if (overflow || !round_quickly(digits, exponent, &value))
-        value = round_slowly(mantissa, exponent);
+    if (overflow || !plain_round(digits, exponent, &value)) value = round_long(mantissa, exponent);
     bool huge = overflow || digits > (uint64_t)INT64_MAX + negative;
     *n = (Numeral){.saw = !integer ? SAW_REAL
                           : huge   ? SAW_HUGE
@@ -170,15 +159,20 @@ DType numeral_carrier(DType dtype) {
 
 static bool is_whole(const Numeral *n) { return !n->imag && n->real == trunc(n->real); }
 
+uint64_t numeral_limit(DType dtype, bool negative) {
+    bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
+    int bits = dtype_kind(dtype) == KIND_BOOL ? 1 : dtypes[dtype].bits - is_signed;
+    return negative && !is_signed ? 0 : (UINT64_MAX >> (64 - bits)) + negative;
+}
+
 static bool store_integer(const Numeral *n, DType dtype, void *slot) {
     uint64_t magnitude = n->magnitude;
     if (!n->exact) { /* such as 1.0 or 1e3; past 2^53 the double may not be what was written */
         if (!is_whole(n) || fabs(n->real) >= 0x1p53) return false;
         magnitude = (uint64_t)fabs(n->real);
     }
-    bool is_signed = dtype_kind(dtype) == KIND_SIGNED, negative = n->real < 0;
-    int bits = dtype_kind(dtype) == KIND_BOOL ? 1 : dtypes[dtype].bits - is_signed;
-    if ((negative && !is_signed) || magnitude - negative > UINT64_MAX >> (64 - bits)) return false;
+    bool negative = n->real < 0;
+    if (magnitude > numeral_limit(dtype, negative)) return false;
     uint64_t value = negative ? -magnitude : magnitude;
     memcpy(slot, &value, sizeof value);
     return true;
@@ -192,11 +186,12 @@ bool numeral_store(const Numeral *n, DType dtype, void *slot) {
     return true;
 }
 
-bool refuse_numeral(Ctx *c, const Numeral *n, DType dtype, Excerpt place, Bytes text) {
+bool refuse_numeral(Ctx *c, const Numeral *n, DType dtype, const Citation *cited) {
+    Excerpt place = place_text(cited->place);
     if (!(n->saw & SAW_NUMBER))
         return refuse(c, ERR_VALUE, "%s: a value is missing, and %s has no NaN", place.text,
                       dtype_name(dtype));
-    refuse(c, ERR_VALUE, "%s: %s %s %s", place.text, excerpt(text).text,
+    refuse(c, ERR_VALUE, "%s: %s %s %s", place.text, cited->excerpt.text,
            is_whole(n) ? "is out of range for" : "does not fit", dtype_name(dtype));
     if (n->saw == SAW_HUGE) error_hint(c, "load it with dtype=u64, or dtype=f64 to round it");
     return false;

@@ -1,7 +1,7 @@
 /* numeral.h: numbers as they are written in text files. */
 #pragma once
 
-#include "io/bytes.h"
+#include "io/place.h"
 #include "tensor/tensor.h"
 
 /* What a piece of text has proved to be. These are bits, so that a set describes a column. */
@@ -44,5 +44,8 @@ DType numeral_carrier(DType dtype);
 /* Stores `n` in the carrier of `dtype`. False, with no error set, if `dtype` cannot hold it. */
 bool numeral_store(const Numeral *n, DType dtype, void *slot);
 
-/* Says why that failed; `place` and `text` are those of the number. Always false. */
-bool refuse_numeral(Ctx *c, const Numeral *n, DType dtype, Excerpt place, Bytes text);
+/* Says why that failed. Always false. */
+bool refuse_numeral(Ctx *c, const Numeral *n, DType dtype, const Citation *cited);
+
+/* The largest magnitude that an integer or bool type holds with that sign. */
+uint64_t numeral_limit(DType dtype, bool negative);

@@ -1,150 +1,180 @@
-/* table.c: a walk over the rows both stores the numbers and records what each column holds.
- * The types are guessed from a walk over the first rows. If the whole proves the guess wrong, the
- * walk is made once more, so the usual file is parsed once. */
+/* table.c: reads delimited text a window at a time.
+ *
+ * A window is cut at line ends into parts, which threads read into the places that a count of their
+ * lines gives them. The main thread then goes through the parts in order. It takes what was read of
+ * one if it did start at a row, not within quotes, and no column has widened meanwhile; the rest it
+ * reads itself. So the result is that of one reader going from start to end. */
 #include "io/table.h"
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/progress.h"
+#include "base/threads.h"
 #include "io/stored.h"
-#include "io/table_plan.h"
+#include "io/table_rows.h"
+#include "io/table_study.h"
 
-typedef struct {
-    unsigned saw;
-    DType dtype;
-    size_t offset; /* of its numbers within a stored row */
-    Bytes word;    /* its first cell that is no number */
-    Cell misfit;   /* its first cell that `dtype` cannot hold, if `misfit.text.at` */
-    bool named;
-    Item *strings; /* unless NULL, the list that gets its cells */
-} Column;
-
-/* The first cells that show how decimals are written. */
-typedef struct {
-    Bytes point, comma, doubtful_comma;
-} Decimals;
+enum {
+    WINDOW_PER_THREAD = 1 << 20,
+    MOST_PARTS = 128,
+    PARTS_PER_THREAD = 8,
+    CYCLES_PER_BYTE = 3,
+    MOST_GROWTH = 4, /* from text to numbers, unless cells are empty or complex */
+};
 
 typedef struct {
     Bytes text;
-    const ReadOptions *options;
-    TablePlan plan;
-    Column *columns;
-    size_t kept; /* the columns, less an empty one at the end */
-    Buffer *numbers;
-    size_t row_size, rows, empty_rows;
-    Decimals decimals;
-} Table;
+    size_t line_ends;
+    char *room;
+    Run run;
+} Part;
 
-static Excerpt place(const Table *table, Bytes cell) { return place_in(table->text, cell.at); }
+typedef struct {
+    const Store *store;
+    Part parts[MOST_PARTS];
+    int count;
+} Window;
 
-/* Walking */
+/* Reading */
 
-/* As 1,234 might. */
-static bool may_group_thousands(const Cell *cell) {
-    const char *comma = cell->value.point, *first = comma;
-    while (first > cell->text.at && is_digit(first[-1])) first--;
-    return first < comma && comma - first <= 3 && *first != '0' && cell->text.end - comma == 4;
+static const char *next_line(const char *at, const char *end) {
+    const char *found = memchr(at, '\n', (size_t)(end - at));
+    if (!found) found = memchr(at, '\r', (size_t)(end - at));
+    return found ? found + 1 : end;
 }
 
-static void record_decimal(Decimals *decimals, const Cell *cell) {
-    Bytes *first = *cell->value.point == '.'   ? &decimals->point
-                   : may_group_thousands(cell) ? &decimals->doubtful_comma
-                                               : &decimals->comma;
-    if (!first->at) *first = cell->text;
+static void cut_into_parts(Window *window, Bytes text, int workers) {
+    int most = workers > 1 ? workers * PARTS_PER_THREAD : 1;
+    if (most > MOST_PARTS) most = MOST_PARTS;
+    for (window->count = 0; text.at < text.end; window->count++) {
+        size_t share = bytes_size(text) / (size_t)(most - window->count);
+        const char *stop = next_line(text.at + share, text.end);
+        window->parts[window->count] = (Part){
+            .text = {text.at, stop},
+            .run = {.cells = {.rest = text, .delimiter = window->store->delimiter}, .stop = stop}};
+        text.at = stop;
+    }
 }
 
-static bool add_string(Ctx *c, Item *list, const Cell *cell) {
-    Item *item = item_add(c, list);
-    if (item) item->kind = ITEM_STRING;
-    return item && cell_text(c, cell, &item->string);
+static void count_part(void *job, int64_t index, int worker) {
+    (void)worker;
+    Part *part = &((Window *)job)->parts[index];
+    part->line_ends = count_line_ends(part->text);
 }
 
-static bool take_cell(Ctx *c, Table *table, Column *column, const Cell *cell, char *row) {
-    if (column->strings) return add_string(c, column->strings, cell);
-    column->saw |= cell->value.saw;
-    if (cell->value.point) record_decimal(&table->decimals, cell);
-    if (cell->value.saw == SAW_WORD && !column->word.at) column->word = cell->text;
-    if (!numeral_store(&cell->value, column->dtype, row + column->offset) &&
-        !column->misfit.text.at)
-        column->misfit = *cell;
+/* A row has a line of its own and a byte for each cell, unless it is the last or is refused. */
+static size_t room_needed(const Store *store, const Part *part) {
+    size_t lines = part->line_ends + !ends_line(part->text.end[-1]);
+    size_t rows = bytes_size(part->text) / store->width + 1;
+    return (lines < rows ? lines : rows) * store->row_size;
+}
+
+static char *share_out_room(Ctx *c, Store *store, Window *window) {
+    size_t size = 0;
+    for (int i = 0; i < window->count; i++) size += room_needed(store, &window->parts[i]);
+    char *room = spool_room(c, &store->numbers, size), *next = room;
+    for (Part *part = window->parts; room && part < window->parts + window->count; part++) {
+        part->room = part->run.out = next;
+        next += room_needed(store, part);
+    }
+    return room;
+}
+
+static void read_part(void *job, int64_t index, int worker) {
+    (void)worker;
+    Window *window = job;
+    run_read(&window->parts[index].run, window->store, false);
+}
+
+static void count_rows(Table *table, Run *run) {
+    table->store.rows += run->rows;
+    table->empty_rows += run->empty_rows;
+    run->rows = run->empty_rows = 0;
+}
+
+/* Brings `whole` to the end of the part, unless it sets `*halted`: then a row needs more text, or
+ * more room, than this window has. */
+static bool finish_part(Ctx *c, Table *table, Part *part, Run *whole, bool *halted) {
+    Store *store = &table->store;
+    if (whole->cells.rest.at == part->text.at && !table->widened) {
+        size_t size = part->run.rows * store->row_size;
+        if (whole->out != part->room) memmove(whole->out, part->room, size);
+        part->run.out = whole->out + size;
+        *whole = part->run;
+    }
+    whole->stop = part->text.end;
+    size_t row_size = store->row_size;
+    for (bool studied = false; !*halted; studied = true) {
+        bool done = run_read(whole, store, studied);
+        count_rows(table, whole);
+        if (done) break;
+        if (!keep_going(c) || !table_study(c, table, whole->cells, halted)) return false;
+        *halted |= store->row_size != row_size;
+    }
     return true;
 }
 
-/* As a spreadsheet saves a blank row. */
-static bool skip_empty_row(Cells *cells) {
-    if (is_digit(*cells->rest.at)) return false;
-    Cells trial = *cells;
-    for (Cell cell; cells_next(&trial, &cell);)
-        if (cell.value.saw != SAW_EMPTY) return false;
-    *cells = trial;
-    return true;
+/* Reads as much of the window as it can, and moves on by that. */
+static bool read_window(Ctx *c, Table *table) {
+    Bytes text = table->lines.text;
+    int workers = workers_for((double)bytes_size(text) * CYCLES_PER_BYTE);
+    Window window = {.store = &table->store};
+    cut_into_parts(&window, text, workers);
+    if (!parallel_for(c, window.count, workers, count_part, &window)) return false;
+    char *room = share_out_room(c, &table->store, &window);
+    if (!room || !parallel_for(c, window.count, workers, read_part, &window)) return false;
+
+    Run whole = {.cells = {.rest = text, .delimiter = table->store.delimiter}, .out = room};
+    size_t line_ends = 0;
+    bool halted = false;
+    table->widened = false;
+    for (Part *part = window.parts; part < window.parts + window.count; part++) {
+        line_ends += part->line_ends;
+        if (!halted && !finish_part(c, table, part, &whole, &halted)) return false;
+    }
+    lines_skip_counted(&table->lines, whole.cells.rest.at,
+                       line_ends - count_line_ends(whole.cells.rest));
+    return spool_advance(c, &table->store.numbers, (size_t)(whole.out - room));
 }
 
-static bool walk_row(Ctx *c, Table *table, Cells *cells) {
-    Buffer *numbers = table->numbers;
-    size_t start = table->rows++ * table->row_size, width = table->plan.width, count = 0;
-    if (start + table->row_size > numbers->size &&
-        !buffer_resize(c, numbers, start + start / 2 + table->row_size))
-        return false;
-    Bytes line = cells->rest;
-    for (Cell cell; cells_next(cells, &cell); count++)
-        if (count < width &&
-            !take_cell(c, table, &table->columns[count], &cell, numbers->data + start))
-            return false;
-    if (count == width) return true;
-    line.end = cells->rest.at;
-    return refuse(c, ERR_VALUE, "%s: %s has %zu cell%s, but the rows above have %zu",
-                  place(table, line).text, excerpt(cells_skip_line(&(Cells){.rest = line})).text,
-                  count, count == 1 ? "" : "s", width);
+static size_t window_size(void) {
+    size_t threads = (size_t)threads_count(), most = MOST_PARTS / PARTS_PER_THREAD;
+    size_t best = (threads < most ? threads : most) * WINDOW_PER_THREAD;
+    return mem_piece(best * 2 * MOST_GROWTH) / MOST_GROWTH / 2;
 }
 
-static bool walk(Ctx *c, Table *table, size_t most_rows) {
-    table->rows = table->empty_rows = table->row_size = 0;
-    for (size_t i = 0; i < table->plan.width; i++) {
-        Column *column = &table->columns[i];
-        column->misfit.text.at = NULL;
-        column->offset = table->row_size;
-        table->row_size += dtype_size(numeral_carrier(column->dtype));
+static bool read_rows(Ctx *c, Table *table) {
+    Lines *lines = &table->lines;
+    const Input *in = lines->input;
+    lines_skip(lines, table->plan.body.rest.at);
+    Progress progress = progress_begin("reading", in->source ? 0 : (double)in->held->size);
+    bool ok = true;
+    while (ok && !(lines->last && lines->text.at == lines->text.end)) {
+        uint64_t before = lines->done;
+        size_t row_size = table->store.row_size;
+        ok = read_window(c, table) && store_tidy(c, &table->store, false);
+        progress_update(&progress, (double)lines->done);
+        if (!ok || lines->last) continue;
+        bool stuck = lines->done == before && table->store.row_size == row_size;
+        ok = stuck ? lines_extend(c, lines) : lines_peek(c, lines, window_size());
     }
-    for (Cells cells = table->plan.body; table->rows < most_rows && cells_start_row(&cells);) {
-        if (skip_empty_row(&cells))
-            table->empty_rows++;
-        else if (!keep_going(c) || !walk_row(c, table, &cells))
-            return false;
-    }
-    return buffer_resize(c, table->numbers, table->rows * table->row_size);
-}
-
-/* Fits the types to what has been seen. True if that changes any. */
-static bool settle_types(Table *table) {
-    const ReadOptions *options = table->options;
-    size_t width = table->plan.width;
-    const Column *last = &table->columns[width - 1];
-    table->kept = width - (width > 1 && last->saw == SAW_EMPTY && !last->named);
-    unsigned everywhere = 0;
-    for (size_t i = 0; i < table->kept; i++) everywhere |= table->columns[i].saw;
-    bool changed = false;
-    for (Column *column = table->columns; column < table->columns + width; column++) {
-        DType dtype = options->has_dtype
-                          ? options->dtype
-                          : numerals_dtype(options->columns ? column->saw : everywhere);
-        changed |= dtype != column->dtype;
-        column->dtype = dtype;
-    }
-    return changed;
+    progress_end();
+    return ok && store_tidy(c, &table->store, true);
 }
 
 /* Checking */
 
-static bool check_decimals(Ctx *c, const Table *table) {
-    const Decimals *seen = &table->decimals;
-    Bytes comma = seen->comma.at ? seen->comma : seen->doubtful_comma;
-    if (comma.at && seen->point.at) {
+static bool check_decimals(Ctx *c, const Store *store) {
+    const Citation *point = &store->marks[MARK_POINT], *sure = &store->marks[MARK_COMMA];
+    const Citation *comma = sure->place.line ? sure : &store->marks[MARK_DOUBTFUL_COMMA];
+    if (!comma->place.line) return true;
+    if (point->place.line) {
         refuse(c, ERR_VALUE, "%s: %s has a comma, but %s at %s has a point",
-               place(table, comma).text, excerpt(comma).text, excerpt(seen->point).text,
-               place(table, seen->point).text);
-    } else if (comma.at && !seen->comma.at && table->plan.body.delimiter != ';') {
+               place_text(comma->place).text, comma->excerpt.text, point->excerpt.text,
+               place_text(point->place).text);
+    } else if (comma != sure && store->delimiter != ';') {
         refuse(c, ERR_VALUE, "%s: the comma in %s may mark decimals or thousands",
-               place(table, comma).text, excerpt(comma).text);
+               place_text(comma->place).text, comma->excerpt.text);
     } else {
         return true;
     }
@@ -152,100 +182,94 @@ static bool check_decimals(Ctx *c, const Table *table) {
     return false;
 }
 
-static bool refuse_word(Ctx *c, const Table *table, const Column *column) {
-    refuse(c, ERR_VALUE, "%s: %s is not a number", place(table, column->word).text,
-           excerpt(column->word).text);
-    Cells first_row = table->plan.body;
-    cells_skip_line(&first_row);
-    if (!(column->saw & SAW_NUMBER))
-        error_hint(c, "load(path, columns=true) gives each column its own type");
-    else if (column->word.at < first_row.rest.at && !table->plan.has_header)
-        error_hint(c, "if that line is a header or a title, load() takes header=true and skip=");
-    return false;
+/* An integer beyond i64 is no fault in a column that has turned out to be real. */
+static bool check_column(Ctx *c, const Store *store, const Column *column) {
+    if (!column->fault.place.line) return true;
+    if (column->faulty.saw == SAW_WORD) return refuse_word(c, &column->fault);
+    DType dtype = store_final_dtype(store, column);
+    Scalar unused;
+    return numeral_store(&column->faulty, dtype, &unused) ||
+           refuse_numeral(c, &column->faulty, dtype, &column->fault);
 }
 
-static bool check_fit(Ctx *c, const Table *table, const Column *column) {
-    const Cell *cell = &column->misfit;
-    return !cell->text.at ||
-           refuse_numeral(c, &cell->value, column->dtype, place(table, cell->text), cell->text);
-}
-
-/* Reports the first word in the file, if there is one. */
-static bool check_matrix(Ctx *c, const Table *table) {
-    const Column *worst = NULL, *end = table->columns + table->kept;
-    for (const Column *column = table->columns; column < end; column++)
-        if (column->word.at && (!worst || column->word.at < worst->word.at)) worst = column;
-    if (worst) return refuse_word(c, table, worst);
-    for (const Column *column = table->columns; column < end; column++)
-        if (!check_fit(c, table, column)) return false;
-    return true;
+static bool check_matrix(Ctx *c, const Store *store) {
+    const Column *first = store->columns, *last = first + store_kept_columns(store) - 1;
+    if (place_precedes(last->fault.place, first->fault.place) && !check_column(c, store, last))
+        return false;
+    return check_column(c, store, first) && check_column(c, store, last);
 }
 
 /* Building */
 
-/* `count` columns of one type, or one alone as a vector. */
-static Tensor *view_columns(Ctx *c, const Table *table, const Column *first, size_t count) {
-    DType carrier = numeral_carrier(first->dtype);
+/* `count` cells of each row from byte `offset` on, or one alone as a vector. */
+static Tensor *view_cells(Ctx *c, Store *store, DType dtype, size_t offset, size_t count) {
+    Buffer *numbers = spool_contents(c, &store->numbers);
+    if (!numbers) return NULL;
+    DType carrier = numeral_carrier(dtype);
     Stored stored = {
         .dtype = carrier,
-        .layout = {.shape = {count > 1 ? 2 : 1, {(int64_t)table->rows, (int64_t)count}},
-                   .strides = {(int64_t)table->row_size, (int64_t)dtype_size(carrier)},
-                   .offset = (int64_t)first->offset}};
-    return stored_array(c, table->numbers, &stored,
-                        &(ReadOptions){.has_dtype = true, .dtype = first->dtype});
+        .layout = {.shape = {count > 1 ? 2 : 1, {(int64_t)store->rows, (int64_t)count}},
+                   .strides = {(int64_t)store->row_size, (int64_t)dtype_size(carrier)},
+                   .offset = (int64_t)offset}};
+    return stored_array(c, numbers, &stored, &(ReadOptions){.has_dtype = true, .dtype = dtype});
 }
 
-static bool name_columns(Ctx *c, const Table *table, Item *record) {
-    Cells header = table->plan.header;
-    record->kind = ITEM_RECORD;
-    for (size_t i = 0; i < table->kept; i++) {
-        Item *member = item_add(c, record);
-        Cell cell;
-        if (!member || (table->plan.has_header && cells_next(&header, &cell) &&
-                        !cell_text(c, &cell, &member->name)))
-            return false;
-        if (!member->name.length && !text_printf(c, &member->name, "f%zu", i)) return false;
-    }
-    return item_check_names(c, record, "columns");
+static bool build_matrix(Ctx *c, Store *store, Item *item) {
+    size_t width = store->width - (store->column_count - store_kept_columns(store));
+    DType dtype = store_final_dtype(store, store->columns);
+    return check_matrix(c, store) && check_decimals(c, store) &&
+           item_set_array(item, view_cells(c, store, dtype, 0, width));
+}
+
+static bool refuse_text(Ctx *c, const Table *table, const Item *member) {
+    refuse(c, ERR_LIMIT, "column %s has %zu strings, and the table's text is too much for %s of memory",
+           excerpt(text_bytes(&member->name)).text, table->store.rows,
+           size_text((double)mem_limit()).text);
+    error_hint(c, "raise --memory, or use only the columns of numbers");
+    return false;
+}
+
+static bool is_text(const Column *column) {
+    return column->saw & SAW_WORD && !(column->saw & SAW_NUMBER);
 }
 
 /* A column of words is a tuple of strings. One that mixes words and numbers fails when used. */
-static bool build_record(Ctx *c, Table *table, Item *record) {
-    if (!name_columns(c, table, record)) return false;
-    bool has_text = false;
-    for (size_t i = 0; i < table->kept; i++) {
-        Column *column = &table->columns[i];
-        if (!column->word.at || column->saw & SAW_NUMBER) continue;
-        column->strings = &record->members[i];
-        column->strings->kind = ITEM_LIST;
-        has_text = true;
+static bool build_record(Ctx *c, Table *table) {
+    Store *store = &table->store;
+    Item *record = table->record;
+    if (store_kept_columns(store) < record->count) item_free(&record->members[--record->count]);
+    if (!check_decimals(c, store) || !item_check_names(c, record, "columns")) return false;
+    for (size_t i = 0; i < record->count; i++) {
+        if (!is_text(&store->columns[i]))
+            table_drop_text(table, i);
+        else if (!table_pad_text(c, table, i))
+            return false;
     }
-    if (has_text && !walk(c, table, SIZE_MAX)) return false;
-    for (size_t i = 0; i < table->kept; i++) {
-        const Column *column = &table->columns[i];
+    for (size_t i = 0, offset = 0; i < record->count; offset += column_cell_size(&store->columns[i++])) {
+        const Column *column = &store->columns[i];
         Item *member = &record->members[i];
-        if (column->strings) continue;
-        bool sound = column->word.at ? refuse_word(c, table, column) : check_fit(c, table, column);
-        if (!(sound ? item_set_array(member, view_columns(c, table, column, 1))
+        if (column->keeps_text) continue;
+        bool sound = is_text(column) ? refuse_text(c, table, member) : check_column(c, store, column);
+        DType dtype = store_final_dtype(store, column);
+        if (!(sound ? item_set_array(member, view_cells(c, store, dtype, offset, 1))
                     : item_defer_error(c, member)))
             return false;
     }
     return true;
 }
 
-static void mark_named_columns(Table *table) {
+static bool read_header(Ctx *c, Table *table) {
     Cells header = table->plan.header;
-    Cell cell;
-    for (size_t i = 0; i < table->plan.width && cells_next(&header, &cell); i++)
-        table->columns[i].named = cell.text.at < cell.text.end;
-}
-
-static bool read_numbers(Ctx *c, Table *table) {
-    if (table->plan.has_header) mark_named_columns(table);
-    settle_types(table);
-    if (!walk(c, table, SAMPLE_ROWS)) return false;
-    settle_types(table);
-    return walk(c, table, SIZE_MAX) && (!settle_types(table) || walk(c, table, SIZE_MAX));
+    for (size_t i = 0; i < table->plan.width; i++) {
+        Cell cell;
+        bool named = table->plan.has_header && cells_next(&header, &cell) && cell.text.at < cell.text.end;
+        table->store.last_is_named = named;
+        if (!table->record) continue;
+        Item *member = item_add(c, table->record);
+        if (!member || !(named ? cell_text(c, &cell, &member->name) : text_printf(c, &member->name, "f%zu", i)))
+            return false;
+    }
+    return true;
 }
 
 static bool note_empty_rows(Ctx *c, Text *note, size_t count) {
@@ -254,20 +278,18 @@ static bool note_empty_rows(Ctx *c, Text *note, size_t count) {
 }
 
 bool table_read(Ctx *c, Reading *reading, Item *item) {
-    Buffer *text = input_take_rest(c, &reading->input);
-    if (!text) return false;
-    Table table = {.text = buffer_bytes(text), .options = &reading->options};
-    bool ok = table_plan(c, reading, table.text, &table.plan) &&
-              (table.columns = mem_zeroed(c, table.plan.width, sizeof *table.columns)) &&
-              (table.numbers = buffer_new(c, 0)) && read_numbers(c, &table) &&
-              note_empty_rows(c, &reading->note, table.empty_rows);
-    if (ok && reading->options.columns)
-        ok = check_decimals(c, &table) && build_record(c, &table, item);
-    else if (ok)
-        ok = check_matrix(c, &table) && check_decimals(c, &table) &&
-             item_set_array(item, view_columns(c, &table, table.columns, table.kept));
-    buffer_release(table.numbers);
-    mem_free(table.columns);
-    buffer_release(text);
+    Table table = {.lines = lines_of(&reading->input)};
+    if (!table_plan(c, reading, &table.lines, &table.plan)) return false;
+    table.store = (Store){.options = &reading->options,
+                          .delimiter = table.plan.body.delimiter,
+                          .width = table.plan.width};
+    if (reading->options.columns) {
+        item->kind = ITEM_RECORD;
+        table.record = item;
+    }
+    bool ok = read_header(c, &table) && store_open(c, &table.store) && read_rows(c, &table) &&
+              note_empty_rows(c, &reading->note, table.empty_rows) &&
+              (table.record ? build_record(c, &table) : build_matrix(c, &table.store, item));
+    store_close(&table.store);
     return ok;
 }

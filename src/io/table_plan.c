@@ -1,6 +1,11 @@
 #include "io/table_plan.h"
 
-enum { SAMPLE_BYTES = 1 << 20, QUOTED_LINES = 3 };
+enum {
+    SAMPLE_ROWS = 200,
+    SAMPLE_BYTES = 1 << 17, /* long rows end the sample here, once there are a few */
+    GLANCE_BYTES = 1 << 20, /* the most that is tried with each delimiter */
+    QUOTED_LINES = 3,
+};
 
 typedef struct {
     Cells start;
@@ -12,6 +17,7 @@ typedef struct {
 typedef struct {
     Row rows[SAMPLE_ROWS];
     size_t count;
+    bool wants_more; /* the text ran out before it was complete */
 } Sample;
 
 static Row read_row(Cells *cells) {
@@ -25,14 +31,23 @@ static Row read_row(Cells *cells) {
     return row;
 }
 
+static bool is_complete(const Sample *sample, size_t bytes) {
+    if (!sample->count || bytes <= SAMPLE_BYTES) return sample->count == SAMPLE_ROWS;
+    return sample->count > QUOTED_LINES || !sample->rows[sample->count - 1].words;
+}
+
 /* Rows of empty cells are left out. */
 static void take_sample(Cells cells, Sample *sample) {
-    const char *start = cells.rest.at;
-    for (sample->count = 0; sample->count < SAMPLE_ROWS && cells_start_row(&cells);) {
-        if (sample->count > QUOTED_LINES && cells.rest.at - start > SAMPLE_BYTES) break;
+    const char *start = NULL;
+    sample->count = 0;
+    sample->wants_more = true;
+    while (sample->wants_more && cells_start_row(&cells)) {
+        if (!sample->count) start = cells.rest.at;
         Row row = read_row(&cells);
         if (row.filled) sample->rows[sample->count++] = row;
+        sample->wants_more = !is_complete(sample, (size_t)(cells.rest.at - start));
     }
+    sample->wants_more |= cells.quote_open;
 }
 
 static bool has_other_delimiter(Cells row) {
@@ -60,6 +75,8 @@ static size_t score(Cells cells, Sample *sample) {
 static char find_delimiter(Cells cells, Sample *sample) {
     char best = '\t';
     size_t best_score = 0;
+    cells_start_row(&cells);
+    if (bytes_size(cells.rest) > GLANCE_BYTES) cells.rest.end = cells.rest.at + GLANCE_BYTES;
     for (const char *candidate = "\t;|, "; *candidate; candidate++) {
         cells.delimiter = *candidate;
         size_t points = score(cells, sample);
@@ -157,7 +174,7 @@ static void take_header(TablePlan *plan) {
     Cells *body = &plan->body;
     for (Bytes comment; cells_skip_comment(body, &comment);) {
         if (comment.at == comment.end) continue;
-        plan->header = (Cells){comment, body->delimiter, false};
+        plan->header = (Cells){.rest = comment, .delimiter = body->delimiter};
         plan->has_header = true;
     }
     Cells rest = *body;
@@ -169,25 +186,59 @@ static void take_header(TablePlan *plan) {
     *body = rest;
 }
 
-bool table_plan(Ctx *c, Reading *reading, Bytes text, TablePlan *plan) {
+/* Whether the first word of the first row of data has no number below it. */
+static bool starts_text_column(const Row *first, const Row *end) {
+    Cell cell;
+    size_t column = 0;
+    for (Cells cells = first->start; cells_next(&cells, &cell) && cell.value.saw != SAW_WORD;)
+        column++;
+    for (const Row *row = first; row < end; row++) {
+        Cells cells = row->start;
+        for (size_t i = 0; i <= column && cells_next(&cells, &cell); i++)
+            if (i == column && cell.value.saw & SAW_NUMBER) return false;
+    }
+    return true;
+}
+
+/* How far it looks depends on the text alone, never on the budget. */
+static bool look_at_head(Ctx *c, const ReadOptions *options, Lines *lines, TablePlan *plan,
+                         Sample *sample) {
+    for (bool ok = lines_peek(c, lines, 2 * (size_t)SAMPLE_BYTES); ok; ok = lines_extend(c, lines)) {
+        *plan = (TablePlan){.body = {.rest = lines->text, .delimiter = options->delimiter}};
+        if (!options->delimiter) plan->body.delimiter = find_delimiter(plan->body, sample);
+        if (options->header == HEADER_PRESENT) take_header(plan);
+        take_sample(plan->body, sample);
+        if (lines->last || !sample->wants_more) return true;
+    }
+    return false;
+}
+
+static bool skip_lines(Ctx *c, Lines *lines, uint64_t count) {
+    while (count && !lines->last) {
+        if (!lines_peek(c, lines, SAMPLE_BYTES)) return false;
+        Cells cells = {.rest = lines->text};
+        for (; count && cells.rest.at < cells.rest.end; count--) cells_skip_line(&cells);
+        lines_skip(lines, cells.rest.at);
+    }
+    return true;
+}
+
+bool table_plan(Ctx *c, Reading *reading, Lines *lines, TablePlan *plan) {
     const ReadOptions *options = &reading->options;
     Sample sample;
-    *plan = (TablePlan){.body = {.rest = text}};
-    Cells *body = &plan->body;
-    for (uint64_t i = 0; i < options->skip && body->rest.at < text.end; i++) cells_skip_line(body);
-    body->delimiter = options->delimiter ? options->delimiter : find_delimiter(*body, &sample);
-    if (options->header == HEADER_PRESENT) take_header(plan);
-
-    Cells preamble = *body;
-    take_sample(*body, &sample);
+    if (!skip_lines(c, lines, options->skip) || !look_at_head(c, options, lines, plan, &sample))
+        return false;
+    Cells *body = &plan->body, preamble = *body;
     size_t first = options->header == HEADER_GUESS ? find_first_data(&sample, options->columns) : 0;
     if (first < sample.count) {
         *body = sample.rows[first].start;
         plan->width = sample.rows[first].cells;
+        plan->has_text = sample.rows[first].words && starts_text_column(&sample.rows[first], sample.rows + sample.count);
     } else if (options->header == HEADER_PRESENT && plan->has_header) {
-        plan->width = read_row(&(Cells){plan->header.rest, body->delimiter, false}).cells;
+        Cells header = plan->header;
+        plan->width = read_row(&header).cells;
     } else if (sample.count == 1 && options->columns) {
-        body->rest.at = text.end;
+        body->rest.at = body->rest.end;
         plan->width = sample.rows[0].cells;
     } else if (sample.count) {
         refuse(c, ERR_VALUE, "found no row of numbers in the text that starts %s",

@@ -8,15 +8,15 @@
 
 #include "io/cells.h"
 #include "io/format.h"
-
-enum { SAMPLE_ROWS = 200 };
+#include "io/lines.h"
 
 typedef struct {
     Cells body;
     size_t width;
+    bool has_text; /* the first row has a word, in a column that seems to have no numbers */
     bool has_header;
     Cells header; /* at its first cell */
 } TablePlan;
 
-/* Notes in `reading` what it skips. */
-bool table_plan(Ctx *c, Reading *reading, Bytes text, TablePlan *plan);
+/* Notes in `reading` what it skips. The plan points into `lines->text`. */
+bool table_plan(Ctx *c, Reading *reading, Lines *lines, TablePlan *plan);

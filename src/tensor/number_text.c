@@ -4,63 +4,19 @@
 #include "tensor/number_text.h"
 
 #include <math.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
-typedef unsigned __int128 Wide;
+#include "tensor/powers.h"
 
 typedef struct {
     uint64_t digits;
     int exponent; /* of ten */
 } Decimal;
 
-enum { MIN_POWER = -292, MAX_POWER = 324, LIMBS = 16 };
-
-static int floor_log2_pow10(int power) { return (power * 1741647) >> 19; }
-
-/* The first 128 bits of 10^power, rounded up. They are those of 5^power, which is worked out in
- * full: from the low end of 1,024 bits if it is whole, and from the high end if it is not. */
-static Wide work_out_power(int power) {
-    uint64_t limbs[LIMBS] = {0};
-    if (power >= 0) limbs[2] = 1;
-    if (power < 0) limbs[LIMBS - 1] = 1;
-    for (int step = 0; step < power; step++) {
-        Wide carry = 0;
-        for (int i = 0; i < LIMBS; i++, carry >>= 64)
-            limbs[i] = (uint64_t)(carry += (Wide)limbs[i] * 5);
-    }
-    for (int step = 0; step > power; step--) {
-        Wide rest = 0;
-        for (int i = LIMBS - 1; i >= 0; i--, rest %= 5) {
-            rest = rest << 64 | limbs[i];
-            limbs[i] = (uint64_t)(rest / 5);
-        }
-    }
-    int top = LIMBS - 1;
-    while (!limbs[top]) top--;
-    int shift = __builtin_clzll(limbs[top]);
-    Wide bits = ((Wide)limbs[top] << 64 | limbs[top - 1]) << shift;
-    if (shift) bits |= limbs[top - 2] >> (64 - shift);
-    bool exact = power >= 0 && power <= 55; /* 5^55 < 2^128 < 5^56 */
-    return bits + !exact;
-}
-
-/* The table fills as it is used. Threads that race store the same bits. */
-static Wide power_of_ten(int power) {
-    static _Atomic uint64_t table[MAX_POWER - MIN_POWER + 1][2];
-    _Atomic uint64_t *entry = table[power - MIN_POWER];
-    uint64_t high = atomic_load_explicit(&entry[1], memory_order_acquire);
-    if (high) return (Wide)high << 64 | atomic_load_explicit(&entry[0], memory_order_relaxed);
-    Wide bits = work_out_power(power);
-    atomic_store_explicit(&entry[0], (uint64_t)bits, memory_order_relaxed);
-    atomic_store_explicit(&entry[1], (uint64_t)(bits >> 64), memory_order_release);
-    return bits;
-}
-
 /* factor * n / 2^128, made odd if it is not whole, which keeps comparisons with it exact. */
 static uint64_t scale(Wide factor, uint64_t n) {
-    Wide product = (factor >> 64) * n + ((Wide)(uint64_t)factor * n >> 64);
+    Wide product = wide_product(factor, n);
     return (uint64_t)(product >> 64) | ((uint64_t)product > 1);
 }
 
@@ -86,73 +42,101 @@ static Decimal shortest(double value, const DTypeInfo *type) {
     uint64_t high = scale(factor, (4 * mantissa + 2) << shift) - open;
     uint64_t quarters = scale(factor, 4 * mantissa << shift);
 
+    /* Real data makes each of these tests a coin toss, so none is a branch. */
     uint64_t whole = quarters / 4, tens = whole / 10;
-    bool down = low <= 40 * tens, up = 40 * tens + 40 <= high;
-    if (tens && down != up) return (Decimal){tens + up, exponent + 1};
-    down = low <= 4 * whole;
-    up = 4 * whole + 4 <= high;
-    if (down == up) up = quarters + (whole & 1) > 4 * whole + 2;
-    return (Decimal){whole + up, exponent};
+    bool ten_down = low <= 40 * tens, ten_up = 40 * tens + 40 <= high;
+    bool down = low <= 4 * whole, up = 4 * whole + 4 <= high;
+    bool nearer_up = quarters + (whole & 1) > 4 * whole + 2;
+    uint64_t fine = whole + ((up & !down) | ((up == down) & nearer_up));
+    uint64_t coarse_will_do = -(uint64_t)((tens != 0) & (ten_down != ten_up));
+    return (Decimal){fine ^ ((fine ^ 10 * (tens + ten_up)) & coarse_will_do), exponent};
 }
 
-static char *put(char *out, const char *bytes, size_t length) {
-    return (char *)memcpy(out, bytes, length) + length;
+static char *put_word(char *out, const char *word) {
+    size_t length = strlen(word);
+    return (char *)memcpy(out, word, length + 1) + length;
 }
 
-static char *put_word(char *out, const char *word) { return put(out, word, strlen(word)); }
+/* Digits are moved in whole words, so what follows the text is written over. */
 
-static char *put_zeros(char *out, int count) {
-    return (char *)memset(out, '0', (size_t)count) + count;
+enum { EIGHT_DIGITS = 100000000, MOST_DIGITS = 17 };
+static const uint64_t ZEROS = 0x3030303030303030;
+
+/* The values of the eight digits of `n`, the first in the lowest byte. */
+static uint64_t spread(uint64_t n) {
+    uint64_t fours = n / 10000 | n % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x7f0000007f;
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (twos - 10 * tens) << 8;
 }
 
-/* Writes backwards from `end`, and gives the start. */
-static char *spell(char *end, uint64_t n) {
-    for (; n >= 100; n /= 100) {
-        unsigned pair = (unsigned)(n % 100);
-        *--end = (char)('0' + pair % 10);
-        *--end = (char)('0' + pair / 10);
-    }
-    *--end = (char)('0' + n % 10);
-    if (n >= 10) *--end = (char)('0' + n / 10);
-    return end;
+static char *put_digits(char *out, uint64_t values, int count) {
+    values |= ZEROS;
+    return (char *)memcpy(out, &values, sizeof values) + count;
 }
 
 static char *put_unsigned(char *out, uint64_t n) {
-    char room[20], *end = room + sizeof room, *start = spell(end, n);
-    return put(out, start, (size_t)(end - start));
+    if (n >= EIGHT_DIGITS)
+        return put_digits(put_unsigned(out, n / EIGHT_DIGITS), spread(n % EIGHT_DIGITS), 8);
+    uint64_t values = spread(n);
+    int zeros = __builtin_ctzll(values | 1ULL << 56) / 8;
+    return put_digits(out, values >> 8 * zeros, 8 - zeros);
+}
+
+static char *put_sign(char *out, bool negative) {
+    *out = '-';
+    return out + negative;
 }
 
 static char *put_signed(char *out, int64_t n) {
-    if (n < 0) *out++ = '-';
-    return put_unsigned(out, n < 0 ? -(uint64_t)n : (uint64_t)n);
+    uint64_t sign = (uint64_t)(n >> 63);
+    return put_unsigned(put_sign(out, n < 0), ((uint64_t)n ^ sign) - sign);
+}
+
+static int count_digits(uint64_t n) {
+    int fewest = (64 - __builtin_clzll(n)) * 1233 >> 12;
+    return fewest + (n >= whole_powers[fewest]);
+}
+
+/* Of eight spread digits, how many there are up to the last that is not 0. */
+static int count_significant(uint64_t values) {
+    return (70 - __builtin_clzll(values << 1 | 1)) / 8;
 }
 
 /* As Python's repr: positional from 1e-4 up to 1e16, and never like an integer. */
 static char *put_decimal(char *out, Decimal decimal) {
-    char room[20], *end = room + sizeof room, *digits = spell(end, decimal.digits);
-    int point = (int)(end - digits) + decimal.exponent;
-    while (end[-1] == '0') end--;
-    int count = (int)(end - digits);
+    int length = count_digits(decimal.digits), point = length + decimal.exponent;
+    uint64_t n = decimal.digits * whole_powers[MOST_DIGITS - length], front = n / EIGHT_DIGITS;
+    uint64_t middle = spread(front % EIGHT_DIGITS), back = spread(n % EIGHT_DIGITS);
+    int count = 1 + 8 * (back != 0) + count_significant(back ? back : middle);
+
+    char room[48], *digits = room + 4;
+    memset(room, '0', sizeof room);
+    *digits = (char)('0' + front / EIGHT_DIGITS);
+    put_digits(put_digits(digits + 1, middle, 8), back, 8);
 
     if (point < -3 || point > 16) {
         int exponent = point > 0 ? point - 1 : 1 - point;
-        *out++ = *digits;
-        if (count > 1) out = put(put_word(out, "."), digits + 1, (size_t)count - 1);
-        out = put_zeros(put_word(out, point > 0 ? "e+" : "e-"), exponent < 10);
-        return put_unsigned(out, (uint64_t)exponent);
+        out[0] = *digits, out[1] = '.';
+        memcpy(out + 2, digits + 1, MOST_DIGITS - 1);
+        out += count + (count > 1);
+        memcpy(out, point > 0 ? "e+0" : "e-0", sizeof "e+0");
+        return put_unsigned(out + 2 + (exponent < 10), (uint64_t)exponent);
     }
-    if (point <= 0) return put(put_zeros(put_word(out, "0."), -point), digits, (size_t)count);
-    if (point >= count)
-        return put_word(put_zeros(put(out, digits, (size_t)count), point - count), ".0");
-    out = put_word(put(out, digits, (size_t)point), ".");
-    return put(out, digits + point, (size_t)(count - point));
+    int lead = point < 1 ? 1 - point : 0;
+    digits -= lead, point += lead, count += lead;
+    memcpy(out, digits, 16);
+    out[point] = '.';
+    memcpy(out + point + 1, digits + point, 24);
+    return out + 1 + (count > point ? count : point + 1);
 }
 
 static char *put_float(char *out, double value, DType dtype, Digits digits) {
     /* Their own shortest digits would mislead a reader of wider floats: 450 for f8e4m3's 448. */
     if (dtype_standard(dtype) != dtype) dtype = DT_F64;
     if (isnan(value)) return put_word(out, "nan");
-    if (signbit(value)) *out++ = '-';
+    out = put_sign(out, signbit(value));
     value = fabs(value);
     if (isinf(value)) return put_word(out, "inf");
     if (digits == DIGITS_SIX) return out + snprintf(out, NUMBER_TEXT_MAX / 4, "%g", value);
@@ -177,4 +161,17 @@ size_t number_text(char *out, DType dtype, const void *element, Digits digits) {
     }
     *end = '\0';
     return (size_t)(end - out);
+}
+
+/* The commonest types skip the trip through a Scalar. */
+char *number_put(char *out, DType dtype, const void *element) {
+    Scalar s;
+    switch (dtype) {
+    case DT_U8: return put_unsigned(out, *(const uint8_t *)element);
+    case DT_I32: memcpy(&s, element, sizeof s.i32); return put_signed(out, s.i32);
+    case DT_I64: memcpy(&s, element, sizeof s.i64); return put_signed(out, s.i64);
+    case DT_F32: memcpy(&s, element, sizeof s.f32); return put_float(out, s.f32, dtype, DIGITS_EXACT);
+    case DT_F64: memcpy(&s, element, sizeof s.f64); return put_float(out, s.f64, dtype, DIGITS_EXACT);
+    default: return out + number_text(out, dtype, element, DIGITS_EXACT);
+    }
 }

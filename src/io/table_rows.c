@@ -1,0 +1,151 @@
+#include "io/table_rows.h"
+
+#include "io/plain.h"
+
+Mark cell_mark(const Cell *cell) {
+    const char *mark = cell->value.point, *first = mark;
+    if (*mark == '.') return MARK_POINT;
+    while (first > cell->text.at && is_digit(first[-1])) first--;
+    bool may_part_thousands =
+        first < mark && mark - first <= 3 && *first != '0' && cell->text.end - mark == 4;
+    return may_part_thousands ? MARK_DOUBTFUL_COMMA : MARK_COMMA;
+}
+
+/* Plain cells */
+
+typedef struct {
+    char delimiter;
+    int mark;          /* the one that has been seen */
+    bool allows_plain; /* a number cannot be taken to go on past the delimiter */
+} Dialect;
+
+static Dialect dialect_of(const Store *store) {
+    bool commas = store->marks[MARK_COMMA].place.line && store->delimiter != ',';
+    return (Dialect){.delimiter = store->delimiter,
+                     .mark = store->marks[MARK_POINT].place.line ? '.'
+                             : commas                            ? ','
+                                                                 : NO_MARK,
+                     .allows_plain = is_one_of(store->delimiter, ",\t; |:")};
+}
+
+/* Gives the start of the next cell, or of the next row after the `last`; NULL if in doubt. */
+static inline const char *skip_separator(const char *at, const char *limit, char delimiter,
+                                         bool last) {
+    if (last) {
+        if (*at == '\n') return at + 1;
+        return at[0] == '\r' && at[1] == '\n' ? at + 2 : NULL;
+    }
+    if (*at++ != delimiter) return NULL;
+    if (delimiter != ' ') return at;
+    while (*at == ' ' && at < limit) at++;
+    return *at > '#' ? at : NULL; /* blanks may also end a row, or come before a comment */
+}
+
+/* Reads up to `count` cells that are plain and of a kind that the column has seen, and gives how
+ * many are left. This is where the time goes. */
+__attribute__((always_inline)) static inline size_t
+read_plain(Cells *cells, Dialect dialect, const Column *column, bool real, size_t count,
+           bool ends_row, char *out) {
+    if (bytes_size(cells->rest) <= PLAIN_REACH) return count;
+    const char *at = cells->rest.at, *limit = cells->rest.end - PLAIN_REACH;
+    unsigned saw = column->saw;
+    uint64_t most = real || column->dtype == DT_I64 ? INT64_MAX : numeral_limit(column->dtype, false);
+    bool takes_minus = real || dtype_kind(column->dtype) == KIND_SIGNED;
+    for (; count && at < limit; count--, out += sizeof(uint64_t)) {
+        const char *next = at;
+        while (*next == ' ' && next < limit) next++;
+        bool quoted = *next == '"';
+        if (__builtin_expect(quoted, false)) next++;
+        Plain n;
+        if (!(next = plain_scan(next, dialect.mark, &n)) || (quoted && *next++ != '"')) break;
+        if (!(next = skip_separator(next, limit, dialect.delimiter, ends_row && count == 1))) break;
+        if (n.integer ? !(saw & SAW_INTEGER) || n.digits > most : !real || !(saw & SAW_REAL)) break;
+        uint64_t bits = (n.digits ^ -(uint64_t)n.negative) + n.negative;
+        if (real ? !plain_real(&n, &bits) : n.negative & (!n.digits | !takes_minus)) break;
+        memcpy(out, &bits, sizeof bits);
+        at = next;
+    }
+    cells->rest.at = at;
+    cells->row_ended = ends_row && !count;
+    return count;
+}
+
+/* Any cell */
+
+static bool is_news(const Store *store, const Column *column, const Cell *cell, bool fits) {
+    const Numeral *n = &cell->value;
+    return !(column->saw & n->saw) || (!fits && !column->fault.place.line) ||
+           (n->point && !store->marks[cell_mark(cell)].place.line) ||
+           (column->keeps_text && cell->text.at < cell->text.end) ||
+           store_loses_sign(store, column, n);
+}
+
+static bool read_cell(Cells *cells, const Store *store, const Column *column, bool studied,
+                      char *out) {
+    Cell cell;
+    if (!cells_next(cells, &cell)) return false;
+    bool fits = numeral_store(&cell.value, column->dtype, out);
+    if (!fits) memset(out, 0, column_cell_size(column));
+    return studied || !(cells->quote_open || is_news(store, column, &cell, fits));
+}
+
+/* Rows */
+
+static bool read_row(Cells *cells, const Store *store, Dialect dialect, bool studied, char *out) {
+    const Column *last = &store->columns[store->column_count - 1];
+    for (const Column *column = store->columns; column <= last; column++) {
+        Kind kind = dtype_kind(column->dtype);
+        size_t size = column_cell_size(column), left = column->span;
+        out += left * size;
+        while (left) {
+            if (cells->row_ended) return false;
+            if (dialect.allows_plain && kind == KIND_FLOAT)
+                left = read_plain(cells, dialect, column, true, left, column == last, out - left * size);
+            else if (dialect.allows_plain && kind != KIND_COMPLEX)
+                left = read_plain(cells, dialect, column, false, left, column == last, out - left * size);
+            if (left && !read_cell(cells, store, column, studied, out - left-- * size)) return false;
+        }
+    }
+    return cells->row_ended;
+}
+
+/* As a spreadsheet saves a blank row. */
+static bool skip_empty_row(Cells *cells) {
+    Cells trial = *cells;
+    for (Cell cell; cells_next(&trial, &cell);)
+        if (cell.value.saw != SAW_EMPTY) return false;
+    *cells = trial;
+    return true;
+}
+
+/* A quick look, which spares most rows the tests for being blank, empty or a comment. */
+static bool starts_number(Bytes text, Dialect dialect) {
+    while (*text.at == ' ' && bytes_size(text) > 1) text.at++;
+    return dialect.allows_plain & (is_digit(*text.at) | (*text.at == '-'));
+}
+
+bool run_read(Run *run, const Store *store, bool studied) {
+    Dialect dialect = dialect_of(store);
+    Run now = *run; /* runs lie side by side, and threads must not share their cache lines */
+    while (now.cells.rest.at < now.stop) {
+        const char *start = now.cells.rest.at;
+        now.cells.row_ended = now.cells.quote_open = false;
+        if (!starts_number(now.cells.rest, dialect)) {
+            Bytes comment;
+            if (cells_skip_comment(&now.cells, &comment)) continue;
+            if (skip_empty_row(&now.cells)) {
+                now.empty_rows++;
+                continue;
+            }
+        }
+        if (!read_row(&now.cells, store, dialect, studied, now.out)) {
+            now.cells = (Cells){.rest = {start, now.cells.rest.end}, .delimiter = store->delimiter};
+            break;
+        }
+        studied = false;
+        now.out += store->row_size;
+        now.rows++;
+    }
+    *run = now;
+    return run->cells.rest.at >= run->stop;
+}

@@ -1,0 +1,66 @@
+/* table_store.h: the numbers of a table, row after row, and what is known of its columns.
+ *
+ * The text is read once, so a column is stored in the narrowest of i64, f64 and c128 that has served
+ * so far. When one widens, only later rows are stored the new way; the earlier are converted from
+ * time to time, and then equal what reading them afresh would give. */
+#pragma once
+
+#include "io/cells.h"
+#include "io/format.h"
+#include "tensor/spool.h"
+
+/* Cells that are typed together. A record has one for each cell of a row. A matrix has one for the
+ * last cell, which may be no more than a delimiter at the end of every row, and one for the rest. */
+typedef struct {
+    size_t span; /* the cells of a row that are its own */
+    unsigned saw;
+    DType dtype;                    /* that its cells must fit; they are stored in its carrier */
+    bool keeps_text;                /* it is in a record, and may prove to be all words */
+    size_t real_from, complex_from; /* the first rows that are stored so; SIZE_MAX if none */
+    Citation fault;                 /* its first word, or else its first number that does not fit */
+    Numeral faulty;                 /* the value of that */
+} Column;
+
+/* How decimals are written. A doubtful comma could part thousands, as in 1,234. */
+typedef enum { MARK_POINT, MARK_COMMA, MARK_DOUBTFUL_COMMA, MARK_COUNT } Mark;
+
+typedef struct {
+    const ReadOptions *options;
+    char delimiter;
+    size_t width;
+    bool last_is_named;
+    Column *columns;
+    size_t column_count;
+    Citation marks[MARK_COUNT]; /* the first of each */
+
+    Spool numbers;
+    size_t rows, row_size;
+    bool stale;           /* not all rows are stored alike */
+    size_t rows_at_tidy;  /* when they last were made so */
+    Spool negative_zeros; /* the cells, by number, that hold -0 as an integer */
+    uint64_t zeros_end;   /* one more than the last of those */
+} Store;
+
+/* Set the first four members beforehand, and close it afterwards even if this fails. */
+bool store_open(Ctx *c, Store *store);
+void store_close(Store *store);
+
+/* The columns, less one that a delimiter at the end of every row has made. */
+size_t store_kept_columns(const Store *store);
+
+/* The dtype that `column` has if no more rows come. */
+DType store_final_dtype(const Store *store, const Column *column);
+
+/* Fits the columns to what they have seen, from the next row on. True if that changes any. */
+bool store_widen(Store *store);
+
+/* Whether storing `n` would lose a sign that is wanted if the column turns out to be real. */
+bool store_loses_sign(const Store *store, const Column *column, const Numeral *n);
+bool store_note_negative_zero(Ctx *c, Store *store, uint64_t cell); /* in order; twice will do */
+
+/* Makes all rows alike: at the `end`, and before it whenever their number has doubled. */
+bool store_tidy(Ctx *c, Store *store, bool end);
+
+static inline size_t column_cell_size(const Column *column) {
+    return dtype_kind(column->dtype) == KIND_COMPLEX ? 16 : 8;
+}
