@@ -4,62 +4,37 @@
 
 #include "base/descriptor.h"
 #include "base/interrupt.h"
+#include "base/memory.h"
 #include "base/printable.h"
 #include "cli/standard_output.h"
-#include "io/target.h"
+#include "io/spell.h"
 #include "lang/arrays.h"
 #include "lang/display.h"
 #include "plan/engine.h"
-#include "tensor/number_text.h"
-
-enum { BATCH = 1 << 16 }; /* bytes written at a time */
 
 typedef struct {
+    Output out;
     const char *path;
-    Target target;
-    Text waiting;
     Text label; /* starts each line, unless it is empty */
-    /* The array being written. */
-    DType dtype;
-    int64_t columns, column;
+    Text line;  /* scratch */
 } Rows;
 
-static bool flush(Ctx *c, Rows *rows) {
-    size_t size = rows->waiting.length;
-    rows->waiting.length = 0;
-    return keep_going(c) && (descriptor_write(c, rows->target.fd, rows->waiting.bytes, size) ||
-                             blame_output(c, rows->path));
-}
-
-static bool flush_if_full(Ctx *c, Rows *rows) {
-    return rows->waiting.length < BATCH || flush(c, rows);
-}
-
 static bool start_line(Ctx *c, Rows *rows) {
+    rows->line.length = 0;
     return !rows->label.length ||
-           (text_add(c, &rows->waiting, rows->label.bytes, rows->label.length) &&
-            text_add(c, &rows->waiting, " ", 1));
-}
-
-static bool add_elements(Ctx *c, void *state, const void *bytes, size_t size) {
-    Rows *rows = state;
-    for (size_t at = 0, step = dtype_size(rows->dtype); at < size; at += step) {
-        if (rows->column == 0 && !start_line(c, rows)) return false;
-        if (++rows->column == rows->columns) rows->column = 0;
-        char cell[NUMBER_TEXT_MAX];
-        size_t length = number_text(cell, rows->dtype, (const char *)bytes + at, DIGITS_EXACT);
-        cell[length] = rows->column ? ' ' : '\n';
-        if (!text_add(c, &rows->waiting, cell, length + 1) || !flush_if_full(c, rows)) return false;
-    }
-    return true;
+           (text_add(c, &rows->line, rows->label.bytes, rows->label.length) &&
+            text_add(c, &rows->line, " ", 1));
 }
 
 static bool add_array(Ctx *c, Rows *rows, Value v) {
-    Tensor *t = value_to_tensor(c, v);
+    Tensor *t = start_line(c, rows) ? value_to_tensor(c, v) : NULL;
     if (!t) return false;
-    rows->dtype = t->dtype;
-    rows->columns = t->rank > 1 ? t->dims[t->rank - 1] : 1;
-    bool ok = tensor_stream(c, t, add_elements, rows);
+    NumberRows numbers = {.out = &rows->out,
+                          .dtype = t->dtype,
+                          .delimiter = ' ',
+                          .width = t->rank > 1 ? t->dims[t->rank - 1] : 1,
+                          .label = text_bytes(&rows->line)};
+    bool ok = tensor_stream(c, t, spell_rows, &numbers);
     tensor_release(t);
     return ok;
 }
@@ -92,19 +67,31 @@ static bool add_value(Ctx *c, Rows *rows, Value v) {
             if (!add_member(c, rows, v, i)) return false;
         return true;
     }
-    Show show = v.kind == V_STRING && isatty(rows->target.fd) ? SHOW_TYPED : SHOW_PLAIN;
-    return start_line(c, rows) && display_as(c, &rows->waiting, v, show) &&
-           text_puts(c, &rows->waiting, "\n") && flush_if_full(c, rows);
+    Show show = v.kind == V_STRING && isatty(rows->out.target->fd) ? SHOW_TYPED : SHOW_PLAIN;
+    return start_line(c, rows) && display_as(c, &rows->line, v, show) &&
+           output_bytes(c, &rows->out, text_bytes(&rows->line)) && output_char(c, &rows->out, '\n');
+}
+
+/* Unlike a failure to compute or read the value, one to write it names the output. */
+static bool drain_rows(Ctx *c, Output *self, const char *bytes, size_t size) {
+    return descriptor_write(c, self->target->fd, bytes, size) ||
+           blame_output(c, ((Rows *)self)->path);
 }
 
 bool rows_save(Ctx *c, const char *path, Value v) {
-    if (!standard_output_flush(c)) return false;
-    Rows rows = {.path = path};
-    bool ok = (target_open(c, &rows.target, path) || blame_output(c, path)) &&
-              add_value(c, &rows, v) && flush(c, &rows) &&
-              (target_commit(c, &rows.target) || blame_output(c, path));
-    target_close(&rows.target);
-    text_free(&rows.waiting);
-    text_free(&rows.label);
+    Rows *rows = standard_output_flush(c) ? mem_alloc(c, sizeof *rows) : NULL;
+    if (!rows) return false;
+    Target target;
+    rows->out.drain = drain_rows;
+    rows->out.target = &target;
+    rows->out.drained = rows->out.used = 0;
+    rows->path = path;
+    rows->label = rows->line = (Text){0};
+    bool ok = (target_open(c, &target, path) || blame_output(c, path)) && add_value(c, rows, v) &&
+              output_flush(c, &rows->out) && (target_commit(c, &target) || blame_output(c, path));
+    target_close(&target);
+    text_free(&rows->line);
+    text_free(&rows->label);
+    mem_free(rows);
     return ok;
 }

@@ -3,17 +3,19 @@
  * after another, or one row if they are all single values. */
 #include <inttypes.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/printable.h"
 #include "io/cells.h"
+#include "io/spell.h"
 #include "io/table.h"
-#include "tensor/number_text.h"
+#include "tensor/pager.h"
+#include "tensor/spool.h"
 
 typedef struct {
     const Writing *writing;
     char delimiter;
     int64_t width, column;
-    DType dtype; /* of the array being streamed */
 } Sheet;
 
 static bool end_cell(Ctx *c, Sheet *sheet) {
@@ -22,18 +24,8 @@ static bool end_cell(Ctx *c, Sheet *sheet) {
 }
 
 /* Bools are 0 and 1, which every reader of numbers takes. */
-static bool write_number(Ctx *c, Sheet *sheet, DType dtype, const char *element) {
-    char digits[NUMBER_TEXT_MAX];
-    size_t length =
-        number_text(digits, dtype_kind(dtype) == KIND_BOOL ? DT_U8 : dtype, element, DIGITS_EXACT);
-    return output_write(c, sheet->writing->output, digits, length) && end_cell(c, sheet);
-}
-
-static bool write_numbers(Ctx *c, void *state, const void *bytes, size_t size) {
-    Sheet *sheet = state;
-    for (size_t at = 0; at < size; at += dtype_size(sheet->dtype))
-        if (!write_number(c, sheet, sheet->dtype, (const char *)bytes + at)) return false;
-    return true;
+static DType written_dtype(const Tensor *t) {
+    return dtype_kind(t->dtype) == KIND_BOOL ? DT_U8 : t->dtype;
 }
 
 static bool needs_quotes(Bytes text, char delimiter) {
@@ -68,8 +60,14 @@ static bool has_only_cells(const Item *list) {
 }
 
 static bool stream_array(Ctx *c, Sheet *sheet, Tensor *t) {
-    sheet->dtype = t->dtype;
-    return sheet->writing->stream(c, t, write_numbers, sheet);
+    NumberRows rows = {.out = sheet->writing->output,
+                       .dtype = written_dtype(t),
+                       .delimiter = sheet->delimiter,
+                       .width = sheet->width,
+                       .column = sheet->column};
+    bool ok = sheet->writing->stream(c, t, spell_rows, &rows);
+    sheet->column = rows.column;
+    return ok;
 }
 
 static bool write_cell(Ctx *c, Sheet *sheet, const Item *item) {
@@ -104,35 +102,105 @@ static bool check_columns(Ctx *c, const Item *record) {
     return true;
 }
 
-static bool collect(Ctx *c, void *elements, const void *bytes, size_t size) {
-    return text_add(c, elements, bytes, size);
+/* Every row needs a little of each column. So the arrays are spooled one after another, and a block
+ * of rows at a time is gathered from them. */
+typedef struct {
+    const Item *record;
+    char delimiter;
+    size_t rows, row_size; /* of the arrays' elements */
+    size_t block_rows;
+    char *block; /* column after column */
+} Fields;
+
+enum { BLOCK_BYTES = 1 << 22 };
+
+static size_t element_size(const Item *field) {
+    return field->kind == ITEM_ARRAY ? dtype_size(field->array->dtype) : 0;
 }
 
-static bool write_field(Ctx *c, Sheet *sheet, const Item *field, const Text *elements, size_t row) {
+static void gather_block(Fields *fields, const Buffer *spooled, size_t first) {
+    for (size_t i = 0, before = 0; i < fields->record->count; i++) {
+        size_t size = element_size(&fields->record->members[i]);
+        const char *from = spooled->data + before * fields->rows + first * size;
+        memcpy(fields->block + before * fields->block_rows, from, fields->block_rows * size);
+        pager_note(spooled, from, fields->block_rows * size);
+        before += size;
+    }
+}
+
+static char *spell_block(const void *state, size_t first, size_t count, char *out) {
+    const Fields *fields = state;
+    const Item *members = fields->record->members, *end = members + fields->record->count;
+    for (size_t row = first; row < first + count; row++) {
+        const char *column = fields->block;
+        for (const Item *field = members; field < end; field++) {
+            out = number_put(out, written_dtype(field->array), column + row * element_size(field));
+            *out++ = fields->delimiter;
+            column += fields->block_rows * element_size(field);
+        }
+        out[-1] = '\n';
+    }
+    return out;
+}
+
+static bool write_field(Ctx *c, Sheet *sheet, const Item *field, size_t row, const char *element) {
     if (field->kind != ITEM_ARRAY)
         return write_cell(c, sheet, field->kind == ITEM_LIST ? &field->members[row] : field);
-    DType dtype = field->array->dtype;
-    return write_number(c, sheet, dtype, elements->bytes + row * dtype_size(dtype));
+    char digits[NUMBER_TEXT_MAX];
+    Bytes number = {digits, number_put(digits, written_dtype(field->array), element)};
+    return output_bytes(c, sheet->writing->output, number) && end_cell(c, sheet);
 }
 
-/* Every row needs a little of each column, so the columns are held whole. */
+static bool write_block(Ctx *c, Sheet *sheet, const Fields *fields, size_t first) {
+    const Item *members = fields->record->members, *end = members + fields->record->count;
+    bool all_arrays = true;
+    for (const Item *field = members; field < end; field++) all_arrays &= field->kind == ITEM_ARRAY;
+    if (all_arrays)
+        return spell_items(c, sheet->writing->output, fields->block_rows,
+                           fields->record->count * NUMBER_TEXT_MAX, spell_block, fields);
+    for (size_t row = 0; row < fields->block_rows; row++) {
+        const char *column = fields->block;
+        for (const Item *field = members; field < end; field++) {
+            if (!write_field(c, sheet, field, first + row, column + row * element_size(field)))
+                return false;
+            column += fields->block_rows * element_size(field);
+        }
+    }
+    return keep_going(c);
+}
+
+static bool write_fields(Ctx *c, Sheet *sheet, Fields *fields, const Buffer *spooled) {
+    size_t most = mem_piece(BLOCK_BYTES) / (fields->row_size + 1) + 1;
+    Buffer *block = buffer_new(c, (fields->rows < most ? fields->rows : most) * fields->row_size);
+    bool ok = block != NULL;
+    for (size_t first = 0; ok && first < fields->rows; first += most) {
+        fields->block = block->data;
+        fields->block_rows = fields->rows - first < most ? fields->rows - first : most;
+        gather_block(fields, spooled, first);
+        ok = write_block(c, sheet, fields, first);
+    }
+    buffer_release(block);
+    return ok;
+}
+
 static bool write_record(Ctx *c, Sheet *sheet, const Item *record) {
-    Text *elements = check_columns(c, record) ? mem_zeroed(c, record->count, sizeof(Text)) : NULL;
-    if (!elements) return false;
+    if (!check_columns(c, record)) return false;
+    const Item *members = record->members, *end = members + record->count;
+    Fields fields = {
+        .record = record, .delimiter = sheet->delimiter, .rows = (size_t)column_length(members)};
+    for (const Item *field = members; field < end; field++) fields.row_size += element_size(field);
     sheet->width = (int64_t)record->count;
-    bool ok = true;
-    for (size_t i = 0; ok && i < record->count; i++) {
-        const Item *field = &record->members[i];
+    Spool spool = {0};
+    size_t total;
+    if (__builtin_mul_overflow(fields.rows, fields.row_size, &total)) total = INT64_MAX;
+    bool ok = spool_expect(c, &spool, total);
+    for (const Item *field = members; ok && field < end; field++)
         ok = write_text(c, sheet, &field->name, true) &&
              (field->kind != ITEM_ARRAY ||
-              sheet->writing->stream(c, field->array, collect, &elements[i]));
-    }
-    size_t rows = (size_t)column_length(record->members);
-    for (size_t row = 0; ok && row < rows; row++)
-        for (size_t i = 0; ok && i < record->count; i++)
-            ok = write_field(c, sheet, &record->members[i], &elements[i], row);
-    for (size_t i = 0; i < record->count; i++) text_free(&elements[i]);
-    mem_free(elements);
+              sheet->writing->stream(c, field->array, spool_write, &spool));
+    const Buffer *spooled = ok ? spool_contents(c, &spool) : NULL;
+    ok = spooled && write_fields(c, sheet, &fields, spooled);
+    spool_close(&spool);
     return ok;
 }
 

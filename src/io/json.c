@@ -3,7 +3,7 @@
 #include "base/interrupt.h"
 #include "io/format.h"
 #include "io/json_scan.h"
-#include "tensor/number_text.h"
+#include "io/spell.h"
 
 /* Reading */
 
@@ -35,7 +35,9 @@ static bool walk_number(Json *json, Grid *grid) {
     grid->saw |= n.saw;
     if (!grid->slot) return true;
     if (!numeral_store(&n, grid->dtype, grid->slot))
-        return refuse_numeral(json->c, &n, grid->dtype, &(Citation){json_place(json, start), excerpt((Bytes){start, json->rest.at})});
+        return refuse_numeral(
+            json->c, &n, grid->dtype,
+            &(Citation){json_place(json, start), excerpt((Bytes){start, json->rest.at})});
     grid->slot += dtype_size(numeral_carrier(grid->dtype));
     return true;
 }
@@ -118,39 +120,53 @@ static bool json_read(Ctx *c, Reading *reading, Item *item) {
 typedef struct {
     Output *out;
     DType dtype;
-    Shape shape;
-    int64_t index[MAX_RANK];
+    Shape shape;          /* up to the first empty axis */
+    int64_t done;         /* innermost items */
+    const char *elements; /* the next of those; NULL if they are empty lists */
 } Nest;
 
-static bool repeat(Ctx *c, Output *out, char byte, int count) {
-    while (count--)
-        if (!output_char(c, out, byte)) return false;
-    return true;
+static char *put_word(char *out, Bytes word) {
+    return (char *)memcpy(out, word.at, bytes_size(word)) + bytes_size(word);
 }
 
-/* Writes the next of the innermost items, with the brackets and commas that follow it. */
-static bool write_leaf(Ctx *c, Nest *nest, Bytes leaf) {
-    int axis = nest->shape.rank - 1;
-    for (; axis >= 0 && ++nest->index[axis] == nest->shape.dims[axis]; axis--)
-        nest->index[axis] = 0;
-    int closed = nest->shape.rank - 1 - axis;
-    return output_bytes(c, nest->out, leaf) && repeat(c, nest->out, ']', closed) &&
-           (axis < 0 ||
-            (output_bytes(c, nest->out, LITERAL(", ")) && repeat(c, nest->out, '[', closed)));
+static char *put_number(char *out, DType dtype, const char *element) {
+    char *end = number_put(out, dtype, element);
+    if (end[-1] == 'n') return put_word(out, LITERAL("NaN"));
+    return end[-1] == 'f' ? put_word(end - strlen("inf"), LITERAL("Infinity")) : end;
+}
+
+/* Each innermost item, with the brackets and commas that follow it. */
+static char *spell_leaves(const void *state, size_t first, size_t count, char *out) {
+    const Nest *nest = state;
+    const Shape *shape = &nest->shape;
+    int64_t index[MAX_RANK], rest = nest->done + (int64_t)first;
+    for (int axis = shape->rank; axis--; rest /= shape->dims[axis])
+        index[axis] = rest % shape->dims[axis];
+    for (size_t i = first; i < first + count; i++) {
+        out = nest->elements
+                  ? put_number(out, nest->dtype, nest->elements + i * dtype_size(nest->dtype))
+                  : put_word(out, LITERAL("[]"));
+        int axis = shape->rank - 1;
+        for (; axis >= 0 && ++index[axis] == shape->dims[axis]; axis--)
+            index[axis] = 0, *out++ = ']';
+        if (axis < 0) break;
+        out = put_word(out, LITERAL(", "));
+        while (++axis < shape->rank) *out++ = '[';
+    }
+    return out;
+}
+
+static bool write_leaves(Ctx *c, Nest *nest, size_t count) {
+    bool ok = spell_items(c, nest->out, count, NUMBER_TEXT_MAX + 2 * (size_t)nest->shape.rank,
+                          spell_leaves, nest);
+    nest->done += (int64_t)count;
+    return ok;
 }
 
 static bool write_numbers(Ctx *c, void *state, const void *bytes, size_t size) {
     Nest *nest = state;
-    for (size_t at = 0; at < size; at += dtype_size(nest->dtype)) {
-        char digits[NUMBER_TEXT_MAX];
-        Bytes number = bytes_at(
-            digits, number_text(digits, nest->dtype, (const char *)bytes + at, DIGITS_EXACT));
-        if (bytes_are(number, "nan")) number = LITERAL("NaN");
-        if (bytes_are(number, "inf")) number = LITERAL("Infinity");
-        if (bytes_are(number, "-inf")) number = LITERAL("-Infinity");
-        if (!write_leaf(c, nest, number)) return false;
-    }
-    return true;
+    nest->elements = bytes;
+    return write_leaves(c, nest, size / dtype_size(nest->dtype));
 }
 
 static bool write_array(Ctx *c, const Writing *writing, Tensor *t) {
@@ -161,11 +177,10 @@ static bool write_array(Ctx *c, const Writing *writing, Tensor *t) {
     }
     Nest nest = {.out = writing->output, .dtype = t->dtype};
     for (int i = 0; i < t->rank && t->dims[i]; i++) nest.shape.dims[nest.shape.rank++] = t->dims[i];
-    if (!repeat(c, nest.out, '[', nest.shape.rank)) return false;
-    if (t->size) return writing->stream(c, t, write_numbers, &nest);
-    for (int64_t i = shape_size(&nest.shape); i > 0; i--)
-        if (!write_leaf(c, &nest, LITERAL("[]"))) return false;
-    return true;
+    for (int i = 0; i < nest.shape.rank; i++)
+        if (!output_char(c, nest.out, '[')) return false;
+    return t->size ? writing->stream(c, t, write_numbers, &nest)
+                   : write_leaves(c, &nest, (size_t)shape_size(&nest.shape));
 }
 
 static bool write_string(Ctx *c, Output *out, const Text *string) {

@@ -8,8 +8,9 @@ enum { BUDGET_SHARES = 8 };
 
 static bool check_size(Ctx *c, const Lines *lines, size_t size) {
     if (size <= MEM_ALWAYS_GRANTED / 4 || !mem_exceeds_share(size, BUDGET_SHARES)) return true;
-    refuse(c, ERR_MEMORY, "line %zu: over %s of text must be held at once, too much for %s of memory",
-           lines->start.line, size_text((double)size / 2).text, size_text((double)mem_limit()).text);
+    refuse(
+        c, ERR_MEMORY, "line %zu: over %s of text must be held at once, too much for %s of memory",
+        lines->start.line, size_text((double)size / 2).text, size_text((double)mem_limit()).text);
     error_hint(c, "raise --memory, or save the table with shorter rows");
     return false;
 }
@@ -24,7 +25,8 @@ bool lines_peek(Ctx *c, Lines *lines, size_t size) {
         lines->last = bytes_size(*text) < lines->asked;
         if (lines->last) return true;
         text->end -= text->end[-1] == '\r'; /* its LF may follow */
-        if (!memchr(text->at, '\n', bytes_size(*text)) && !memchr(text->at, '\r', bytes_size(*text)))
+        if (!memchr(text->at, '\n', bytes_size(*text)) &&
+            !memchr(text->at, '\r', bytes_size(*text)))
             continue;
         while (!ends_line(text->end[-1])) text->end--;
         return true;

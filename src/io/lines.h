@@ -6,10 +6,10 @@
 
 typedef struct {
     Input *input;
-    Bytes text;   /* valid until the next peek */
-    bool last;    /* nothing follows `text` */
-    size_t asked; /* the bytes that were looked at to find it */
-    Place start;  /* of `text` */
+    Bytes text;    /* valid until the next peek */
+    bool last;     /* nothing follows `text` */
+    size_t asked;  /* the bytes that were looked at to find it */
+    Place start;   /* of `text` */
     uint64_t done; /* bytes before `text` */
     /* The latest citation, from which the next is counted. */
     const char *cited;

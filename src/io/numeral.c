@@ -86,8 +86,8 @@ static double round_long(Bytes mantissa, int64_t exponent) {
             scale++;
     }
     double low, high;
-    bool settled = plain_round(digits, scale, &low) && plain_round(digits + 1, scale, &high) &&
-                   low == high;
+    bool settled =
+        plain_round(digits, scale, &low) && plain_round(digits + 1, scale, &high) && low == high;
     return settled ? low : round_slowly(mantissa, exponent);
 }
 

@@ -21,10 +21,12 @@ static void spell_share(void *job, int64_t index, int worker) {
     size_t from = batch->count * (size_t)index / batch->shares;
     size_t to = batch->count * (size_t)(index + 1) / batch->shares;
     char *out = batch->scratch + from * batch->room;
-    batch->spelt[index] = (Bytes){out, batch->speller(batch->job, batch->first + from, to - from, out)};
+    batch->spelt[index] =
+        (Bytes){out, batch->speller(batch->job, batch->first + from, to - from, out)};
 }
 
-bool spell_items(Ctx *c, Output *out, size_t count, size_t room, Speller *speller, const void *job) {
+bool spell_items(Ctx *c, Output *out, size_t count, size_t room, Speller *speller,
+                 const void *job) {
     int workers = workers_for((double)count * (double)room); /* about a cycle for each byte */
     if (workers > MOST_SHARES / SHARES_PER_THREAD) workers = MOST_SHARES / SHARES_PER_THREAD;
     size_t most = mem_piece((size_t)workers * ROOM_PER_THREAD) / room + 1;
@@ -56,7 +58,8 @@ static char *spell_cells(const void *state, size_t first, size_t count, char *ou
     size_t step = dtype_size(rows.dtype), label_size = bytes_size(rows.label);
     int64_t column = (rows.column + (int64_t)first) % rows.width;
     for (const char *element = job->elements + first * step; count--; element += step) {
-        if (label_size && !column) out = (char *)memcpy(out, rows.label.at, label_size) + label_size;
+        if (label_size && !column)
+            out = (char *)memcpy(out, rows.label.at, label_size) + label_size;
         out = number_put(out, rows.dtype, element);
         if (++column == rows.width) column = 0;
         *out++ = (char)(column ? rows.delimiter : '\n');
@@ -69,5 +72,6 @@ bool spell_rows(Ctx *c, void *state, const void *bytes, size_t size) {
     RowsJob job = {*rows, bytes};
     size_t count = size / dtype_size(rows->dtype);
     if (count) rows->column = (rows->column + (int64_t)count) % rows->width;
-    return spell_items(c, rows->out, count, bytes_size(rows->label) + NUMBER_TEXT_MAX, spell_cells, &job);
+    return spell_items(c, rows->out, count, bytes_size(rows->label) + NUMBER_TEXT_MAX, spell_cells,
+                       &job);
 }

@@ -222,7 +222,8 @@ static bool build_matrix(Ctx *c, Store *store, Item *item) {
 }
 
 static bool refuse_text(Ctx *c, const Table *table, const Item *member) {
-    refuse(c, ERR_LIMIT, "column %s has %zu strings, and the table's text is too much for %s of memory",
+    refuse(c, ERR_LIMIT,
+           "column %s has %zu strings, and the table's text is too much for %s of memory",
            excerpt(text_bytes(&member->name)).text, table->store.rows,
            size_text((double)mem_limit()).text);
     error_hint(c, "raise --memory, or use only the columns of numbers");
@@ -245,11 +246,13 @@ static bool build_record(Ctx *c, Table *table) {
         else if (!table_pad_text(c, table, i))
             return false;
     }
-    for (size_t i = 0, offset = 0; i < record->count; offset += column_cell_size(&store->columns[i++])) {
+    for (size_t i = 0, offset = 0; i < record->count;
+         offset += column_cell_size(&store->columns[i++])) {
         const Column *column = &store->columns[i];
         Item *member = &record->members[i];
         if (column->keeps_text) continue;
-        bool sound = is_text(column) ? refuse_text(c, table, member) : check_column(c, store, column);
+        bool sound =
+            is_text(column) ? refuse_text(c, table, member) : check_column(c, store, column);
         DType dtype = store_final_dtype(store, column);
         if (!(sound ? item_set_array(member, view_cells(c, store, dtype, offset, 1))
                     : item_defer_error(c, member)))
@@ -262,11 +265,13 @@ static bool read_header(Ctx *c, Table *table) {
     Cells header = table->plan.header;
     for (size_t i = 0; i < table->plan.width; i++) {
         Cell cell;
-        bool named = table->plan.has_header && cells_next(&header, &cell) && cell.text.at < cell.text.end;
+        bool named =
+            table->plan.has_header && cells_next(&header, &cell) && cell.text.at < cell.text.end;
         table->store.last_is_named = named;
         if (!table->record) continue;
         Item *member = item_add(c, table->record);
-        if (!member || !(named ? cell_text(c, &cell, &member->name) : text_printf(c, &member->name, "f%zu", i)))
+        if (!member || !(named ? cell_text(c, &cell, &member->name)
+                               : text_printf(c, &member->name, "f%zu", i)))
             return false;
     }
     return true;

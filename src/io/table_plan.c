@@ -203,7 +203,8 @@ static bool starts_text_column(const Row *first, const Row *end) {
 /* How far it looks depends on the text alone, never on the budget. */
 static bool look_at_head(Ctx *c, const ReadOptions *options, Lines *lines, TablePlan *plan,
                          Sample *sample) {
-    for (bool ok = lines_peek(c, lines, 2 * (size_t)SAMPLE_BYTES); ok; ok = lines_extend(c, lines)) {
+    for (bool ok = lines_peek(c, lines, 2 * (size_t)SAMPLE_BYTES); ok;
+         ok = lines_extend(c, lines)) {
         *plan = (TablePlan){.body = {.rest = lines->text, .delimiter = options->delimiter}};
         if (!options->delimiter) plan->body.delimiter = find_delimiter(plan->body, sample);
         if (options->header == HEADER_PRESENT) take_header(plan);
@@ -233,7 +234,8 @@ bool table_plan(Ctx *c, Reading *reading, Lines *lines, TablePlan *plan) {
     if (first < sample.count) {
         *body = sample.rows[first].start;
         plan->width = sample.rows[first].cells;
-        plan->has_text = sample.rows[first].words && starts_text_column(&sample.rows[first], sample.rows + sample.count);
+        plan->has_text = sample.rows[first].words &&
+                         starts_text_column(&sample.rows[first], sample.rows + sample.count);
     } else if (options->header == HEADER_PRESENT && plan->has_header) {
         Cells header = plan->header;
         plan->width = read_row(&header).cells;

@@ -43,13 +43,15 @@ static inline const char *skip_separator(const char *at, const char *limit, char
 
 /* Reads up to `count` cells that are plain and of a kind that the column has seen, and gives how
  * many are left. This is where the time goes. */
-__attribute__((always_inline)) static inline size_t
-read_plain(Cells *cells, Dialect dialect, const Column *column, bool real, size_t count,
-           bool ends_row, char *out) {
+__attribute__((always_inline)) static inline size_t read_plain(Cells *cells, Dialect dialect,
+                                                               const Column *column, bool real,
+                                                               size_t count, bool ends_row,
+                                                               char *out) {
     if (bytes_size(cells->rest) <= PLAIN_REACH) return count;
     const char *at = cells->rest.at, *limit = cells->rest.end - PLAIN_REACH;
     unsigned saw = column->saw;
-    uint64_t most = real || column->dtype == DT_I64 ? INT64_MAX : numeral_limit(column->dtype, false);
+    uint64_t most =
+        real || column->dtype == DT_I64 ? INT64_MAX : numeral_limit(column->dtype, false);
     bool takes_minus = real || dtype_kind(column->dtype) == KIND_SIGNED;
     for (; count && at < limit; count--, out += sizeof(uint64_t)) {
         const char *next = at;
@@ -100,10 +102,13 @@ static bool read_row(Cells *cells, const Store *store, Dialect dialect, bool stu
         while (left) {
             if (cells->row_ended) return false;
             if (dialect.allows_plain && kind == KIND_FLOAT)
-                left = read_plain(cells, dialect, column, true, left, column == last, out - left * size);
+                left = read_plain(cells, dialect, column, true, left, column == last,
+                                  out - left * size);
             else if (dialect.allows_plain && kind != KIND_COMPLEX)
-                left = read_plain(cells, dialect, column, false, left, column == last, out - left * size);
-            if (left && !read_cell(cells, store, column, studied, out - left-- * size)) return false;
+                left = read_plain(cells, dialect, column, false, left, column == last,
+                                  out - left * size);
+            if (left && !read_cell(cells, store, column, studied, out - left-- * size))
+                return false;
         }
     }
     return cells->row_ended;

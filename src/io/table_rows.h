@@ -1,6 +1,6 @@
 /* table_rows.h: turns rows of text into rows of numbers, for as long as they teach nothing new.
- * A row that does is left to be studied, which only the main thread may do. So any number of threads
- * can be here at once, and none changes the store. */
+ * A row that does is left to be studied, which only the main thread may do. So any number of
+ * threads can be here at once, and none changes the store. */
 #pragma once
 
 #include "io/table_store.h"

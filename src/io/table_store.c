@@ -39,7 +39,8 @@ void store_close(Store *store) {
 
 size_t store_kept_columns(const Store *store) {
     size_t count = store->column_count;
-    return count - (count > 1 && store->columns[count - 1].saw == SAW_EMPTY && !store->last_is_named);
+    return count -
+           (count > 1 && store->columns[count - 1].saw == SAW_EMPTY && !store->last_is_named);
 }
 
 static unsigned saw_together(const Store *store, const Column *column) {
@@ -57,9 +58,9 @@ bool store_widen(Store *store) {
     bool changed = false;
     for (Column *column = store->columns; column < store->columns + store->column_count; column++) {
         unsigned saw = saw_together(store, column);
-        DType dtype = saw & SAW_COMPLEX                          ? DT_C128
+        DType dtype = saw & SAW_COMPLEX                           ? DT_C128
                       : saw & ~(unsigned)(SAW_BOOL | SAW_INTEGER) ? DT_F64
-                                                                 : DT_I64;
+                                                                  : DT_I64;
         if (dtype == column->dtype) continue;
         *(dtype == DT_F64 ? &column->real_from : &column->complex_from) = store->rows;
         column->dtype = dtype;

@@ -1,8 +1,8 @@
 /* table_store.h: the numbers of a table, row after row, and what is known of its columns.
  *
- * The text is read once, so a column is stored in the narrowest of i64, f64 and c128 that has served
- * so far. When one widens, only later rows are stored the new way; the earlier are converted from
- * time to time, and then equal what reading them afresh would give. */
+ * The text is read once, so a column is stored in the narrowest of i64, f64 and c128 that has
+ * served so far. When one widens, only later rows are stored the new way; the earlier are converted
+ * from time to time, and then equal what reading them afresh would give. */
 #pragma once
 
 #include "io/cells.h"
@@ -10,7 +10,8 @@
 #include "tensor/spool.h"
 
 /* Cells that are typed together. A record has one for each cell of a row. A matrix has one for the
- * last cell, which may be no more than a delimiter at the end of every row, and one for the rest. */
+ * last cell, which may be no more than a delimiter at the end of every row, and one for the rest.
+ */
 typedef struct {
     size_t span; /* the cells of a row that are its own */
     unsigned saw;

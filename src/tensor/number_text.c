@@ -170,8 +170,12 @@ char *number_put(char *out, DType dtype, const void *element) {
     case DT_U8: return put_unsigned(out, *(const uint8_t *)element);
     case DT_I32: memcpy(&s, element, sizeof s.i32); return put_signed(out, s.i32);
     case DT_I64: memcpy(&s, element, sizeof s.i64); return put_signed(out, s.i64);
-    case DT_F32: memcpy(&s, element, sizeof s.f32); return put_float(out, s.f32, dtype, DIGITS_EXACT);
-    case DT_F64: memcpy(&s, element, sizeof s.f64); return put_float(out, s.f64, dtype, DIGITS_EXACT);
+    case DT_F32:
+        memcpy(&s, element, sizeof s.f32);
+        return put_float(out, s.f32, dtype, DIGITS_EXACT);
+    case DT_F64:
+        memcpy(&s, element, sizeof s.f64);
+        return put_float(out, s.f64, dtype, DIGITS_EXACT);
     default: return out + number_text(out, dtype, element, DIGITS_EXACT);
     }
 }

@@ -4,7 +4,11 @@
 
 enum { LIMBS = 16 };
 
-const uint64_t whole_powers[] = {(uint64_t)1e0, (uint64_t)1e1, (uint64_t)1e2, (uint64_t)1e3, (uint64_t)1e4, (uint64_t)1e5, (uint64_t)1e6, (uint64_t)1e7, (uint64_t)1e8, (uint64_t)1e9, (uint64_t)1e10, (uint64_t)1e11, (uint64_t)1e12, (uint64_t)1e13, (uint64_t)1e14, (uint64_t)1e15, (uint64_t)1e16, (uint64_t)1e17, (uint64_t)1e18, (uint64_t)1e19};
+const uint64_t whole_powers[] = {(uint64_t)1e0,  (uint64_t)1e1,  (uint64_t)1e2,  (uint64_t)1e3,
+                                 (uint64_t)1e4,  (uint64_t)1e5,  (uint64_t)1e6,  (uint64_t)1e7,
+                                 (uint64_t)1e8,  (uint64_t)1e9,  (uint64_t)1e10, (uint64_t)1e11,
+                                 (uint64_t)1e12, (uint64_t)1e13, (uint64_t)1e14, (uint64_t)1e15,
+                                 (uint64_t)1e16, (uint64_t)1e17, (uint64_t)1e18, (uint64_t)1e19};
 
 _Atomic uint64_t power_table[MAX_POWER - MIN_POWER + 1][2];
 
