@@ -25,19 +25,29 @@ static inline uint64_t plain_join(uint64_t values) {
     return values * (1 + (10000ULL << 32)) >> 32;
 }
 
-/* Appends up to 24 digits to `sum`, eight at a time, and gives their end. */
-static inline const char *plain_digits(const char *at, uint64_t *sum) {
-    for (int words = 0; words < 3; words++, at += 8) {
-        uint64_t values;
-        memcpy(&values, at, sizeof values);
-        values ^= 0x3030303030303030;
-        uint64_t others = ((values + 0x7676767676767676) | values) & 0x8080808080808080;
+static inline uint64_t plain_load(const char *at) {
+    uint64_t bytes;
+    memcpy(&bytes, at, sizeof bytes);
+    return bytes ^ 0x3030303030303030;
+}
+
+/* The top bit of the first byte that is no digit is the lowest bit set, if there is such a byte. */
+static inline uint64_t plain_others(uint64_t values) {
+    return ((values + 0x7676767676767676) | values) & 0x8080808080808080;
+}
+
+/* Appends up to 24 digits to `sum`, eight at a time, and gives their end. `values` stands for the
+ * first eight bytes. */
+static inline const char *plain_digits(const char *at, uint64_t values, uint64_t *sum) {
+#pragma GCC unroll 3
+    for (int words = 0; words < 3; words++, at += 8, values = plain_load(at)) {
+        uint64_t others = plain_others(values);
         if (others) {
             unsigned count = (unsigned)__builtin_ctzll(others) / 8;
             *sum = *sum * whole_powers[count] + plain_join(values << 8 << (56 - 8 * count));
             return at + count;
         }
-        *sum = *sum * whole_powers[8] + plain_join(values);
+        *sum = *sum * 100000000 + plain_join(values);
     }
     return at;
 }
@@ -47,16 +57,20 @@ __attribute__((always_inline)) static inline const char *plain_scan(const char *
                                                                     Plain *n) {
     *n = (Plain){.negative = *at == '-', .integer = true};
     const char *start = at + n->negative;
-    at = plain_digits(start, &n->digits);
-    int64_t count = at - start;
-    if ((unsigned char)*at == mark) {
-        const char *fraction = at + 1;
-        at = plain_digits(fraction, &n->digits);
-        if (at == fraction) return NULL;
+    uint64_t values = plain_load(start), others = plain_others(values);
+    const char *point = start + (unsigned)__builtin_ctzll(others | 1ULL << 63) / 8;
+    if ((unsigned char)*point == mark) {
+        /* The digits before the mark move up over it, and one run takes them all. */
+        uint64_t before = (others ^ (others - 1)) >> 8;
+        at = plain_digits(start + 1, (values & before) | (plain_load(start + 1) & ~before), &n->digits);
         n->integer = false;
-        n->exponent = fraction - at;
-        count += at - fraction;
+    } else {
+        at = point = plain_digits(start, values, &n->digits);
+        n->integer = (unsigned char)*point != mark;
+        if (!n->integer) at = plain_digits(point + 1, plain_load(point + 1), &n->digits);
     }
+    if (!n->integer && !(n->exponent = point + 1 - at)) return NULL;
+    int64_t count = at - start - !n->integer;
     if (!count) return NULL;
     for (; count > MAX_WHOLE_POWER; count -= *start++ == '0')
         if (*start > '0') return NULL;
@@ -75,6 +89,11 @@ __attribute__((always_inline)) static inline const char *plain_scan(const char *
  * its last place, so only one that falls on a tie is in doubt. False for that, and for what is no
  * normal double. */
 static inline bool plain_round(uint64_t digits, int64_t exponent, double *value) {
+    /* One division of exact numbers. Longer ones would do, but 16 and 17 digits come mixed. */
+    if (digits < 1ULL << 44 && exponent <= 0 && exponent > -MAX_WHOLE_POWER) {
+        *value = (double)(int64_t)digits / (double)(int64_t)whole_powers[-exponent];
+        return true;
+    }
     if (!digits || !exponent) {
         *value = (double)digits;
         return true;

@@ -55,9 +55,12 @@ __attribute__((always_inline)) static inline size_t read_plain(Cells *cells, Dia
     bool takes_minus = real || dtype_kind(column->dtype) == KIND_SIGNED;
     for (; count && at < limit; count--, out += sizeof(uint64_t)) {
         const char *next = at;
-        while (*next == ' ' && next < limit) next++;
-        bool quoted = *next == '"';
-        if (__builtin_expect(quoted, false)) next++;
+        bool quoted = false;
+        if (__builtin_expect(*next <= '"', false)) {
+            while (*next == ' ' && next < limit) next++;
+            quoted = *next == '"';
+            next += quoted;
+        }
         Plain n;
         if (!(next = plain_scan(next, dialect.mark, &n)) || (quoted && *next++ != '"')) break;
         if (!(next = skip_separator(next, limit, dialect.delimiter, ends_row && count == 1))) break;
