@@ -1,9 +1,10 @@
 /* json.c: nested lists of numbers are an array, other lists a tuple, and objects a record.
  * NaN and Infinity are read and written as Python has them, and a null among numbers is NaN. */
-#include "base/interrupt.h"
+#include "base/memory.h"
 #include "io/format.h"
 #include "io/json_scan.h"
 #include "io/spell.h"
+#include "tensor/spool.h"
 
 /* Reading */
 
@@ -24,8 +25,16 @@ typedef struct {
     bool has_rank;
     unsigned saw;
     DType dtype;
-    char *slot; /* where the next number goes; NULL on the first walk */
+    Spool *elements; /* NULL on the first walk */
+    size_t waiting;
+    char batch[1 << 15];
 } Grid;
+
+static bool flush_grid(Ctx *c, Grid *grid) {
+    size_t size = grid->waiting;
+    grid->waiting = 0;
+    return spool_write(c, grid->elements, grid->batch, size);
+}
 
 static bool walk_number(Json *json, Grid *grid) {
     Numeral n;
@@ -33,13 +42,13 @@ static bool walk_number(Json *json, Grid *grid) {
     const char *start = json->rest.at;
     if (!json_accept_number(json, &n)) return false;
     grid->saw |= n.saw;
-    if (!grid->slot) return true;
-    if (!numeral_store(&n, grid->dtype, grid->slot))
+    if (!grid->elements) return true;
+    if (!numeral_store(&n, grid->dtype, grid->batch + grid->waiting))
         return refuse_numeral(
             json->c, &n, grid->dtype,
             &(Citation){json_place(json, start), excerpt((Bytes){start, json->rest.at})});
-    grid->slot += dtype_size(numeral_carrier(grid->dtype));
-    return true;
+    grid->waiting += dtype_size(numeral_carrier(grid->dtype));
+    return grid->waiting < sizeof grid->batch || flush_grid(json->c, grid);
 }
 
 /* False, with no error set, if this is not an array. */
@@ -61,28 +70,67 @@ static bool walk_grid(Json *json, Grid *grid, int axis) {
     return !failed(json->c) && shape->dims[axis] == count;
 }
 
-static bool fill_grid(Json *json, Grid *grid, const ReadOptions *options, Item *item) {
-    grid->dtype = options->has_dtype ? options->dtype : numerals_dtype(grid->saw);
-    void *elements;
-    Tensor *t = tensor_new(json->c, numeral_carrier(grid->dtype), &grid->shape, &elements);
-    if (!t) return false;
-    grid->slot = elements;
-    bool ok =
-        walk_grid(json, grid, 0) && item_set_array(item, tensor_cast(json->c, t, grid->dtype));
-    tensor_release(t);
-    return ok;
+typedef struct {
+    Json json;
+    const ReadOptions *options;
+    Progress checking; /* the first walks */
+    Grid grid;
+    size_t held; /* roughly, the memory that the values take */
+} Reader;
+
+/* Large arrays can lie on disk. Everything else is held, as an item and then as a value. */
+enum { VALUE_BYTES = 200, ARRAY_BYTES = 400, LARGE_ARRAY = 1 << 20, BUDGET_SHARES = 2 };
+
+static bool afford(Reader *reader, size_t bytes) {
+    reader->held += bytes;
+    if (reader->held <= MEM_ALWAYS_GRANTED || !mem_exceeds_share(reader->held, BUDGET_SHARES))
+        return true;
+    const Json *json = &reader->json;
+    double size = (double)json->text->size, done = (double)(json->rest.at - json->text->data);
+    refuse(json->c, ERR_MEMORY,
+           "%s of JSON with so many separate values needs about %s of memory, and there is %s",
+           size_text(size).text, size_text((double)reader->held * BUDGET_SHARES * size / done).text,
+           size_text((double)mem_limit()).text);
+    error_hint(json->c,
+               "raise --memory, or save it as regular lists of numbers, which may be any size");
+    return false;
 }
 
-static bool read_value(Json *json, const ReadOptions *options, int depth, Item *item) {
+static bool fill_grid(Reader *reader, Item *item) {
+    Ctx *c = reader->json.c;
+    Grid *grid = &reader->grid;
+    grid->dtype = reader->options->has_dtype ? reader->options->dtype : numerals_dtype(grid->saw);
+    DType carrier = numeral_carrier(grid->dtype);
+    size_t size = (size_t)shape_size(&grid->shape) * dtype_size(carrier);
+    Spool elements = {0};
+    grid->elements = &elements;
+    bool ok = spool_expect(c, &elements, size) && walk_grid(&reader->json, grid, 0) &&
+              flush_grid(c, grid) && afford(reader, ARRAY_BYTES + (size < LARGE_ARRAY ? size : 0));
+    grid->elements = NULL;
+    Buffer *buffer = ok ? spool_contents(c, &elements) : NULL;
+    Tensor *t = buffer ? tensor_from_buffer(c, carrier, &grid->shape, buffer) : NULL;
+    spool_close(&elements);
+    tensor_replace(&t, tensor_cast(c, t, grid->dtype));
+    return item_set_array(item, t);
+}
+
+static bool comes_grid(Reader *reader) {
+    Grid *grid = &reader->grid;
+    grid->shape.rank = 0, grid->has_rank = false, grid->saw = 0;
+    Json trial = reader->json;
+    trial.progress = &reader->checking;
+    return walk_grid(&trial, grid, 0);
+}
+
+static bool read_value(Reader *reader, int depth, Item *item) {
+    Json *json = &reader->json;
     Ctx *c = json->c;
     if (json_comes(json, '"')) {
         item->kind = ITEM_STRING;
-        return json_string(json, &item->string);
+        return json_string(json, &item->string) && afford(reader, 2 * item->string.length);
     }
     if (bytes_skip(&json->rest, LITERAL("null"))) return true;
-    Grid grid = {0};
-    Json trial = *json;
-    if (walk_grid(&trial, &grid, 0)) return fill_grid(json, &grid, options, item);
+    if (comes_grid(reader)) return fill_grid(reader, item);
 
     bool object = json_accept(json, '{');
     if (!object && !json_accept(json, '[')) return json_expected(json, "a value");
@@ -90,27 +138,41 @@ static bool read_value(Json *json, const ReadOptions *options, int depth, Item *
     item->kind = object ? ITEM_RECORD : ITEM_LIST;
     while (json_more(json, item->count, object ? '}' : ']')) {
         Item *member = item_add(c, item);
-        if (member && (!object || (json_string(json, &member->name) && json_expect(json, ':'))))
-            read_value(json, options, depth + 1, member);
+        if (member && (!object || (json_string(json, &member->name) && json_expect(json, ':'))) &&
+            afford(reader, VALUE_BYTES + 2 * member->name.length))
+            read_value(reader, depth + 1, member);
     }
     return !failed(c);
 }
 
 /* Several values, as in JSON Lines, are a tuple. */
+static bool read_values(Reader *reader, Item *item) {
+    Json *json = &reader->json;
+    item->kind = ITEM_LIST;
+    do {
+        Item *value = item_add(json->c, item);
+        if (!value || !json_keep_going(json) || !read_value(reader, 0, value) ||
+            !afford(reader, VALUE_BYTES))
+            return false;
+        if (json->rest.at < json->rest.end && (unsigned char)*json->rest.at > ' ' &&
+            !is_one_of(*json->rest.at, "[{"))
+            return json_expected(json, "its end");
+    } while (!json_at_end(json));
+    item_unwrap(item);
+    return true;
+}
+
+/* What a list is shows only at its end, so the text of a pipe is kept until all has been read. */
 static bool json_read(Ctx *c, Reading *reading, Item *item) {
     Buffer *text = input_take_rest(c, &reading->input);
     if (!text) return false;
-    Json json = {c, buffer_bytes(text), buffer_bytes(text)};
-    item->kind = ITEM_LIST;
-    bool ok;
-    do {
-        Item *value = item_add(c, item);
-        ok = value && keep_going(c) && read_value(&json, &reading->options, 0, value);
-        if (ok && json.rest.at < json.rest.end && (unsigned char)*json.rest.at > ' ' &&
-            !is_one_of(*json.rest.at, "[{"))
-            ok = json_expected(&json, "its end");
-    } while (ok && !json_at_end(&json));
-    if (ok) item_unwrap(item);
+    Progress progress = progress_begin("reading", (double)text->size);
+    Reader reader = {.json = json_of(c, text),
+                     .options = &reading->options,
+                     .checking = progress_begin("checking", (double)text->size)};
+    reader.json.progress = &progress;
+    bool ok = read_values(&reader, item);
+    progress_end();
     buffer_release(text);
     return ok;
 }

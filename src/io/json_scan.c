@@ -1,6 +1,7 @@
 #include "io/json_scan.h"
 
 #include "base/interrupt.h"
+#include "tensor/pager.h"
 
 static const char escape_letters[] = "\"\\/bfnrt", escaped_bytes[] = "\"\\/\b\f\n\r\t";
 
@@ -10,13 +11,21 @@ bool json_at_end(Json *json) {
 }
 
 Place json_place(const Json *json, const char *at) {
-    return place_after(FIRST_PLACE, (Bytes){json->text.at, at});
+    Place place = FIRST_PLACE;
+    for (Bytes piece = bytes_at(json->text->data, 0); piece.end < at; piece.at = piece.end) {
+        piece.end = at - piece.at > PAGER_GRANULE ? piece.at + PAGER_GRANULE : at;
+        piece.end += piece.end < at && piece.end[-1] == '\r' && *piece.end == '\n';
+        place = place_after(place, piece);
+        pager_note(json->text, piece.at, bytes_size(piece));
+    }
+    return place;
 }
 
 bool json_expected(Json *json, const char *what) {
     if (json_at_end(json))
         return refuse(json->c, ERR_IO, "the JSON is cut short: expected %s at its end", what);
     Bytes found = json->rest;
+    if (bytes_size(found) > sizeof(Excerpt)) found.end = found.at + sizeof(Excerpt);
     const char *newline = memchr(found.at, '\n', bytes_size(found));
     if (newline) found.end = newline;
     return refuse(json->c, ERR_IO, "%s: JSON needs %s here, not %s",
@@ -89,8 +98,19 @@ bool json_string(Json *json, Text *string) {
     }
 }
 
+bool json_keep_going(Json *json) {
+    size_t fresh = (size_t)(json->rest.at - json->noted);
+    if (fresh >= PAGER_GRANULE) {
+        pager_note(json->text, json->noted, fresh);
+        json->noted = json->rest.at;
+        if (json->progress)
+            progress_update(json->progress, (double)(json->noted - json->text->data));
+    }
+    return keep_going(json->c);
+}
+
 bool json_more(Json *json, size_t index, char closer) {
-    if (failed(json->c) || !keep_going(json->c) || json_accept(json, closer)) return false;
+    if (failed(json->c) || !json_keep_going(json) || json_accept(json, closer)) return false;
     return !index || json_accept(json, ',') ||
            json_expected(json, closer == ']' ? "',' or ']'" : "',' or '}'");
 }

@@ -1,6 +1,7 @@
 #include "io/numeral.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -93,6 +94,10 @@ static double round_long(Bytes mantissa, int64_t exponent) {
 
 static const char *scan_digits(const char *at, const char *end, uint64_t *value, bool *overflow) {
     uint64_t sum = *value;
+    for (;
+         end - at >= 8 && sum < whole_powers[MAX_WHOLE_POWER - 8] && !plain_others(plain_load(at));
+         at += 8)
+        sum = sum * whole_powers[8] + plain_join(plain_load(at));
     for (; at < end && is_digit(*at); at++) {
         unsigned digit = (unsigned)(*at - '0');
         if (sum >= UINT64_MAX / 10) *overflow |= sum > UINT64_MAX / 10 || digit > UINT64_MAX % 10;
@@ -130,6 +135,7 @@ const char *numeral_scan(Bytes text, bool decimal_comma, Numeral *n) {
                    .exact = integer && !overflow,
                    .magnitude = digits,
                    .real = negative ? -value : value,
+                   .mantissa = mantissa,
                    .point = point};
     return text.at;
 }
@@ -178,12 +184,39 @@ static bool store_integer(const Numeral *n, DType dtype, void *slot) {
     return true;
 }
 
+bool numeral_is_tie(double value, DType dtype) {
+    const DTypeInfo *type = &dtypes[dtype];
+    uint64_t bits = (Scalar){.f64 = value}.u64, mantissa = (bits & (UINT64_MAX >> 12)) | 1ULL << 52;
+    int exponent = (int)(bits >> 52 & 0x7ff) - 1023, least = 2 - (1 << (type->exponent_bits - 1));
+    int dropped = 53 - type->mantissa_bits + (exponent < least ? least - exponent : 0);
+    return __builtin_ctzll(mantissa) == dropped - 1 && type->mantissa_bits < 53 && isfinite(value);
+}
+
+/* The neighbour of `value` on the side of the digits that it was rounded from, unless it is them.
+ */
+static double lean_towards(double value, Bytes mantissa) {
+    char exact[DECISIVE_DIGITS / 4]; /* a tie of f32 has far fewer digits than one of f64 */
+    snprintf(exact, sizeof exact, "%.*e", (int)sizeof exact - 8, fabs(value));
+    exact[1] = exact[0];
+    const char *theirs = exact + 1, *at = mantissa.at;
+    while (at < mantissa.end && *at <= '0') at++;
+    int order = *at == '9' && *theirs == '1' ? -1 : 0; /* just short of a power of ten */
+    while (!order && (at < mantissa.end || *theirs != 'e')) {
+        if (at < mantissa.end && !is_digit(*at))
+            at++;
+        else
+            order = (at < mantissa.end ? *at++ : '0') - (*theirs != 'e' ? *theirs++ : '0');
+    }
+    return order ? nextafter(value, order > 0 ? 2 * value : 0) : value;
+}
+
 bool numeral_store(const Numeral *n, DType dtype, void *slot) {
     if (!dtype_is_inexact(dtype)) return store_integer(n, dtype, slot);
-    memcpy(slot, &n->real, sizeof n->real);
-    if (dtype_kind(dtype) != KIND_COMPLEX) return !n->imag;
-    memcpy((char *)slot + sizeof n->real, &n->imag, sizeof n->imag);
-    return true;
+    bool tie = n->mantissa.at && numeral_is_tie(n->real, dtype);
+    double parts[] = {tie ? lean_towards(n->real, n->mantissa) : n->real, n->imag};
+    if (dtype_kind(dtype) == KIND_COMPLEX) return memcpy(slot, parts, sizeof parts);
+    memcpy(slot, parts, sizeof *parts);
+    return !n->imag;
 }
 
 bool refuse_numeral(Ctx *c, const Numeral *n, DType dtype, const Citation *cited) {

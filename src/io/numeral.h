@@ -22,6 +22,7 @@ typedef struct {
     bool exact; /* it is written as an integer, whose `magnitude` has all its digits */
     uint64_t magnitude;
     double real, imag;
+    Bytes mantissa;    /* its digits, if it is real */
     const char *point; /* its decimal point or comma, if it has one */
 } Numeral;
 
@@ -46,6 +47,10 @@ bool numeral_store(const Numeral *n, DType dtype, void *slot);
 
 /* Says why that failed. Always false. */
 bool refuse_numeral(Ctx *c, const Numeral *n, DType dtype, const Citation *cited);
+
+/* Whether `value` lies halfway between two of a narrower float type. Rounding it again could then
+ * go the other way than rounding its text would, which numeral_store sees to. */
+bool numeral_is_tie(double value, DType dtype);
 
 /* The largest magnitude that an integer or bool type holds with that sign. */
 uint64_t numeral_limit(DType dtype, bool negative);

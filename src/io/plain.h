@@ -62,7 +62,8 @@ __attribute__((always_inline)) static inline const char *plain_scan(const char *
     if ((unsigned char)*point == mark) {
         /* The digits before the mark move up over it, and one run takes them all. */
         uint64_t before = (others ^ (others - 1)) >> 8;
-        at = plain_digits(start + 1, (values & before) | (plain_load(start + 1) & ~before), &n->digits);
+        at = plain_digits(start + 1, (values & before) | (plain_load(start + 1) & ~before),
+                          &n->digits);
         n->integer = false;
     } else {
         at = point = plain_digits(start, values, &n->digits);

@@ -192,9 +192,8 @@ static bool safetensors_read(Ctx *c, Reading *reading, Item *item) {
     input_skip(in, LENGTH_SIZE);
     Buffer *header = input_take(c, in, length, "the header");
     if (!header) return false;
-    Parser parser = {.json = {c, buffer_bytes(header), buffer_bytes(header)},
-                     .reading = reading,
-                     .data = input_take_rest(c, in)};
+    Parser parser = {
+        .json = json_of(c, header), .reading = reading, .data = input_take_rest(c, in)};
     bool ok = parser.data && read_tensors(c, &parser, item);
     mem_free(parser.extents);
     buffer_release(parser.data);

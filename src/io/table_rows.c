@@ -52,6 +52,7 @@ __attribute__((always_inline)) static inline size_t read_plain(Cells *cells, Dia
     unsigned saw = column->saw;
     uint64_t most =
         real || column->dtype == DT_I64 ? INT64_MAX : numeral_limit(column->dtype, false);
+    bool narrow = real && column->dtype != DT_F64;
     bool takes_minus = real || dtype_kind(column->dtype) == KIND_SIGNED;
     for (; count && at < limit; count--, out += sizeof(uint64_t)) {
         const char *next = at;
@@ -67,6 +68,7 @@ __attribute__((always_inline)) static inline size_t read_plain(Cells *cells, Dia
         if (n.integer ? !(saw & SAW_INTEGER) || n.digits > most : !real || !(saw & SAW_REAL)) break;
         uint64_t bits = (n.digits ^ -(uint64_t)n.negative) + n.negative;
         if (real ? !plain_real(&n, &bits) : n.negative & (!n.digits | !takes_minus)) break;
+        if (narrow && numeral_is_tie((Scalar){.u64 = bits}.f64, column->dtype)) break;
         memcpy(out, &bits, sizeof bits);
         at = next;
     }

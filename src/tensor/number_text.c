@@ -63,7 +63,7 @@ enum { EIGHT_DIGITS = 100000000, MOST_DIGITS = 17 };
 static const uint64_t ZEROS = 0x3030303030303030;
 
 /* The values of the eight digits of `n`, the first in the lowest byte. */
-static uint64_t spread(uint64_t n) {
+static inline uint64_t spread(uint64_t n) {
     uint64_t fours = n / 10000 | n % 10000 << 32;
     uint64_t hundreds = fours * 10486 >> 20 & 0x7f0000007f;
     uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
@@ -104,32 +104,47 @@ static int count_significant(uint64_t values) {
     return (70 - __builtin_clzll(values << 1 | 1)) / 8;
 }
 
+static void put_sixteen(char *out, Wide values) {
+    put_digits(put_digits(out, (uint64_t)values, 8), (uint64_t)(values >> 64), 8);
+}
+
 /* As Python's repr: positional from 1e-4 up to 1e16, and never like an integer. */
 static char *put_decimal(char *out, Decimal decimal) {
     int length = count_digits(decimal.digits), point = length + decimal.exponent;
-    uint64_t n = decimal.digits * whole_powers[MOST_DIGITS - length], front = n / EIGHT_DIGITS;
-    uint64_t middle = spread(front % EIGHT_DIGITS), back = spread(n % EIGHT_DIGITS);
-    int count = 1 + 8 * (back != 0) + count_significant(back ? back : middle);
+    uint64_t n = decimal.digits * whole_powers[MOST_DIGITS - length], sixteen = n / 10;
+    uint64_t front = spread(sixteen / EIGHT_DIGITS), back = spread(sixteen % EIGHT_DIGITS);
+    uint64_t last = n % 10;
+    int count = 8 * (back != 0) + count_significant(back ? back : front);
+    count += (MOST_DIGITS - count) * (last != 0);
 
-    char room[48], *digits = room + 4;
-    memset(room, '0', sizeof room);
-    *digits = (char)('0' + front / EIGHT_DIGITS);
-    put_digits(put_digits(digits + 1, middle, 8), back, 8);
+    bool scientific = point < -3 || point > 16;
+    int whole = scientific ? 1 : point * (point > 0),
+        zeros = scientific ? 0 : (1 - point) * (point < 1);
+    int dot = whole + !whole;
+    Wide values = (Wide)back << 64 | front;
+    put_sixteen(out, values & -(Wide)(whole > 0));
+    put_sixteen(out + zeros + whole + 1, values >> 8 * (whole % 16));
+    out[zeros + MOST_DIGITS] = (char)('0' + last);
+    out[dot] = '.';
+    if (!scientific) return out + 1 + (zeros + count > dot ? zeros + count : dot + 1);
 
-    if (point < -3 || point > 16) {
-        int exponent = point > 0 ? point - 1 : 1 - point;
-        out[0] = *digits, out[1] = '.';
-        memcpy(out + 2, digits + 1, MOST_DIGITS - 1);
-        out += count + (count > 1);
-        memcpy(out, point > 0 ? "e+0" : "e-0", sizeof "e+0");
-        return put_unsigned(out + 2 + (exponent < 10), (uint64_t)exponent);
-    }
-    int lead = point < 1 ? 1 - point : 0;
-    digits -= lead, point += lead, count += lead;
-    memcpy(out, digits, 16);
-    out[point] = '.';
-    memcpy(out + point + 1, digits + point, 24);
-    return out + 1 + (count > point ? count : point + 1);
+    int exponent = point > 0 ? point - 1 : 1 - point;
+    out += count + (count > 1);
+    memcpy(out, point > 0 ? "e+0" : "e-0", sizeof "e+0");
+    return put_unsigned(out + 2 + (exponent < 10), (uint64_t)exponent);
+}
+
+/* Measurements mostly have a few decimals. No other number of up to 15 digits is the same double,
+ * so one that reads back is the shortest. NULL if there is none. */
+static char *put_few_decimals(char *out, double value) {
+    enum { MILLION = 1000000 };
+    if (value < 1e-4 || value >= 1e9) return NULL;
+    int64_t millionths = (int64_t)(value * MILLION + 0.5);
+    if ((double)millionths / MILLION != value) return NULL;
+    uint64_t fraction = spread((uint64_t)millionths % MILLION * 100);
+    out = put_unsigned(out, (uint64_t)millionths / MILLION);
+    *out = '.';
+    return put_digits(out + 1, fraction, count_significant(fraction | 1));
 }
 
 static char *put_float(char *out, double value, DType dtype, Digits digits) {
@@ -140,6 +155,8 @@ static char *put_float(char *out, double value, DType dtype, Digits digits) {
     value = fabs(value);
     if (isinf(value)) return put_word(out, "inf");
     if (digits == DIGITS_SIX) return out + snprintf(out, NUMBER_TEXT_MAX / 4, "%g", value);
+    char *end = dtype == DT_F64 ? put_few_decimals(out, value) : NULL;
+    if (end) return end;
     return value == 0 ? put_word(out, "0.0") : put_decimal(out, shortest(value, &dtypes[dtype]));
 }
 

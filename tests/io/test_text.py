@@ -74,6 +74,15 @@ class Delimited(FileCase):
         ]
         self.loads("\n".join(cells), [float(cell) for cell in cells])
 
+    def test_narrow_floats_are_rounded_once(self):
+        tie = "1.00000005960464477539062"  # and a 5: halfway from 1 to the next f32
+        cells = ["7.038531e-26", tie, tie + "5", tie + "50001", "-16777217.0000000001"]
+        want = np.uint32([0x15AE43FD, 0x3F800000, 0x3F800000, 0x3F800001, 0xCB800001]).view("f4")
+        self.loads("\n".join(cells * 30), np.tile(want, 30), how="dtype=f32")
+        self.loads(f"[{','.join(cells)}]", want, how="dtype=f32")
+        cells = ["2049", "2050.99999999999999999", "2.980232238769531251e-8"]
+        self.loads("\n".join(cells), np.float16([2048, 2050, 2**-24]), how="dtype=f16")
+
     def test_options(self):
         self.loads("1,2\n3,4\n", [[3, 4]], how="header=true")
         self.loads("1:2:3\n4:5\n", [[4, 5]], how='skip=1, delimiter=":"')
