@@ -77,6 +77,62 @@ INLINE void round_bf16(void *to, const void *from) {
     _mm256_storeu_si256(to, _mm256_permute4x64_epi64(codes, 0xd8));
 }
 
+/* As round_magnitude, for floats that are `cap` at most. The last place of the shifter is that of
+ * the result, and its low bits hold the exponent field, so the sum ends in the code. */
+INLINE __m256i rounded_magnitudes(__m256i bits, int fraction_bits, int bias, float cap) {
+    int dropped = 23 - fraction_bits, least_normal = (128 - bias) << 23;
+    __m256i size =
+        _mm256_min_epi32(bits & _mm256_set1_epi32(INT32_MAX), (__m256i)_mm256_set1_ps(cap));
+    __m256i binade =
+        _mm256_max_epi32(size & _mm256_set1_epi32(0x7f800000), _mm256_set1_epi32(least_normal));
+    __m256i shifter =
+        _mm256_add_epi32(binade | _mm256_srli_epi32(binade, dropped),
+                         _mm256_set1_epi32((dropped << 23) - (least_normal >> dropped)));
+    return (__m256i)((__m256)size + (__m256)shifter) & _mm256_set1_epi32(0x7f);
+}
+
+/* Saturates 32 words to bytes, in an order that store_bytes mends. */
+INLINE __m256i pack_words(const __m256i words[4]) {
+    return _mm256_packs_epi16(_mm256_packs_epi32(words[0], words[1]),
+                              _mm256_packs_epi32(words[2], words[3]));
+}
+
+INLINE void store_bytes(void *to, __m256i bytes) {
+    _mm256_storeu_si256(
+        to, _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+}
+
+typedef struct {
+    __m256i magnitude, sign, nan; /* the sign is the top bit, and `nan` is a mask */
+} Parts;
+
+INLINE Parts rounded_parts(const float *from, int fraction_bits, int bias, float cap) {
+    __m256i bits[4], magnitudes[4], nans[4];
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < 4; i++) {
+        __m256 x = _mm256_loadu_ps(from + 8 * i);
+        bits[i] = (__m256i)x;
+        magnitudes[i] = rounded_magnitudes(bits[i], fraction_bits, bias, cap);
+        nans[i] = (__m256i)_mm256_cmp_ps(x, x, _CMP_UNORD_Q);
+    }
+    return (Parts){pack_words(magnitudes), pack_words(bits) & _mm256_set1_epi8(INT8_MIN),
+                   pack_words(nans)};
+}
+
+INLINE void round_e5m2(void *to, const void *from) {
+    Parts p = rounded_parts(from, 2, 15, 0x1p16F);
+    store_bytes(to, p.magnitude | p.sign | (p.nan & _mm256_set1_epi8(2)));
+}
+
+INLINE void round_e4m3(void *to, const void *from) {
+    Parts p = rounded_parts(from, 3, 7, 480);
+    store_bytes(to, p.magnitude | p.sign);
+}
+
+INLINE void round_e2m1(void *to, const void *from) {
+    Parts p = rounded_parts(from, 1, 1, 6);
+    store_bytes(to, (p.magnitude | _mm256_srli_epi16(p.sign, 4)) ^ (p.nan & _mm256_set1_epi8(0xf)));
+}
+
 static void unpack_bits(uint8_t *out, const uint8_t *in, int64_t bytes) {
     const int64_t each = 0x0101010101010101;
     const __m256i sources = _mm256_set_epi64x(3 * each, 2 * each, each, 0);
@@ -91,11 +147,12 @@ static void unpack_bits(uint8_t *out, const uint8_t *in, int64_t bytes) {
 }
 
 // clang-format off
-#define EACH_CAST(X)                                                                   \
-    X(F16, F32, widen_f16, 8, 4, 2) X(F32, F16, round_f16, 8, 2, 4)                    \
-    X(BF16, F32, widen_bf16, 8, 4, 2) X(F32, BF16, round_bf16, 16, 2, 4)               \
-    X(F8E5M2, F32, widen_e5m2, 16, 4, 1) X(F8E4M3, F32, widen_e4m3, 16, 4, 1)          \
-    X(F4E2M1, F32, widen_e2m1, 16, 4, 1)
+#define EACH_CAST(X)                                                          \
+    X(F16,    F32, widen_f16,  8,  4, 2) X(F32, F16,    round_f16,  8,  2, 4) \
+    X(BF16,   F32, widen_bf16, 8,  4, 2) X(F32, BF16,   round_bf16, 16, 2, 4) \
+    X(F8E5M2, F32, widen_e5m2, 16, 4, 1) X(F32, F8E5M2, round_e5m2, 32, 1, 4) \
+    X(F8E4M3, F32, widen_e4m3, 16, 4, 1) X(F32, F8E4M3, round_e4m3, 32, 1, 4) \
+    X(F4E2M1, F32, widen_e2m1, 16, 4, 1) X(F32, F4E2M1, round_e2m1, 32, 1, 4)
 // clang-format on
 
 #elif defined(__aarch64__)

@@ -4,6 +4,8 @@
 
 #include "plan/run.h"
 
+enum { RUN = 32 }; /* elements packed at a time: a fixed count vectorises */
+
 typedef struct {
     uint8_t *bytes;
     int bits;
@@ -15,18 +17,18 @@ static void pack_one(Packer *p, uint8_t element) {
     p->bytes[at / 8] = (uint8_t)(at % 8 ? p->bytes[at / 8] | element << at % 8 : element);
 }
 
-static void pack_eights(uint8_t *out, const uint8_t *in, size_t eights, int bits) {
-    for (uint64_t word; eights--; in += sizeof word, out += bits) {
-        memcpy(&word, in, sizeof word);
-        if (bits == 1) {
-            *out = (uint8_t)(word * 0x0102040810204080 >> 56);
-        } else {
-            word = (word | word >> 4) & 0x00ff00ff00ff00ff;
-            word = (word | word >> 8) & 0x0000ffff0000ffff;
-            word |= word >> 16;
-            memcpy(out, &word, 4);
-        }
+/* The product gathers bit 0 of each byte in its top byte. */
+static void pack_bits(uint8_t *out, const uint8_t *in, size_t count) {
+    for (size_t i = 0; i < count / 8; i++) {
+        uint64_t word;
+        memcpy(&word, in + 8 * i, sizeof word);
+        out[i] = (uint8_t)(word * 0x0102040810204080 >> 56);
     }
+}
+
+static void pack_nibbles(uint8_t *restrict out, const uint8_t *restrict in, size_t count) {
+    for (; count; count -= RUN, in += RUN, out += RUN / 2)
+        for (size_t i = 0; i < RUN / 2; i++) out[i] = (uint8_t)(in[2 * i] | in[2 * i + 1] << 4);
 }
 
 static bool pack_piece(Ctx *c, void *state, const void *elements, size_t size) {
@@ -34,10 +36,10 @@ static bool pack_piece(Ctx *c, void *state, const void *elements, size_t size) {
     Packer *p = state;
     const uint8_t *in = elements, *end = in + size;
     while (in < end && p->count % 8) pack_one(p, *in++);
-    size_t eights = (size_t)(end - in) / 8;
-    pack_eights(p->bytes + p->count / 8 * (size_t)p->bits, in, eights, p->bits);
-    p->count += 8 * eights;
-    for (in += 8 * eights; in < end; in++) pack_one(p, *in);
+    size_t bulk = (size_t)(end - in) / RUN * RUN;
+    (p->bits == 1 ? pack_bits : pack_nibbles)(p->bytes + p->count * (size_t)p->bits / 8, in, bulk);
+    p->count += bulk;
+    for (in += bulk; in < end; in++) pack_one(p, *in);
     return true;
 }
 

@@ -36,9 +36,11 @@ static inline Tensor *random_tensor(Ctx *c, Random *r, DType dtype, const Shape 
     Tensor *t = tensor_new(c, dtype, shape, &elements);
     size_t size = dtype_size(dtype);
     for (int64_t i = 0; t && i < t->size; i++) {
-        Scalar value = dtype_is_inexact(dtype)
-                           ? scalar_from_complex(dtype, 4 * random_unit(r) - 2, random_unit(r))
-                           : scalar_from_int(dtype, random_below(r, dtype == DT_BOOL ? 2 : 40) - 1);
+        Scalar value =
+            dtype_is_inexact(dtype)
+                ? scalar_from_complex(dtype, 4 * random_unit(r) - 2, random_unit(r))
+                : scalar_from_int(dtype,
+                                  random_below(r, dtype_kind(dtype) == KIND_BOOL ? 2 : 40) - 1);
         memcpy((char *)elements + (size_t)i * size, &value, size);
     }
     return t;

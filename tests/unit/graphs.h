@@ -75,6 +75,15 @@ static inline Tensor *random_view(Builder *b, Tensor *t) {
     return viewed(b, t, &layout);
 }
 
+/* A fused program reads packed types from their bytes, and an eager one from a byte each. */
+static inline Tensor *random_data(Builder *b, DType dtype, const Shape *shape) {
+    Tensor *t = random_tensor(b->c, &b->random, dtype, shape);
+    if (b->eager || !dtype_is_packed(dtype)) return t;
+    tensor_replace(&t, tensor_pack(b->c, t));
+    tensor_replace(&t, tensor_unpack(b->c, t, dtype, shape));
+    return t;
+}
+
 /* Something that broadcasts to `shape`: another array held, a number, an index, or new data that
  * lies transposed or is missing some axes. */
 static inline Tensor *random_operand(Builder *b, Shape shape, DType dtype) {
@@ -90,7 +99,7 @@ static inline Tensor *random_operand(Builder *b, Shape shape, DType dtype) {
     for (int i = 0; i < shape.rank; i++)
         if (random_below(r, 3) == 0) shape.dims[i] = 1;
     if (choice == 3) return finished(b, tensor_iota(b->c, &shape));
-    Tensor *t = random_tensor(b->c, r, dtype, &shape);
+    Tensor *t = random_data(b, dtype, &shape);
     if (choice == 4) {
         Layout fortran = {.shape = shape};
         for (int i = 0; i < shape.rank; i++)
@@ -165,12 +174,15 @@ static inline Tensor *random_move(Builder *b, Tensor *t) {
 
 /* Leaves its results in b->held. An operation that refuses its operands' types is passed over. */
 static inline bool build_graph(Builder *b, uint64_t seed, int64_t most_elements) {
-    static const DType types[] = {DT_F32,  DT_F32, DT_F32, DT_F32, DT_F64, DT_F64, DT_F64, DT_F16,
-                                  DT_BOOL, DT_U8,  DT_I16, DT_I32, DT_I64, DT_U64, DT_C64, DT_C128};
+    /* No cast is to the last, which would make the sign of a NaN into that of a zero. */
+    static const DType types[] = {DT_F32, DT_F32, DT_F32,  DT_F32,   DT_F32,  DT_F64,    DT_F64,
+                                  DT_F64, DT_F16, DT_BOOL, DT_U8,    DT_I16,  DT_I32,    DT_I64,
+                                  DT_U64, DT_C64, DT_C128, DT_BF16,  DT_BF16, DT_F8E4M3, DT_F8E5M2,
+                                  DT_I4,  DT_U4,  DT_BIT,  DT_F4E2M1};
     Random *r = &b->random;
     r->state = seed;
     Shape shape = random_shape(r, most_elements);
-    Tensor *t = random_tensor(b->c, r, RANDOM_OF(r, types), &shape);
+    Tensor *t = random_data(b, RANDOM_OF(r, types), &shape);
     for (int i = 0; i < HELD; i++) b->held[i] = tensor_retain(t);
     tensor_release(t);
     int64_t length =
@@ -178,13 +190,16 @@ static inline bool build_graph(Builder *b, uint64_t seed, int64_t most_elements)
     for (int64_t i = 0; i < length && !failed(b->c); i++) {
         t = random_below(r, 3) ? b->held[0] : RANDOM_OF(r, b->held);
         int64_t choice = random_below(r, length > 100 && seed % 2 ? 8 : 20);
+        DType other = types[random_below(r, COUNT_OF(types) - 1)];
         t = choice < 8                 ? random_map(b, t)
             : choice < 12              ? random_view(b, t)
             : choice < 17              ? random_fold(b, t)
-            : choice == 17 || !t->rank ? finished(b, tensor_cast(b->c, t, RANDOM_OF(r, types)))
+            : choice == 17 || !t->rank ? finished(b, tensor_cast(b->c, t, other))
                                        : random_move(b, t);
         if (b->c->error.kind == ERR_TYPE) error_clear(b->c);
         if (t && t->size <= MOST_ELEMENTS) {
+            Tensor *kept = RANDOM_OF(r, b->held); /* others may be views of it by now */
+            if (!b->eager && dtype_is_packed(kept->dtype) && i % 3 == 0) tensor_keep(b->c, kept);
             tensor_replace(&RANDOM_OF(r, b->held), tensor_retain(b->held[0]));
             tensor_replace(&b->held[0], tensor_retain(t));
         }

@@ -82,6 +82,31 @@ static Value literal(Builder *b, double number) {
     X(greater_equal, EMIT(COMPARE, X86_AT_MOST, y, x))
 // clang-format on
 
+static Value bit_pattern(Builder *b, uint32_t bits) {
+    return add(b, (X86Value){X86_LITERAL, .bits = bits});
+}
+
+static Value round_as_bf16(Builder *b, Value x) {
+    Value odd = AND(SHIFT_RIGHT(x, 16), bit_pattern(b, 1));
+    Value carried = ADD_BITS(ADD_BITS(odd, x), bit_pattern(b, 0x7fff));
+    return UNLESS_NAN(x, AND(carried, bit_pattern(b, 0xffff0000)));
+}
+
+/* The f32 that a cast to `dtype` and back would give. Adding a number whose last place is that of
+ * the result does the rounding. */
+static Value round_as(Builder *b, DType dtype, Value x) {
+    if (dtype == DT_BF16) return round_as_bf16(b, x);
+    const DTypeInfo *type = &dtypes[dtype];
+    int bias = (1 << (type->exponent_bits - 1)) - 1;
+    double beyond = dtype == DT_F8E4M3 ? 480 : ldexp(1, bias + 1);
+    Value size = AT_MOST(AND_NOT(NUMBER(-0.0), x), beyond);
+    Value binade = AT_LEAST(AND(size, NUMBER(INFINITY)), ldexp(1, 1 - bias));
+    Value shifter = MULTIPLY(binade, NUMBER(ldexp(1, 24 - type->mantissa_bits)));
+    size = SUBTRACT(ADD(size, shifter), shifter);
+    Value overflow = NUMBER(dtype == DT_F8E4M3 ? NAN : INFINITY);
+    return OR(CHOOSE(EQUAL(size, NUMBER(beyond)), overflow, size), AND(x, NUMBER(-0.0)));
+}
+
 static Value emit_op(Builder *b, Op op, Value x, Value y, Value z) {
 #define CASE(name, value) \
     case OP_##name: return value;
@@ -102,9 +127,17 @@ static bool is_known(const Step *steps, const Step *step) {
     return operand_type(steps, step) == DT_F32 || operand_type(steps, step) == DT_F64;
 }
 
-/* A test is a mask as wide as a float here, so it cannot leave its `where`, or come from outside.
- */
+static bool is_rounding(const Step *steps, const Step *step) {
+    return step->kind == STEP_CAST && !step->per_row && operand_type(steps, step) == DT_F32 &&
+           dtypes[step->dtype].compute == DT_F32 && !dtype_is_packed(step->dtype);
+}
+
+/* Tests and narrow floats are as wide as any float here, so they cannot leave a region or come from
+ * outside: a test joins with its `where`, and a rounding with the cast that widens it again. */
 static bool can_join(const Step *steps, const int *uses, const Step *step) {
+    if (step->kind == STEP_CAST)
+        return !step->per_row && uses[step->args[0]] == 1 &&
+               is_rounding(steps, &steps[step->args[0]]);
     if (!is_known(steps, step) || step->dtype == DT_BOOL) return false;
     const Step *test = &steps[step->args[0]];
     return step->op != OP_where || (uses[step->args[0]] == 1 && is_known(steps, test) &&
@@ -119,10 +152,11 @@ void native_find_regions(const Step *steps, int count, int *roots) {
         for (int j = 0; j < steps[i].arity; j++) uses[steps[i].args[j]]++;
     }
     for (int i = count - 1; i >= 0; i--) {
-        bool is_test = steps[i].dtype == DT_BOOL && users[i] >= 0;
-        roots[i] = !is_test && !can_join(steps, uses, &steps[i]) ? NOWHERE
-                   : users[i] >= 0                               ? users[i]
-                                                                 : i;
+        bool is_inner =
+            users[i] >= 0 && (steps[i].dtype == DT_BOOL || is_rounding(steps, &steps[i]));
+        roots[i] = !is_inner && !can_join(steps, uses, &steps[i]) ? NOWHERE
+                   : users[i] >= 0                                ? users[i]
+                                                                  : i;
         if (roots[i] != NOWHERE) sizes[roots[i]]++;
         for (int j = 0; j < steps[i].arity; j++) {
             int *user = &users[steps[i].args[j]];
@@ -156,7 +190,9 @@ bool native_compile(const Step *steps, const int *roots, int root, Native *nativ
             }
             args[j] = values[arg];
         }
-        values[i] = emit_op(b, steps[i].op, args[0], args[1], args[2]);
+        values[i] = steps[i].kind == STEP_MAP  ? emit_op(b, steps[i].op, args[0], args[1], args[2])
+                    : steps[i].dtype == DT_F32 ? args[0]
+                                               : round_as(b, steps[i].dtype, args[0]);
     }
     *input_count = b->line.inputs;
     return !b->full && x86_assemble(&b->line, native);

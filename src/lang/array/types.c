@@ -37,7 +37,7 @@ static Value promoted_type(Ctx *c, const Call *call) {
     return value_dtype(dtype_promote_weak(promoted, weakest));
 }
 
-enum { ITSELF, INEXACT, COMPUTE, REAL, WORD };
+enum { ITSELF, INEXACT, COMPUTE, STANDARD, REAL, WORD };
 
 static Value related_type(Ctx *c, const Call *call) {
     DType dtype;
@@ -45,6 +45,7 @@ static Value related_type(Ctx *c, const Call *call) {
     switch (call->builtin->data) {
     case INEXACT: return value_dtype(dtype_inexact(dtype));
     case COMPUTE: return value_dtype(dtypes[dtype].compute);
+    case STANDARD: return value_dtype(dtype_standard(dtype));
     case REAL: return value_dtype(dtype_real(dtype));
     case WORD:
         return value_dtype(dtypes[dtype].bits == 4 ? DT_U4 : dtype_of_bits(dtype_size(dtype)));
@@ -93,6 +94,8 @@ const Builtin type_builtins[] = {
     {"_dtype", "t", related_type, PURE, ITSELF, "The dtype that t names or has."},
     {"_inexact_type", "t", related_type, PURE, INEXACT, "The type of sqrt(t)."},
     {"_compute_type", "t", related_type, PURE, COMPUTE, "The type that arithmetic on t works in."},
+    {"_standard_type", "t", related_type, PURE, STANDARD,
+     "t if NumPy has it, else its compute type."},
     {"_real_type", "t", related_type, PURE, REAL, "The type of real(t)."},
     {"_word_type", "t", related_type, PURE, WORD, "The unsigned type as wide as t."},
     {"_is_integer", "t", has_kind, PURE, INTEGERS, "Whether t is an integer type."},
