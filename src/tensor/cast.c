@@ -52,26 +52,17 @@ static Tensor *flattened(Ctx *c, Tensor *t) {
     return t ? tensor_reshape(c, t, &(Shape){1, {t->size}}) : NULL;
 }
 
-/* The bytes that `t` was unpacked from, if it shows a run of whole ones. */
-static Tensor *bytes_behind(Ctx *c, Tensor *t) {
-    Tensor *base = node_base(t);
-    Shape shape = tensor_shape(t);
-    Layout region = t == base ? layout_dense(&shape) : node_region(t);
-    int per_byte = 8 / dtypes[t->dtype].bits;
-    if (!node_unpacks(base) || !layout_is_dense(&region) || region.offset % per_byte ||
-        t->size % per_byte)
-        return NULL;
-    return tensor_slice(c, base->inputs[0], 0, region.offset / per_byte, t->size / per_byte, 1);
-}
-
 Tensor *tensor_pack(Ctx *c, Tensor *t) {
     if (!t) return NULL;
-    Tensor *bytes = bytes_behind(c, t);
-    if (bytes || failed(c)) return bytes;
+    int per_byte = 8 / dtypes[t->dtype].bits;
+    if (node_shows_bytes(t)) {
+        int64_t first = t->kind == NODE_VIEW ? t->region.offset / per_byte : 0;
+        return tensor_slice(c, node_base(t)->inputs[0], 0, first, t->size / per_byte, 1);
+    }
     Shape shape = {1, {(int64_t)dtype_bytes(t->dtype, t->size)}};
-    Shape spare = {1, {shape.dims[0] * 8 / dtypes[t->dtype].bits - t->size}};
+    Shape spare = {1, {shape.dims[0] * per_byte - t->size}};
     Tensor *parts[] = {flattened(c, t), tensor_full(c, t->dtype, &spare, (Scalar){{0}})};
-    bytes = tensor_concat(c, parts, spare.dims[0] ? 2 : 1, 0);
+    Tensor *bytes = tensor_concat(c, parts, spare.dims[0] ? 2 : 1, 0);
     if (bytes) tensor_replace(&bytes, bitcast_node(c, bytes, DT_U8, &shape));
     tensor_release(parts[0]);
     tensor_release(parts[1]);

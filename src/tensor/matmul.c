@@ -22,20 +22,30 @@ static Tensor *as_stack(Ctx *c, Tensor *t, DType dtype, const Shape *own, const 
     return stack;
 }
 
-/* Inner and outer products are a multiply and a sum, which fuse, and sum more accurately. */
-static Tensor *multiply_stacks(Ctx *c, Tensor *a, Tensor *b, const Shape *shape) {
+/* The product of stacks of which one holds vectors, as a multiply and a sum. */
+static Tensor *sum_products(Ctx *c, Tensor *a, Tensor *b) {
+    int last = a->rank - 1;
+    bool by_rows = b->dims[last] == 1;
+    Shape turned = tensor_shape(by_rows ? b : a);
+    turned.dims[by_rows ? last - 1 : last] = 1;
+    turned.dims[by_rows ? last : last - 1] = a->dims[last];
+    Tensor *result = tensor_reshape(c, by_rows ? b : a, &turned);
+    tensor_replace(&result, tensor_binary(c, OP_multiply, by_rows ? a : b, result));
+    tensor_replace(&result,
+                   tensor_reduce(c, FOLD_SUM, result, 1U << (by_rows ? last : last - 1), true));
+    return result;
+}
+
+/* Inner and outer products fuse, and sum more accurately. So does a matrix of a storage type times
+ * a vector, which saves storing it `widened`. */
+static Tensor *multiply_stacks(Ctx *c, Tensor *a, Tensor *b, const Shape *shape, bool widened) {
     if (!a || !b) return NULL;
     int last = a->rank - 1;
     int64_t m = a->dims[last - 1], k = a->dims[last], n = b->dims[last];
     if (k == 0) return tensor_full(c, a->dtype, shape, (Scalar){{0}});
     if (k == 1) return tensor_binary(c, OP_multiply, a, b);
-    if (m != 1 || n != 1)
-        return node_new(c, NODE_MATMUL, a->dtype, shape, (Tensor *[]){a, b}, 2, NULL);
-    Shape row = tensor_shape(a);
-    Tensor *result = tensor_reshape(c, b, &row);
-    tensor_replace(&result, tensor_binary(c, OP_multiply, a, result));
-    tensor_replace(&result, tensor_reduce(c, FOLD_SUM, result, 1U << last, true));
-    return result;
+    if (widened ? m == 1 || n == 1 : m == 1 && n == 1) return sum_products(c, a, b);
+    return node_new(c, NODE_MATMUL, a->dtype, shape, (Tensor *[]){a, b}, 2, NULL);
 }
 
 static void *refuse_product(Ctx *c, const Tensor *a, const Tensor *b) {
@@ -74,7 +84,9 @@ Tensor *tensor_matmul(Ctx *c, Tensor *a, Tensor *b) {
     Shape product = stack_of(batch, m, n);
     Tensor *left = as_stack(c, a, compute, &a_own, &a_joint);
     Tensor *right = as_stack(c, b, compute, &b_own, &b_joint);
-    Tensor *result = multiply_stacks(c, left, right, &product);
+    DType of_matrix = (n == 1 ? a : b)->dtype;
+    Tensor *result =
+        multiply_stacks(c, left, right, &product, dtypes[of_matrix].compute != of_matrix);
     tensor_replace(&result, tensor_cast(c, result, dtype));
     tensor_replace(&result, tensor_reshape(c, result, &shape));
     tensor_release(left);

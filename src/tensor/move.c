@@ -108,12 +108,30 @@ static bool prepare_indices(Ctx *c, const Tensor *t, int axis, Tensor *const *in
     return true;
 }
 
+/* Whole rows of a packed array are picked as bytes, so that the other rows are never unpacked. */
+static Tensor *gather_node(Ctx *c, Tensor **inputs, int axis, int count, Shape shape) {
+    Tensor *t = inputs[0];
+    int bits = dtypes[t->dtype].bits;
+    bool as_bytes =
+        node_shows_bytes(t) && axis + count < t->rank && t->dims[t->rank - 1] * bits % 8 == 0;
+    if (as_bytes) {
+        if (!(inputs[0] = tensor_bitcast(c, t, DT_U8))) return NULL;
+        shape.dims[shape.rank - 1] = inputs[0]->dims[t->rank - 1];
+    }
+    Tensor *result = node_new(c, NODE_GATHER, inputs[0]->dtype, &shape, inputs, 1 + count, NULL);
+    if (result) result->axis = axis;
+    if (as_bytes) {
+        tensor_replace(&result, tensor_bitcast(c, result, t->dtype));
+        tensor_release(inputs[0]);
+    }
+    return result;
+}
+
 Tensor *tensor_gather(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int count) {
     Tensor *inputs[1 + MAX_RANK] = {t}, *result = NULL;
     Shape shape;
     if (t && prepare_indices(c, t, axis, indices, count, inputs + 1, &shape))
-        result = node_new(c, NODE_GATHER, t->dtype, &shape, inputs, 1 + count, NULL);
-    if (result) result->axis = axis;
+        result = gather_node(c, inputs, axis, count, shape);
     release_all(inputs + 1, count);
     return result;
 }

@@ -218,6 +218,13 @@ bool node_is_reshape(const Tensor *t) {
     return layout_is_dense(&region);
 }
 
+bool node_shows_bytes(Tensor *t) {
+    if (t->kind != NODE_VIEW || !node_unpacks(t->inputs[0])) return node_unpacks(t);
+    Layout region = node_region(t);
+    int per_byte = 8 / dtypes[t->dtype].bits;
+    return layout_is_dense(&region) && region.offset % per_byte == 0 && t->size % per_byte == 0;
+}
+
 Shape tensor_shape(const Tensor *t) {
     Shape shape;
     shape.rank = t->rank;

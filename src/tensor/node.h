@@ -59,3 +59,6 @@ static inline bool node_is_primitive(const Tensor *t) {
 
 /* Whether `t` is a view that only reshapes. */
 bool node_is_reshape(const Tensor *t);
+
+/* Whether `t` is all the elements that a run of packed bytes holds, in order. */
+bool node_shows_bytes(Tensor *t);

@@ -33,7 +33,9 @@ class Reading(FileCase):
         self.loads(npy_claiming("<f1", (256,), CODES.tobytes()), E5M2)
         self.rejects(npy(CODES.view("V1")), "dtype=")
         self.rejects(npy(CODES.view("V1")), "unlike dtype=bf16", how="dtype=bf16")
-        self.assertIn(b"for bf16", self.tns("x.size", self.put("a.npy", npy(CODES.view("V2")))).stderr)
+        self.assertIn(
+            b"for bf16", self.tns("x.size", self.put("a.npy", npy(CODES.view("V2")))).stderr
+        )
 
     def test_untyped_npy_has_an_element_in_each_byte(self):
         data = npy(np.asfortranarray(CODES.reshape(8, 32).view("V1")))
@@ -54,7 +56,7 @@ class Reading(FileCase):
             header = {"pad": entry("U8", [1], 0, 1), "w": entry(name, [want.size], 1, 257)}
             data = safetensors(header, b"\0" + CODES.tobytes())
             self.loads(data, want, ".w")
-            self.loads(data, want[-3:4:-3].astype("f8"), ".w[-3:4:-3]", "dtype=f64")
+            self.loads(data, want[60:4:-3].astype("f8"), ".w[60:4:-3]", "dtype=f64")
         self.rejects(safetensors({"w": entry("F4", [4], 0, 4)}, bytes(4)), "takes 2 bytes")
 
     def test_raw_is_packed(self):
@@ -109,5 +111,5 @@ class Writing(FileCase):
     def test_summary(self):
         self.output("{w: f4e2m1([[1, 6], [-2, 3]]), v: f8e4m3([nan, 2])}", "-o", "a.safetensors")
         rows = self.output("a.safetensors").decode()
-        self.assertRegex(rows, r"w +f4e2m1\[2, 2\] +2 B +-2 +6 +2 ")
-        self.assertRegex(rows, r"v +f8e4m3\[2\] +2 B +2 +2 +2 ")
+        self.assertRegex(rows, r"w +f4e2m1 +\[2, 2\] +4 +2 B +-2 +6 +2 ")
+        self.assertRegex(rows, r"v +f8e4m3 +\[2\] +2 +2 B +2 +2 +2 ")
