@@ -2,7 +2,8 @@
 
 A figure is the best of several runs, in milliseconds; `speed` is the fastest peer's time over
 tns's. The groups are fused, move and blas, on arrays in memory; cold, whole processes from files
-to a file; loops, scalar code against this Python; and memory.
+to a file; loops, scalar code against this Python; memory; pipe, against cat; csv, against loadtxt
+and savetxt; refuse, files that lie about their size; and stream, within a memory budget.
 """
 
 from __future__ import annotations
@@ -15,16 +16,17 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
 
 import numpy as np
 import peers
+import streams
+from measure import Table, output, time_process
 from workloads import LOOPS, WORKS, Loop, Work
 
-PROCESS_RUNS, LOOP_RUNS = 9, 3
+LOOP_RUNS = 3
 
 TIMER = """
 fn work({names}) = {expression}
@@ -37,13 +39,6 @@ while runs <= {runs} or now() - start < {seconds} {{
 save("out.npy", result)
 best
 """
-
-
-def output(command: Sequence[str], folder: Path | None = None) -> str:
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=False)
-    if done.returncode:
-        sys.exit(f"bench: status {done.returncode} from: {' '.join(command)}")
-    return done.stdout
 
 
 def bindings(work: Work) -> list[str]:
@@ -74,16 +69,6 @@ def time_in_memory(tns: str, work: Work, folder: Path) -> float:
     return float(output([tns, "-e", program, *bindings(work)], folder))
 
 
-def time_process(command: Sequence[str], result: Path) -> float:
-    times = []
-    for _ in range(PROCESS_RUNS):
-        result.unlink(missing_ok=True)
-        start = time.perf_counter()
-        output(command, result.parent)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def time_cold(tns: str, work: Work, folder: Path) -> tuple[float, float]:
     """NumPy's time, with its inputs mapped, and tns's."""
     loads = "".join(f"{name} = np.load('{name}.npy', mmap_mode='r'); " for name in work.inputs)
@@ -94,23 +79,6 @@ def time_cold(tns: str, work: Work, folder: Path) -> tuple[float, float]:
         time_process([sys.executable, "-c", script], folder / "expected.npy"),
         time_process(command, folder / "out.npy"),
     )
-
-
-class Table:
-    def __init__(self, title: str, columns: Sequence[str]) -> None:
-        self.columns = columns
-        self.speeds: list[float] = []
-        print(f"\n{title:16}" + "".join(f"{name:>10}" for name in [*columns, "tns", "speed"]))
-
-    def add(self, name: str, others: Mapping[str, float], ours: float) -> None:
-        self.speeds.append(min(others.values()) / ours)
-        cells = [f"{others[peer] * 1e3:.3f}" if peer in others else "-" for peer in self.columns]
-        cells += [f"{ours * 1e3:.3f}", f"{self.speeds[-1]:.2f}"]
-        print(f"{name:16}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
-
-    def end(self) -> None:
-        mean, lowest = geometric_mean(self.speeds), min(self.speeds)
-        print(f"speed: geometric mean {mean:.2f}, lowest {lowest:.2f}")
 
 
 def race_in_memory(tns: str, works: Sequence[Work], rivals: Sequence[str], root: Path) -> None:
@@ -184,12 +152,15 @@ def main() -> None:
     parser.add_argument("tns", type=os.path.abspath)
     parser.add_argument("only", nargs="*", metavar="GROUP_OR_NAME")
     parser.add_argument("--without", default="", metavar="PEERS", help="such as jax,inductor")
+    parser.add_argument(
+        "--stream-mib", type=int, default=64, metavar="N", help="stream N MiB, and ten times that"
+    )
     args = parser.parse_intermixed_args()
 
     def wanted(*names: str) -> bool:
         return not args.only or any(name in args.only for name in names)
 
-    known = {"loops", "memory", *(w.group for w in WORKS)}
+    known = {"loops", "memory", "pipe", "csv", "refuse", "stream", *(w.group for w in WORKS)}
     if unknown := set(args.only) - known - {w.name for w in WORKS} - {w.name for w in LOOPS}:
         parser.error(f"there is no {min(unknown)}; the groups are {', '.join(sorted(known))}")
     rivals = [p for p in peers.installed() if p == "numpy" or p not in args.without.split(",")]
@@ -210,6 +181,15 @@ def main() -> None:
         race_loops(args.tns, loops)
     if wanted("memory"):
         report_memory(args.tns)
+    for group, run in (
+        ("pipe", streams.race_pipe),
+        ("csv", streams.race_csv),
+        ("refuse", streams.report_refusals),
+        ("stream", partial(streams.report_streaming, mib=args.stream_mib)),
+    ):
+        if wanted(group):
+            with tempfile.TemporaryDirectory() as folder:
+                run(args.tns, Path(folder))
 
 
 if __name__ == "__main__":

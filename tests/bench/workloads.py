@@ -43,6 +43,21 @@ class Loop:
     python: str
 
 
+@dataclass
+class TextKind:
+    name: str
+    input: Input  # the rows that the file repeats
+    format: str
+    line_end: str = "\n"
+
+
+@dataclass
+class Streamed:
+    name: str
+    expression: str
+    exact: bool = True  # whether a budget must leave every bit as it is
+
+
 def f32(*shape: int) -> Input:
     return Input(shape)
 
@@ -103,5 +118,23 @@ LOOPS = [
     Loop("calls",
          "fn fib(n) = n if n < 2 else fib(n - 1) + fib(n - 2); s = fib(30)",
          "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\ns = fib(30)"),
+]
+
+TEXTS = [
+    TextKind("default", f64(10000, 10), "%.18e"),
+    TextKind("f64", f64(10000, 10), "%s"),
+    TextKind("f32", f32(10000, 10), "%s"),
+    TextKind("decimals", Input((10000, 10), "float64", (-100, 100)), "%.2f", "\r\n"),
+    TextKind("integers", Input((10000, 10), "int64", (-10000, 10000)), "%d"),
+    TextKind("column", f64(100000), "%.6f"),
+    TextKind("wide", f64(10, 10000), "%.6g"),
+]
+
+STREAMED = [
+    Streamed("map", "tanh(x)"),
+    Streamed("reduce", "std(x, axis=0)"),
+    Streamed("two_passes", "(x - mean(x, axis=0)) / std(x, axis=0)"),
+    Streamed("filter", "x[x[:, 0] > 0]"),
+    Streamed("gram", "x.T @ x", exact=False),
 ]
 # fmt: on
