@@ -48,10 +48,19 @@ bool text_add_character(Ctx *c, Text *text, uint32_t code) {
     return text_add(c, text, encoded, put_utf8(encoded, code));
 }
 
+/* It differs from Latin-1 only where that has control codes. */
+static uint32_t from_windows_1252(unsigned char byte) {
+    static const uint16_t codes[] = {
+        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
+        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
+        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
+    return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
+}
+
 bool text_add_as_utf8(Ctx *c, Text *text, Bytes b) {
     if (bytes_are_utf8(b)) return text_add(c, text, b.at, bytes_size(b));
     for (; b.at < b.end; b.at++)
-        if (!text_add_character(c, text, (unsigned char)*b.at)) return false;
+        if (!text_add_character(c, text, from_windows_1252((unsigned char)*b.at))) return false;
     return true;
 }
 

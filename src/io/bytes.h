@@ -52,7 +52,7 @@ bool bytes_are_utf8(Bytes b);
 size_t put_utf8(char *out, uint32_t code); /* at most 4 bytes; U+FFFD for what is no character */
 bool text_add_character(Ctx *c, Text *text, uint32_t code);
 
-/* Adds `b` as UTF-8. If it is not that already, it is taken for Latin-1. */
+/* Adds `b` as UTF-8. If it is not that already, it is taken for Windows-1252. */
 bool text_add_as_utf8(Ctx *c, Text *text, Bytes b);
 
 /* The character of a UTF-16 surrogate pair, or 0 if these are not one. */

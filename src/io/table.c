@@ -168,6 +168,7 @@ static bool check_decimals(Ctx *c, const Store *store) {
     const Citation *point = &store->marks[MARK_POINT], *sure = &store->marks[MARK_COMMA];
     const Citation *comma = sure->place.line ? sure : &store->marks[MARK_DOUBTFUL_COMMA];
     if (!comma->place.line) return true;
+    if (!point->place.line) point = &store->marks[MARK_DOUBTFUL_POINT];
     if (point->place.line) {
         refuse(c, ERR_VALUE, "%s: %s has a comma, but %s at %s has a point",
                place_text(comma->place).text, comma->excerpt.text, point->excerpt.text,
@@ -282,6 +283,15 @@ static bool note_empty_rows(Ctx *c, Text *note, size_t count) {
                                  note->length ? ", " : "skipped ", count, count == 1 ? "" : "s");
 }
 
+/* Files of three decimals look the same and are commoner, so this is no error. */
+static bool note_doubtful_point(Ctx *c, Text *note, const Store *store) {
+    const Citation *point = &store->marks[MARK_DOUBTFUL_POINT];
+    return !point->place.line || store->marks[MARK_POINT].place.line ||
+           text_printf(
+               c, note, "%s%s: took the point in %s to mark decimals, though it may mark thousands",
+               note->length ? "; " : "", place_text(point->place).text, point->excerpt.text);
+}
+
 bool table_read(Ctx *c, Reading *reading, Item *item) {
     Table table = {.lines = lines_of(&reading->input)};
     if (!table_plan(c, reading, &table.lines, &table.plan)) return false;
@@ -294,6 +304,7 @@ bool table_read(Ctx *c, Reading *reading, Item *item) {
     }
     bool ok = read_header(c, &table) && store_open(c, &table.store) && read_rows(c, &table) &&
               note_empty_rows(c, &reading->note, table.empty_rows) &&
+              note_doubtful_point(c, &reading->note, &table.store) &&
               (table.record ? build_record(c, &table) : build_matrix(c, &table.store, item));
     store_close(&table.store);
     return ok;

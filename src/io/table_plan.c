@@ -130,12 +130,27 @@ static bool could_be_header(const Row *row, const Row *data) {
            row->cells + 1 >= data->cells;
 }
 
+static bool is_unit(Bytes text) {
+    static const char *const symbols[] = {
+        "-",   "%",   "s",  "ms",  "us",  "ns",  "sec", "min",  "h",   "Hz", "kHz",
+        "MHz", "m",   "km", "cm",  "mm",  "nm",  "m/s", "km/h", "g",   "kg", "mg",
+        "V",   "mV",  "A",  "mA",  "W",   "kW",  "kWh", "J",    "N",   "K",  "degC",
+        "deg", "rad", "Pa", "hPa", "kPa", "MPa", "bar", "dB",   "rpm", "ppm"};
+    for (size_t i = 0; i < COUNT_OF(symbols); i++)
+        if (bytes_are(text, symbols[i])) return true;
+    return is_one_of(*text.at, "([") || bytes_start(text, LITERAL("°"));
+}
+
 /* Ranks candidates, so that neither a padded title nor a row of units is taken for the header. */
 static size_t count_names(Cells row) {
     size_t names = 0;
-    for (Cell cell; cells_next(&row, &cell);)
-        names += cell.value.saw == SAW_WORD && *cell.text.at != '(' && *cell.text.at != '[';
-    return names;
+    bool only_units = true;
+    for (Cell cell; cells_next(&row, &cell);) {
+        if (cell.value.saw != SAW_WORD) continue;
+        names += !is_one_of(*cell.text.at, "([") && !bytes_are(cell.text, "-");
+        only_units &= is_unit(cell.text);
+    }
+    return only_units ? 0 : names;
 }
 
 static void find_header(Cells preamble, const Row *data, TablePlan *plan) {

@@ -2,12 +2,13 @@
 
 #include "io/plain.h"
 
-Mark cell_mark(const Cell *cell) {
+Mark cell_mark(const Cell *cell, char delimiter) {
     const char *mark = cell->value.point, *first = mark;
-    if (*mark == '.') return MARK_POINT;
+    if (*mark == '.' && delimiter != ';') return MARK_POINT;
     while (first > cell->text.at && is_digit(first[-1])) first--;
     bool may_part_thousands =
         first < mark && mark - first <= 3 && *first != '0' && cell->text.end - mark == 4;
+    if (*mark == '.') return may_part_thousands ? MARK_DOUBTFUL_POINT : MARK_POINT;
     return may_part_thousands ? MARK_DOUBTFUL_COMMA : MARK_COMMA;
 }
 
@@ -82,7 +83,7 @@ __attribute__((always_inline)) static inline size_t read_plain(Cells *cells, Dia
 static bool is_news(const Store *store, const Column *column, const Cell *cell, bool fits) {
     const Numeral *n = &cell->value;
     return !(column->saw & n->saw) || (!fits && !column->fault.place.line) ||
-           (n->point && !store->marks[cell_mark(cell)].place.line) ||
+           (n->point && !store->marks[cell_mark(cell, store->delimiter)].place.line) ||
            (column->keeps_text && cell->text.at < cell->text.end) ||
            store_loses_sign(store, column, n);
 }

@@ -18,4 +18,4 @@ typedef struct {
 bool run_read(Run *run, const Store *store, bool studied);
 
 /* Of a number that has one. */
-Mark cell_mark(const Cell *cell);
+Mark cell_mark(const Cell *cell, char delimiter);

@@ -22,8 +22,9 @@ typedef struct {
     Numeral faulty;                 /* the value of that */
 } Column;
 
-/* How decimals are written. A doubtful comma could part thousands, as in 1,234. */
-typedef enum { MARK_POINT, MARK_COMMA, MARK_DOUBTFUL_COMMA, MARK_COUNT } Mark;
+/* How decimals are written. A doubtful mark could part thousands, as in 1,234. A point is doubted
+ * only among semicolons, which are what people use who write 1.234,5. */
+typedef enum { MARK_POINT, MARK_DOUBTFUL_POINT, MARK_COMMA, MARK_DOUBTFUL_COMMA, MARK_COUNT } Mark;
 
 typedef struct {
     const ReadOptions *options;

@@ -56,17 +56,35 @@ static bool keep_text(Ctx *c, Table *table, size_t index, const Cell *cell) {
 
 /* Cells */
 
-bool refuse_word(Ctx *c, const Citation *word) {
+/* As a spreadsheet shows them: 1,234.5 or (12) or 15%. */
+static bool is_dressed_number(const char *quoted) {
+    return strpbrk(quoted, "0123456789") &&
+           !quoted[strspn(quoted, "0123456789+-.,'()%$ \u00a0\u202f€£")];
+}
+
+static void hint_at_format(Ctx *c, const Citation *word) {
+    if (is_dressed_number(word->excerpt.text))
+        error_hint(c, "save numbers plainly: no thousands separators, brackets, units or dates");
+}
+
+static bool name_word(Ctx *c, const Citation *word) {
     return refuse(c, ERR_VALUE, "%s: %s is not a number", place_text(word->place).text,
                   word->excerpt.text);
 }
 
+bool refuse_word(Ctx *c, const Citation *word) {
+    name_word(c, word);
+    hint_at_format(c, word);
+    return false;
+}
+
 static bool refuse_word_in_matrix(Ctx *c, const Table *table, const Column *column) {
-    refuse_word(c, &column->fault);
-    if (table->store.rows) return false;
-    if (table->plan.has_text)
+    bool first_row = !table->store.rows;
+    name_word(c, &column->fault);
+    if (first_row && table->plan.has_text)
         error_hint(c, "load(path, columns=true) gives each column its own type");
-    else if (!table->plan.has_header)
+    hint_at_format(c, &column->fault);
+    if (first_row && !table->plan.has_header)
         error_hint(c, "if that line is a header or a title, load() takes header=true and skip=");
     return false;
 }
@@ -88,8 +106,8 @@ static bool study_cell(Ctx *c, Table *table, Column *column, const Cell *cell, u
     }
     column->saw |= n->saw;
     if (n->saw == SAW_WORD && !table->record) return refuse_word_in_matrix(c, table, column);
-    if (n->point && !store->marks[cell_mark(cell)].place.line)
-        store->marks[cell_mark(cell)] = lines_cite(&table->lines, cell->text);
+    Citation *mark = n->point ? &store->marks[cell_mark(cell, store->delimiter)] : NULL;
+    if (mark && !mark->place.line) *mark = lines_cite(&table->lines, cell->text);
     if (store_loses_sign(store, column, n) && !store_note_negative_zero(c, store, number))
         return false;
     return !column->keeps_text || keep_text(c, table, (size_t)(column - store->columns), cell);

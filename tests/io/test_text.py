@@ -105,6 +105,10 @@ class Delimited(FileCase):
         self.loads("# t,v\n1,2.5\n", [2.5], ".v", how)
         self.loads("name,n\nOslo,NA\nRome,2\n", [nan, 2], ".n", how)
         self.loads("a,b\n(s),[V]\n1,2\n", [2], ".b", how)
+        for units in "-,-", "s,°C", "m/s,V":
+            self.loads(f"a,b\n{units}\n1,2\n", [2], ".b", how)
+        self.loads("Run 1,bench B\nt,V\n1,2\n", [2], ".V", how)
+        self.loads("n;€\n1;2\n".encode("cp1252"), [2], '["€"]', how)
         self.loads("Exported,2024,\na,b,c\n1,2,3\n", [3], ".c", how)
         self.loads("größe\n1\n".encode("latin-1"), [1], '["größe"]', how)
         self.rejects("a,a\n1,2\n", "two columns are named 'a'", how=how)
@@ -115,6 +119,12 @@ class Delimited(FileCase):
         self.assertRegex(said, "note: 'a.csv': skipped the title 'Run .+2J', the header 't,v'")
         self.assertNotIn("\x1b", said)
         self.assertEqual(self.tns("-q", "sum(x)", "a.csv").stderr, b"")
+
+    def test_a_point_that_may_mark_thousands_is_noted(self):
+        said = self.tns("sum(x)", self.put("a.csv", "1;2\n3;5.000\n")).stderr.decode()
+        self.assertRegex(said, "line 2, column 3: .*'5.000'.*thousands")
+        for text in "1;0.250\n3;5.000\n", "1,2\n3,5.000\n":
+            self.assertEqual(self.tns("sum(x)", self.put("a.csv", text)).stderr, b"")
 
     def test_nothing_is_misread_silently(self):
         for text, message in (
@@ -128,6 +138,7 @@ class Delimited(FileCase):
             ("1.234;2,5\n", "has a comma, but '1.234'"),
             ('1,2\n"3,4\n', "not a number"),
             ("1 2\n3 2024-01-05\n", "'2024-01-05' is not a number"),
+            ('1,2\n3,"1,250.5"\n', "line 2, column 4.*thousands separators"),
             ("just some words\n", "no row of numbers"),
             ("\n# nothing\n", "no data"),
         ):
