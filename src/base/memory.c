@@ -15,8 +15,7 @@ static void *out_of_memory(Ctx *c, double bytes) {
 }
 
 void *mem_resize(Ctx *c, void *block, size_t bytes) {
-    bool refused = (until_failure && --until_failure == 0) ||
-                   (bytes > MEM_ALWAYS_GRANTED && bytes > mem_limit());
+    bool refused = mem_failure_strikes() || (bytes > MEM_ALWAYS_GRANTED && bytes > mem_limit());
     bool fresh = !block;
     void *resized = refused ? NULL : realloc(block, bytes ? bytes : 1);
     if (!resized) return out_of_memory(c, (double)bytes);
@@ -102,3 +101,7 @@ SizeText size_text(double bytes) {
 long mem_live_blocks(void) { return live_blocks; }
 
 void mem_fail_at(long nth) { until_failure = nth; }
+
+bool mem_failure_is_ahead(void) { return until_failure; }
+
+bool mem_failure_strikes(void) { return until_failure && --until_failure == 0; }

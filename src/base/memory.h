@@ -38,3 +38,5 @@ SizeText size_text(double bytes); /* "1.5 GiB" */
 /* For tests. After mem_fail_at(n) the nth allocation from now fails, once; 0 cancels that. */
 long mem_live_blocks(void);
 void mem_fail_at(long nth);
+bool mem_failure_is_ahead(void);
+bool mem_failure_strikes(void); /* counts an allocation, for those that come from the system */

@@ -1,12 +1,12 @@
-/* Whole commands with their Nth allocation failing, for every N: an error, and nothing leaks. */
+/* Whole commands with each fault at its nth chance, for every n: an error, and nothing leaks. */
 #include "cli/command.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "check.h"
+#include "fault.h"
 #include "plan/engine.h"
 
 enum { MOST_WORDS = 8 };
@@ -22,7 +22,7 @@ static char *const commands[][MOST_WORDS] = {
 };
 
 /* Runs with a.npy as standard input and no output. Gives whether the failure was met. */
-static bool run_failing_at(char *const *words, long nth) {
+static bool run_failing_at(char *const *words, const Fault *fault, long nth) {
     int count = 0, out = dup(STDOUT_FILENO), err = dup(STDERR_FILENO);
     while (words[count]) count++;
     int in = open("a.npy", O_RDONLY), null = open("/dev/null", O_WRONLY);
@@ -35,14 +35,10 @@ static bool run_failing_at(char *const *words, long nth) {
     Options options;
     long live = mem_live_blocks();
     Interp *interp = engine_start(&c, NULL) ? interp_new(&c) : NULL;
-    mem_fail_at(nth);
+    fault->strike_at(nth);
     int status = options_parse(&c, count, words, &options) ? command_run(&c, interp, &options) : 0;
-    Ctx probe = {0}; /* a failure that is still to come shows within nth allocations */
-    bool met = true;
-    for (long i = 0; i < nth && met; i++) {
-        mem_free(mem_alloc(&probe, 1));
-        met = !failed(&probe);
-    }
+    bool met = fault->has_struck();
+    fault->strike_at(0);
     Error error = c.error;
     options_free(&options);
     interp_free(interp);
@@ -52,9 +48,9 @@ static bool run_failing_at(char *const *words, long nth) {
     dup2(out, STDOUT_FILENO);
     dup2(err, STDERR_FILENO);
     for (int i = 0; i < 4; i++) close((int[]){in, null, out, err}[i]);
-    CHECK(mem_live_blocks() == live, "'%s' leaks when allocation %ld fails", words[1], nth);
-    CHECK(error.kind == ERR_NONE || (met && error.kind == ERR_MEMORY), "'%s' at allocation %ld: %s",
-          words[1], nth, error.message);
+    CHECK(mem_live_blocks() == live, "'%s' leaks at %s %ld", words[1], fault->chance, nth);
+    CHECK(error.kind == ERR_NONE || (met && error.kind == fault->kind), "'%s' at %s %ld: %s",
+          words[1], fault->chance, nth, error.message);
     CHECK(met || status < 2, "'%s' gives status %d", words[1], status);
     return met;
 }
@@ -63,7 +59,8 @@ int main(void) {
     char folder[] = "/tmp/tns-test-XXXXXX";
     if (!CHECK(mkdtemp(folder) && chdir(folder) == 0, "no temporary folder")) return check_report();
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        for (long nth = 1; run_failing_at(commands[i], nth);) nth++;
+        for (size_t k = 0; k < COUNT_OF(faults); k++)
+            for (long nth = 1; run_failing_at(commands[i], &faults[k], nth);) nth++;
     CHECK(!unlink("a.npy") && !unlink("b.npz") && !unlink("rows") && !rmdir(folder),
           "%s lacks an output, or has a stray file", folder);
     return check_report();
