@@ -13,7 +13,7 @@ import tty
 import unittest
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 ROOT = Path(__file__).resolve().parent.parent
 TNS = os.path.abspath(os.environ.get("TNS", ROOT / "build" / "tns"))
@@ -32,14 +32,16 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
 
 
 def tns(
-    *args: object, stdin: bytes = b"", env: Mapping[str, str] | None = None, **options: Any
+    *args: object,
+    stdin: bytes | BinaryIO = b"",
+    env: Mapping[str, str] | None = None,
+    **options: Any,
 ) -> subprocess.CompletedProcess[bytes]:
-    """Runs tns between pipes."""
+    """Runs tns between pipes, unless it is given files."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    options["input" if isinstance(stdin, bytes) else "stdin"] = stdin
     command = [TNS, *map(str, args)]
-    return subprocess.run(
-        command, input=stdin, env=environment(env), timeout=PATIENCE, check=False, **options
-    )
+    return subprocess.run(command, env=environment(env), timeout=PATIENCE, check=False, **options)
 
 
 def read_terminal(descriptor: int) -> bytes:

@@ -35,3 +35,9 @@ bool text_add_printable(Ctx *c, Text *text, const char *bytes, size_t length, Pr
     }
     return text_add(c, text, bytes + added, length - added) && text_add(c, text, "\"", quoted);
 }
+
+bool text_add_path(Ctx *c, Text *out, const char *path, const char *standard) {
+    if (!strcmp(path, "-")) return text_puts(c, out, standard);
+    return text_puts(c, out, "'") &&
+           text_add_printable(c, out, path, strlen(path), PRINTABLE_LINE) && text_puts(c, out, "'");
+}

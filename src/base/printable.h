@@ -11,3 +11,6 @@ typedef enum {
 } Printable;
 
 bool text_add_printable(Ctx *c, Text *text, const char *bytes, size_t length, Printable how);
+
+/* Adds a path as messages give it: quoted, or for "-" the name of a `standard` stream. */
+bool text_add_path(Ctx *c, Text *out, const char *path, const char *standard);

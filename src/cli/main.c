@@ -8,6 +8,7 @@
 #include "cli/signals.h"
 #include "cli/standard_output.h"
 #include "plan/engine.h"
+#include "tensor/map_guard.h"
 
 #define VERSION "0.1.0"
 
@@ -33,6 +34,7 @@ static int conclude(Ctx *c, Interp *interp, int status) {
     if (c->error.kind == ERR_EXIT) status = interp_report(interp, stderr);
     c->here = (Span){0};
     standard_output_flush(c);
+    map_guard_check(c);
     return failed(c) && !error_is_final(c) ? interp_report(interp, stderr) : status;
 }
 

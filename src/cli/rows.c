@@ -11,6 +11,7 @@
 #include "lang/arrays.h"
 #include "lang/display.h"
 #include "plan/engine.h"
+#include "tensor/map_guard.h"
 
 typedef struct {
     Output out;
@@ -88,7 +89,8 @@ bool rows_save(Ctx *c, const char *path, Value v) {
     rows->path = path;
     rows->label = rows->line = (Text){0};
     bool ok = (target_open(c, &target, path) || blame_output(c, path)) && add_value(c, rows, v) &&
-              output_flush(c, &rows->out) && (target_commit(c, &target) || blame_output(c, path));
+              map_guard_check(c) && output_flush(c, &rows->out) &&
+              (target_commit(c, &target) || blame_output(c, path));
     target_close(&target);
     text_free(&rows->line);
     text_free(&rows->label);

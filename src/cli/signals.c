@@ -1,9 +1,13 @@
 #include "cli/signals.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include "base/interrupt.h"
+#include "io/target.h"
+#include "tensor/map_guard.h"
 
 static atomic_bool repl_is_waiting;
 
@@ -12,9 +16,30 @@ static void set_action(int number, void (*handler)(int)) {
     sigaction(number, &action, NULL);
 }
 
-void signals_die_interrupted(void) {
-    set_action(SIGINT, SIG_DFL);
-    raise(SIGINT);
+static void die_by(int number) {
+    target_abandon();
+    set_action(number, SIG_DFL);
+    raise(number);
+}
+
+void signals_die_interrupted(void) { die_by(SIGINT); }
+
+/* It may come on any thread, in the middle of a kernel or of BLAS, from where nothing can return.
+ */
+static void on_bus_error(int number, siginfo_t *info, void *context) {
+    (void)context;
+    const char *parts[] = {"tns: error: ", map_guard_name_at(info->si_addr),
+                           " was cut short or became unreadable while in use\n"};
+    if (!parts[1]) {
+        die_by(number);
+        return;
+    }
+    static atomic_flag reported = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&reported)) pause();
+    target_abandon();
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (write(STDERR_FILENO, parts[i], strlen(parts[i])) < 0) break;
+    _exit(2);
 }
 
 /* A signal ends a read only if it comes during the read. One that comes just before would be slept
@@ -36,12 +61,21 @@ static void on_interrupt(int number) {
     set_reminder(true);
 }
 
+/* A shell shields its background jobs from Ctrl-C, and nohup its command from a hang-up. */
+static void handle_unless_ignored(int number, void (*handler)(int)) {
+    struct sigaction inherited;
+    if (sigaction(number, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+        set_action(number, handler);
+}
+
 void signals_install(void) {
     set_action(SIGPIPE, SIG_IGN);
     set_action(SIGXFSZ, SIG_IGN);
-    struct sigaction inherited; /* a shell shields its background jobs from Ctrl-C */
-    if (sigaction(SIGINT, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-        set_action(SIGINT, on_interrupt);
+    handle_unless_ignored(SIGINT, on_interrupt);
+    handle_unless_ignored(SIGTERM, die_by);
+    handle_unless_ignored(SIGHUP, die_by);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+              NULL);
 }
 
 void signals_set_waiting(bool waiting) {

@@ -4,7 +4,8 @@
 #include <stdbool.h>
 
 /* Ctrl-C raises the interrupt flag, and a second one that finds it still raised ends the process.
- * A closed pipe or a file that outgrows its limit makes the write fail. */
+ * A closed pipe or a file that outgrows its limit makes the write fail. A fault in a mapped file
+ * ends the process on the spot, with a message and status 2. */
 void signals_install(void);
 
 /* While the REPL waits for a line, no number of Ctrl-Cs ends the process. A Ctrl-C from before

@@ -9,6 +9,7 @@
 #include "base/descriptor.h"
 #include "base/interrupt.h"
 #include "lang/display.h"
+#include "tensor/map_guard.h"
 
 bool blame_output(Ctx *c, const char *path) {
     if (c->error.kind != ERR_IO) return false;
@@ -26,7 +27,7 @@ bool standard_output_flush(Ctx *c) {
 }
 
 bool standard_output_write(Ctx *c, const Text *text) {
-    return standard_output_flush(c) &&
+    return map_guard_check(c) && standard_output_flush(c) &&
            (descriptor_write(c, STDOUT_FILENO, text->bytes, text->length) || blame_output(c, "-"));
 }
 

@@ -4,6 +4,7 @@
 #include "io/deflate.h"
 #include "io/foreign.h"
 #include "io/utf16.h"
+#include "tensor/map_guard.h"
 
 /* A binary format is known by fewer bytes than any file of it has, so a pipe is not waited for. */
 enum { BINARY_HEAD = 16, TEXT_HEAD = 4096 };
@@ -121,20 +122,32 @@ bool format_save(Ctx *c, const Format *format, Writing writing, const char *path
     bool ok = writing.output &&
               (path_is_gzip(path) ? write_gzipped(c, format, writing, item)
                                   : format->write(c, &writing, item)) &&
-              output_flush(c, writing.output) && target_commit(c, &target);
+              map_guard_check(c) && output_flush(c, writing.output) && target_commit(c, &target);
     mem_free(writing.output);
     target_close(&target);
     return ok;
 }
 
-static bool pass_on(Ctx *c, void *output, const void *bytes, size_t size) {
-    return output_write(c, output, bytes, size);
+typedef struct {
+    Output *output;
+    uint64_t left;
+} Elements;
+
+/* The last byte waits in the buffer until the inputs are known to be sound, so that the next stage
+ * of a pipeline cannot take a misread array for a whole one. */
+static bool pass_on(Ctx *c, void *state, const void *bytes, size_t size) {
+    Elements *elements = state;
+    elements->left -= size;
+    if (elements->left || !size) return output_write(c, elements->output, bytes, size);
+    return output_write(c, elements->output, bytes, size - 1) &&
+           output_char(c, elements->output, ((const char *)bytes)[size - 1]);
 }
 
 bool write_elements(Ctx *c, const Writing *writing, Tensor *t) {
     Tensor *bytes = dtype_is_packed(t->dtype) ? tensor_pack(c, t) : tensor_retain(t);
-    bool ok = bytes && output_reserve(c, writing->output, tensor_byte_count(t)) &&
-              writing->stream(c, bytes, pass_on, writing->output);
+    Elements elements = {writing->output, tensor_byte_count(t)};
+    bool ok = bytes && output_reserve(c, writing->output, elements.left) &&
+              writing->stream(c, bytes, pass_on, &elements);
     tensor_release(bytes);
     return ok;
 }

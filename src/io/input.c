@@ -8,7 +8,7 @@
 
 #include "base/descriptor.h"
 #include "base/memory.h"
-#include "io/map_guard.h"
+#include "tensor/map_guard.h"
 
 enum {
     SMALL_FILE = 1 << 16, /* reading one costs less than mapping it */
@@ -31,14 +31,13 @@ static bool file_ready(Source *self) {
 static void file_close(Source *self) { close(((FileSource *)self)->fd); }
 
 /* Standard input may have been partly read, and is left at its end as reading would leave it. */
-static bool map_file(Ctx *c, Input *in, int fd, off_t size, const char *path) {
-    off_t start = lseek(fd, 0, SEEK_CUR);
+static bool map_file(Ctx *c, Input *in, int fd, const struct stat *info, const char *path) {
+    off_t size = info->st_size, start = lseek(fd, 0, SEEK_CUR);
     lseek(fd, size, SEEK_SET);
     in->held = buffer_map(c, fd, (size_t)size);
     if (!in->held) return false;
     in->at = (size_t)(start < 0 ? 0 : start < size ? start : size);
-    map_guard(in->held, path);
-    return true;
+    return map_guard(c, in->held, fd, info, path);
 }
 
 bool input_open(Ctx *c, Input *in, const char *path) {
@@ -51,7 +50,7 @@ bool input_open(Ctx *c, Input *in, const char *path) {
     if (fd < 0 || fstat(fd, &info)) {
         refuse_errno(c);
     } else if (S_ISREG(info.st_mode) && info.st_size > SMALL_FILE) {
-        ok = map_file(c, in, fd, info.st_size, standard ? "standard input" : path);
+        ok = map_file(c, in, fd, &info, path);
     } else {
         FileSource *file = mem_alloc(c, sizeof *file);
         if (file) {

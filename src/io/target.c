@@ -2,17 +2,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/xattr.h>
+#endif
 
 #include "base/descriptor.h"
 #include "base/interrupt.h"
-#include "base/memory.h"
 #include "io/bytes.h"
 
-enum { MAX_LINKS = 40, NEW_FILE_MODE = 0666, WORTH_RESERVING = 1 << 20 };
+enum { MAX_LINKS = 40, NEW_FILE_MODE = 0666, PRIVATE_MODE = 0600, WORTH_RESERVING = 1 << 20 };
+
+static const char *_Atomic named_temporary; /* saves do not nest */
 
 /* Whatever these lead to is held open by someone, who would not see a replacement. */
 static bool names_descriptor(const char *path) {
@@ -21,78 +24,96 @@ static bool names_descriptor(const char *path) {
            bytes_start(name, LITERAL("/dev/fd/")) || bytes_start(name, LITERAL("/proc/"));
 }
 
-bool target_is_stream(const char *path) {
-    struct stat info;
-    return !strcmp(path, "-") || names_descriptor(path) ||
-           (!stat(path, &info) && !S_ISREG(info.st_mode));
-}
-
-static size_t folder_length(const Text *path) {
-    const char *slash = strrchr(path->bytes, '/');
-    return slash ? (size_t)(slash + 1 - path->bytes) : 0;
+/* Puts `name` in place of the last part of `path`, or of all of it if `name` is absolute. */
+static bool replace_name(char path[PATH_MAX], const char *name) {
+    const char *slash = name[0] == '/' ? NULL : strrchr(path, '/');
+    int kept = slash ? (int)(slash + 1 - path) : 0;
+    errno = ENAMETOOLONG;
+    return snprintf(path + kept, (size_t)(PATH_MAX - kept), "%s", name) < PATH_MAX - kept;
 }
 
 /* Unlike realpath, this accepts a link to a file that does not exist yet. */
-static bool follow_links(Ctx *c, Text *path) {
+static bool follow_links(const char *start, char path[PATH_MAX]) {
+    path[0] = '\0';
+    if (!replace_name(path, start)) return false;
     for (int i = 0; i < MAX_LINKS; i++) {
-        char link[PATH_MAX];
-        ssize_t length = readlink(path->bytes, link, sizeof link);
+        char link[PATH_MAX + 1];
+        ssize_t length = names_descriptor(path) ? 0 : readlink(path, link, PATH_MAX);
         if (length <= 0) return true;
-        path->length = link[0] == '/' ? 0 : folder_length(path);
-        if (!text_add(c, path, link, (size_t)length)) return false;
+        link[length] = '\0';
+        if (!replace_name(path, link)) return false;
     }
     errno = ELOOP;
-    return refuse_errno(c);
-}
-
-/* Tries hidden names beside the target until `create` finds one that is free. */
-static bool name_temporary(Ctx *c, Target *target, bool (*create)(Target *, const char *name)) {
-    Text name = {0};
-    for (unsigned attempt = 0;; attempt++) {
-        name.length = 0;
-        if (!text_printf(c, &name, "%.*s.tns-%ld-%u", (int)folder_length(&target->path),
-                         target->path.bytes, (long)getpid(), attempt))
-            break;
-        if (create(target, name.bytes)) {
-            target->temporary = name;
-            return true;
-        }
-        if (errno != EEXIST) {
-            refuse_errno(c);
-            break;
-        }
-    }
-    text_free(&name);
     return false;
 }
 
-static bool create_named(Target *target, const char *name) {
-    target->fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
-    return target->fd >= 0;
+bool target_is_stream(const char *path) {
+    struct stat info;
+    char end[PATH_MAX];
+    return !strcmp(path, "-") || (follow_links(path, end) && names_descriptor(end)) ||
+           (!stat(path, &info) && !S_ISREG(info.st_mode));
 }
 
-static bool create_nameless(Target *target) {
-#ifdef O_TMPFILE
-    char folder[PATH_MAX + 1];
-    snprintf(folder, sizeof folder, "%.*s.", (int)folder_length(&target->path), target->path.bytes);
-    if (!access("/proc/self/fd", X_OK)) /* link_nameless will need it */
-        target->fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, NEW_FILE_MODE);
-#endif
-    return target->fd >= 0;
+static void forget_temporary(Target *target) {
+    named_temporary = NULL;
+    target->temporary[0] = '\0';
 }
 
-static bool link_nameless(Target *target, const char *name) {
+static bool link_nameless(const Target *target, const char *name) {
     char self[32];
     snprintf(self, sizeof self, "/proc/self/fd/%d", target->fd);
     return !linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
 }
 
+/* Gives the new file a hidden name beside the target. If it is not open yet, creates it. */
+static bool name_temporary(Target *target, mode_t mode) {
+    for (unsigned attempt = 0;; attempt++) {
+        char name[48], *path = memcpy(target->temporary, target->path, PATH_MAX);
+        snprintf(name, sizeof name, ".tns-%ld-%u", (long)getpid(), attempt);
+        if (replace_name(path, name)) {
+            named_temporary = path;
+            if (target->fd >= 0
+                    ? link_nameless(target, path)
+                    : (target->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)) >= 0)
+                return true;
+        }
+        forget_temporary(target);
+        if (errno != EEXIST) return false;
+    }
+}
+
+static bool create_temporary(Target *target, mode_t mode) {
+#ifdef O_TMPFILE
+    char folder[PATH_MAX];
+    memcpy(folder, target->path, PATH_MAX);
+    if (replace_name(folder, ".") && !access("/proc/self/fd", X_OK)) /* for link_nameless */
+        target->fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+#endif
+    return target->fd >= 0 || name_temporary(target, mode);
+}
+
+/* With a list, the group's bits are a ceiling for its entries; without, they would be a grant. */
+static void inherit_access_list(const Target *target) {
+#ifdef __linux__
+    static const char attribute[] = "system.posix_acl_access";
+    char list[XATTR_SIZE_MAX];
+    ssize_t size = getxattr(target->path, attribute, list, sizeof list);
+    if (size > 0)
+        fsetxattr(target->fd, attribute, list, (size_t)size, 0);
+    else
+        fremovexattr(target->fd, attribute); /* the folder's default */
+#else
+    (void)target;
+#endif
+}
+
 /* As far as we may: only root gives files away, and some file systems have no permissions. */
-static void inherit_access(int fd, const struct stat *old) {
+static void inherit_access(const Target *target, const struct stat *old) {
     mode_t mode = old->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
-    if (fchown(fd, old->st_uid, old->st_gid) && fchown(fd, (uid_t)-1, old->st_gid))
+    if (fchown(target->fd, old->st_uid, old->st_gid) && fchown(target->fd, (uid_t)-1, old->st_gid))
         mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3; /* another group gains nothing */
-    fchmod(fd, mode);
+    inherit_access_list(target);
+    fchmod(target->fd, mode);
 }
 
 bool target_open(Ctx *c, Target *target, const char *path) {
@@ -103,12 +124,12 @@ bool target_open(Ctx *c, Target *target, const char *path) {
                                        : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
         return target->fd >= 0 || refuse_errno(c);
     }
-    if (!text_puts(c, &target->path, path) || !follow_links(c, &target->path)) return false;
+    if (!follow_links(path, target->path)) return refuse_errno(c);
     struct stat old;
-    bool exists = !stat(target->path.bytes, &old);
-    if (exists ? access(target->path.bytes, W_OK) != 0 : errno != ENOENT) return refuse_errno(c);
-    if (!create_nameless(target) && !name_temporary(c, target, create_named)) return false;
-    if (exists) inherit_access(target->fd, &old);
+    bool exists = !stat(target->path, &old);
+    if (exists ? access(target->path, W_OK) != 0 : errno != ENOENT) return refuse_errno(c);
+    if (!create_temporary(target, exists ? PRIVATE_MODE : NEW_FILE_MODE)) return refuse_errno(c);
+    if (exists) inherit_access(target, &old);
     return true;
 }
 
@@ -120,20 +141,24 @@ bool target_reserve(Ctx *c, const Target *target, uint64_t offset, uint64_t size
 bool target_commit(Ctx *c, Target *target) {
     if (!target->replaces) return true;
     if (!keep_going(c)) return false;
-    if (!target->temporary.bytes) {
-        if (link_nameless(target, target->path.bytes)) return true;
-        if (!name_temporary(c, target, link_nameless)) return false;
+    if (!target->temporary[0]) {
+        if (link_nameless(target, target->path)) return true;
+        if (!name_temporary(target, 0)) return refuse_errno(c);
     }
     int fd = target->fd; /* a network file system reports its faults on closing */
     target->fd = -1;
-    if (close(fd) || rename(target->temporary.bytes, target->path.bytes)) return refuse_errno(c);
-    text_free(&target->temporary);
+    if (close(fd) || rename(target->temporary, target->path)) return refuse_errno(c);
+    forget_temporary(target);
     return true;
 }
 
 void target_close(Target *target) {
     if (target->fd >= 0) close(target->fd);
-    if (target->temporary.bytes) unlink(target->temporary.bytes);
-    text_free(&target->temporary);
-    text_free(&target->path);
+    if (target->temporary[0]) unlink(target->temporary);
+    forget_temporary(target);
+}
+
+void target_abandon(void) {
+    const char *path = named_temporary;
+    if (path) unlink(path);
 }

@@ -4,13 +4,15 @@
  * and pipes cannot be replaced, and are written to directly. Nothing waits for the disk. */
 #pragma once
 
-#include "base/text.h"
+#include <limits.h>
+
+#include "base/context.h"
 
 typedef struct {
     int fd;
-    bool replaces;  /* then `fd` is a new file, whose every byte is ours */
-    Text path;      /* with symbolic links followed */
-    Text temporary; /* the new file's name, while it has one of its own */
+    bool replaces;            /* then `fd` is a new file, whose every byte is ours */
+    char path[PATH_MAX];      /* with symbolic links followed */
+    char temporary[PATH_MAX]; /* the new file's name, while it has one of its own */
 } Target;
 
 /* Whether `path` is written to directly. "-" is standard output. */
@@ -26,3 +28,6 @@ bool target_commit(Ctx *c, Target *target);
 
 /* Discards what has not been committed. */
 void target_close(Target *target);
+
+/* Removes the temporary file, if there is one with a name. For a signal that ends the process. */
+void target_abandon(void);

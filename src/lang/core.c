@@ -17,6 +17,7 @@
 #include "lang/mapping.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
+#include "tensor/map_guard.h"
 
 bool require_string(Ctx *c, Value v, const char *what) {
     return v.kind == V_STRING ||
@@ -44,6 +45,7 @@ static bool disarm(Ctx *c, Text *text, FILE *stream) {
 }
 
 static bool write_text(Ctx *c, Session *session, FILE *stream, const Text *text, bool flush) {
+    if (!map_guard_check(c)) return false;
     if (stream == session->out)
         session->printed = true;
     else

@@ -12,16 +12,9 @@
 #include "lang/items.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
+#include "tensor/map_guard.h"
 
 static bool is_standard(const char *path) { return !strcmp(path, "-"); }
-
-/* How messages name a file. */
-static bool make_label(Ctx *c, Text *label, const char *path, const char *standard) {
-    if (is_standard(path)) return text_puts(c, label, standard);
-    return text_puts(c, label, "'") &&
-           text_add_printable(c, label, path, strlen(path), PRINTABLE_LINE) &&
-           text_puts(c, label, "'");
-}
 
 bool path_names_data(const char *path) {
     return format_of_suffix(path) || path_is_gzip(path) || has_foreign_suffix(path);
@@ -48,7 +41,7 @@ static Reader *open_with(Ctx *c, const Session *session, const char *path, ReadO
     Reader *reader = mem_alloc(c, sizeof *reader);
     if (!reader) return NULL;
     *reader = (Reader){.session = session, .reading.options = options};
-    if (make_label(c, &reader->label, path, "standard input") &&
+    if (text_add_path(c, &reader->label, path, "standard input") &&
         ((reader->format = format_open(c, &reader->reading, path)) || blame_reader(c, reader)))
         return reader;
     file_close(reader);
@@ -65,6 +58,7 @@ bool file_next(Ctx *c, Reader *reader, Value *v) {
     if (reader->count) {
         Bytes next;
         if (!reader->format->repeats) return true;
+        if (!map_guard_admit(c, reading->input.held)) return false;
         if (!input_peek(c, &reading->input, 1, &next)) return blame_reader(c, reader);
         if (next.at == next.end) return true;
     }
@@ -120,7 +114,7 @@ bool file_format_known(const char *name, bool *binary) {
 static bool blame_target(Ctx *c, const char *path) {
     if (!error_concerns_file(c)) return false;
     Text label = {0};
-    if (make_label(c, &label, path, "standard output"))
+    if (text_add_path(c, &label, path, "standard output"))
         error_prefix(c, "cannot write %s: ", label.bytes);
     text_free(&label);
     return false;

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "lang/arrays.h"
+#include "tensor/map_guard.h"
 
 typedef struct {
     Pending *pending;
@@ -16,6 +17,7 @@ bool error_concerns_file(const Ctx *c) {
 
 static Value load_member(Ctx *c, void *state) {
     const Member *member = state;
+    if (!map_guard_admit(c, member->pending->bytes)) return FAILURE;
     Item item = {0};
     bool ok = member->pending->read(c, member->pending, &item);
     Value v = ok ? value_from_item(c, &item, member->label.bytes) : FAILURE;

@@ -3,6 +3,7 @@
 
 #include "base/printable.h"
 #include "lang/call.h"
+#include "tensor/map_guard.h"
 
 static bool add_line(Ctx *c, Text *out, const char *label, const char *text) {
     return text_puts(c, out, label) &&
@@ -43,6 +44,7 @@ static bool add_report(Ctx *c, Text *out, const Interp *interp, const Error *err
 
 int interp_report(Interp *interp, FILE *stream) {
     Ctx *c = interp->c;
+    map_guard_check(c);
     Error error = c->error;
     bool silent = error.kind == ERR_EXIT || error.kind == ERR_CLOSED_PIPE;
     if (!silent) {

@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "plan/explain.h"
 #include "plan/run.h"
+#include "tensor/map_guard.h"
 
 bool engine_start(Ctx *c, FILE *explain) {
     const Device *device = default_device();
@@ -44,6 +45,8 @@ bool run_prepared(Ctx *c, Buffer *out, Pass *pass, void *state) {
     bool fresh;
     Compiled *code = cache_find(c, &engine->cache, engine->device, &plan->program, &fresh);
     bool ok = code != NULL;
+    for (int i = 0; ok && i < plan->launch.operand_count; i++)
+        ok = map_guard_admit(c, operands[i].buffer);
     for (int i = 0; ok && i < plan->launch.operand_count; i++) {
         if (!plan->outputs[i] || i == plan->root_operand) continue;
         others[count] = tensor_retain(plan->outputs[i]); /* one may be all that holds another */
@@ -126,7 +129,7 @@ bool as_array(Ctx *c, Tensor *t, Array *array) {
     array->buffer = node_base(t)->buffer;
     array->dtype = t->dtype;
     array->layout = t->kind == NODE_VIEW ? node_region(t) : layout_dense(&shape);
-    return true;
+    return map_guard_admit(c, array->buffer);
 }
 
 bool make_dense(Ctx *c, Tensor *t) {

@@ -1,5 +1,6 @@
 /* settle.c: keeps the pending graph small as a program adds to it. */
 #include "plan/run.h"
+#include "tensor/map_guard.h"
 
 enum {
     MAX_DEPTH = 128,
@@ -14,23 +15,24 @@ static Scalar element_of(const Tensor *t, int64_t index) {
 }
 
 /* The value of a tensor of one element, if it can be had without a kernel. */
-static bool known_value(const Device *device, Tensor *t, int depth, Scalar *value) {
+static bool known_value(Ctx *c, Tensor *t, int depth, Scalar *value) {
     Tensor *base = node_base(t);
     if (base->kind == NODE_CONSTANT) {
         *value = base->value;
     } else if (base->kind == NODE_DATA || base->kind == NODE_IOTA) {
+        if (base->kind == NODE_DATA && !map_guard_admit(c, base->buffer)) return false;
         *value = element_of(base, t == base ? 0 : t->region.offset);
     } else {
         if (!node_is_elementwise(base) || base->size != 1 || depth == SCALAR_DEPTH) return false;
         Scalar args[MAX_ARITY] = {{{0}}};
         for (int i = 0; i < base->input_count; i++)
-            if (!known_value(device, base->inputs[i], depth + 1, &args[i])) return false;
+            if (!known_value(c, base->inputs[i], depth + 1, &args[i])) return false;
         bool moves_bits =
             base->kind == NODE_BITCAST || (base->kind == NODE_MAP && base->op == OP_copy);
-        *value = moves_bits
-                     ? args[0]
-                     : device->apply(base->kind == NODE_MAP ? STEP_MAP : STEP_CAST, base->op,
-                                     base->inputs[base->input_count - 1]->dtype, base->dtype, args);
+        *value = moves_bits ? args[0]
+                            : c->engine->device->apply(
+                                  base->kind == NODE_MAP ? STEP_MAP : STEP_CAST, base->op,
+                                  base->inputs[base->input_count - 1]->dtype, base->dtype, args);
     }
     *value = scalar_load(t->dtype, value); /* clears the unused bytes */
     return true;
@@ -45,8 +47,8 @@ static bool settle_scalar(Ctx *c, Tensor *t) {
     if (is_being_filled(node_base(t)) && t->kind == NODE_VIEW && !tensor_compute(c, t))
         return false;
     Scalar value;
-    if (known_value(c->engine->device, t, 0, &value)) node_become_constant(t, value);
-    return true;
+    if (known_value(c, t, 0, &value)) node_become_constant(t, value);
+    return !failed(c);
 }
 
 /* A few picked elements would keep the next update of their array from working in place. A gather
@@ -93,6 +95,8 @@ static bool is_overgrown(Tensor *t) {
 
 bool tensor_settle(Ctx *c, Tensor *t) {
     if (!t || !compute_summaries(c)) return false;
+    /* A plan copies a lone number without asking whether its file has changed. */
+    if (t->kind == NODE_DATA && !t->rank && buffer_is_mapped(t->buffer)) return settle_scalar(c, t);
     if (t->input_count == 0) return true;
     if (node_base(t)->kind == NODE_GATHER && !settle_gather(c, node_base(t))) return false;
     if (t->rank == 0 && !settle_scalar(c, t)) return false;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "tensor/map_guard.h"
 #include "tensor/pager.h"
 
 #ifdef __has_feature
@@ -132,7 +133,7 @@ static bool allocate(Ctx *c, Buffer *buffer, size_t size) {
         buffer->data = block + (-(uintptr_t)block & (ALIGNMENT - 1));
         buffer->capacity = buffer->block_size = size;
     } else {
-        Pages pages = obtain_pages(size + BUFFER_SLACK);
+        Pages pages = mem_failure_strikes() ? (Pages){0} : obtain_pages(size + BUFFER_SLACK);
         if (!pages.start)
             return refuse(c, ERR_MEMORY, "out of memory: cannot allocate %s for an array",
                           size_text((double)size).text);
@@ -152,6 +153,7 @@ static void give_back(Buffer *buffer) {
     case FROM_HEAP: mem_free(buffer->block); break;
     case FROM_PAGES: pool_put((Pages){buffer->block, buffer->block_size}); break;
     case FROM_FILE:
+        map_guard_forget(buffer);
         pager_forget(buffer);
         munmap(buffer->block, buffer->block_size);
         break;

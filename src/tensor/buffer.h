@@ -24,6 +24,7 @@ typedef struct Buffer {
     void *block;
     size_t block_size;
     Touched touched;
+    struct Guard *guard; /* of a file that others can change: see map_guard.h */
 } Buffer;
 
 /* Uninitialised. Refuses at once what cannot fit in memory beside the other live buffers. */

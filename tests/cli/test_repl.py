@@ -167,6 +167,15 @@ class Repl(TnsCase):
         self.assertEqual(self.enter("sum(x)"), "3")
         self.assert_leaves()
 
+    def test_survives_a_change_to_a_mapped_file(self):
+        np.save(self.dir / "a.npy", np.ones(100_000))
+        self.start("-i", "y = x * 2; n = len(x); n", "a.npy")
+        np.save(self.dir / "a.npy", [1, 2])
+        for line in "x", "sum(y)", "x[-1]", "y[[0]]", "x @ x", "save('b.npy', x)":
+            self.assertIn("'a.npy' was cut short", self.enter(line))
+        self.assertEqual(self.enter("x = load('a.npy'); n + sum(x)"), "100003")
+        self.assert_leaves()
+
     def test_needs_a_terminal(self):
         self.refuses("needs a terminal", "-i", "a = 1", start_new_session=True)
 

@@ -167,15 +167,3 @@ class Refusing(FileCase):
         self.refuses("'absent.npy': No such file", 'load("absent.npy")')
         self.refuses("'.': Is a directory", 'load(".")')
         self.rejects(npy([1]), "columns= is for delimited text", how="columns=true")
-
-    def test_file_that_shrinks_while_mapped(self):
-        self.put("a.npy", npy(np.ones(1 << 20)))
-        os.mkfifo(self.dir / "gate")
-
-        def shrink():
-            with open(self.dir / "gate", "wb") as gate:  # opens once a.npy has been mapped
-                os.truncate(self.dir / "a.npy", 1000)
-                gate.write(npy(1))
-
-        threading.Thread(target=shrink, daemon=True).start()
-        self.refuses("'a.npy' was cut short", 'a = load("a.npy"); b = load("gate"); sum(a) + b')

@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import stat
+import struct
 import subprocess
 import sys
 import time
@@ -70,7 +71,7 @@ class Saving(FileCase):
     @unittest.skipUnless(sys.platform == "linux", "it watches the writer through /proc")
     def test_signal_leaves_the_old_file_and_nothing_else(self):
         self.put("a.csv", b"old")
-        for number in signal.SIGINT, signal.SIGKILL:
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
             command = [TNS, "arange(10**12)", "-o", "a.csv"]
             tns = subprocess.Popen(command, cwd=self.dir, stderr=subprocess.DEVNULL)
             self.addCleanup(tns.kill)  # or it would fill the disk
@@ -86,6 +87,24 @@ class Saving(FileCase):
         (self.dir / "a.npy").chmod(0o604)
         self.output("[2]", "-o", "a.npy")
         self.assertEqual(stat.S_IMODE((self.dir / "a.npy").stat().st_mode), 0o604)
+
+    @unittest.skipUnless(sys.platform == "linux", "the list is in Linux's form")
+    def test_access_control_list(self):
+        path, attribute = self.dir / self.put("a.npy", b"old"), "system.posix_acl_access"
+        entries = (1, 6, -1), (2, 6, os.getuid()), (4, 0, -1), (16, 6, -1), (32, 0, -1)
+        access = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *e) for e in entries)
+        try:
+            os.setxattr(path, attribute, access)
+        except OSError:
+            self.skipTest("the file system has no such lists")
+        self.output("[1]", "-o", "a.npy")
+        self.assertEqual(os.getxattr(path, attribute), access)
+
+    def test_link_to_standard_output(self):
+        (self.dir / "a.npy").symlink_to("/dev/stdout")
+        with open(self.dir / self.put("log", b"old"), "ab") as log:
+            self.output("[1]", "-o", "a.npy", stdout=log)
+        self.assertEqual((self.dir / "log").read_bytes(), b"old" + npy([1]))
 
     def test_links_are_followed(self):
         (self.dir / "sub").mkdir()

@@ -6,6 +6,7 @@
 
 #include "lang/array/array.h"
 #include "plan/engine.h"
+#include "tensor/map_guard.h"
 
 /* A weak int or float, or a known i64 or f64 of rank 0, as a weak number. Else FAILURE. */
 static Value plain_number(Value v) {
@@ -45,7 +46,9 @@ bool element_read(Ctx *c, Tensor *t, const Value *items, size_t count, Value *re
     enum { FEW = 256 }; /* computing so many costs about as much as computing one */
     bool worth_computing = t->kind == NODE_MAP && t->size <= FEW && count == (size_t)t->rank &&
                            count && items[0].kind == V_INT;
-    if (worth_computing && !tensor_compute(c, t)) {
+    const Tensor *base = t->kind == NODE_VIEW ? t->inputs[0] : t;
+    if ((worth_computing && !tensor_compute(c, t)) ||
+        (base->kind == NODE_DATA && !map_guard_admit(c, base->buffer))) {
         *result = FAILURE;
         return true;
     }
