@@ -18,7 +18,7 @@ from typing import Any, BinaryIO
 ROOT = Path(__file__).resolve().parent.parent
 TNS = os.path.abspath(os.environ.get("TNS", ROOT / "build" / "tns"))
 PATIENCE = 120  # seconds after which a run counts as a hang
-SETTINGS = ("TNS_DEVICE", "TNS_HISTORY", "NO_COLOR")
+SETTINGS = ("TNS_DEVICE", "TNS_HISTORY", "NO_COLOR", "COLUMNS", "LINES", "EDITRC")
 STYLE = re.compile(r"\x1b\[[0-9;]*m")
 
 # A background job ignores SIGINT, and so would tns. What is handled, a child gets as the default.

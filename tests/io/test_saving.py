@@ -8,10 +8,8 @@ import stat
 import struct
 import subprocess
 import sys
-import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 from files import DTYPES, FileCase, npy, sample
@@ -20,6 +18,18 @@ from harness import PATIENCE, TNS
 
 def limit_file_size():
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+
+def limit_time():
+    resource.setrlimit(resource.RLIMIT_CPU, (PATIENCE, PATIENCE))
+
+
+def has_nameless_files(folder):
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_WRONLY))
+    except (AttributeError, OSError):
+        return False
+    return os.path.isdir("/proc/self/fd")
 
 
 class Saving(FileCase):
@@ -59,7 +69,11 @@ class Saving(FileCase):
 
     def test_result_larger_than_any_disk(self):
         self.put("a.npy", b"old")
-        self.refuses("no space on the disk", "zeros(10**8, 10**8)", "-o", "a.npy")
+        args = "zeros(10**8, 10**8)", "-o", "a.npy"
+        known = os.statvfs(self.dir).f_blocks  # some file systems do not tell their size
+        self.refuses(
+            "no space on the disk" if known else "too large", *args, preexec_fn=limit_file_size
+        )
         self.assert_only("a.npy", b"old")
 
     def test_error_while_computing_leaves_the_old_file(self):
@@ -68,18 +82,20 @@ class Saving(FileCase):
         self.refuses("out of (range|bounds)", program, "-o", "a.npz")
         self.assert_only("a.npz", b"old")
 
-    @unittest.skipUnless(sys.platform == "linux", "it watches the writer through /proc")
     def test_signal_leaves_the_old_file_and_nothing_else(self):
-        self.put("a.csv", b"old")
-        for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
-            command = [TNS, "arange(10**12)", "-o", "a.csv"]
-            tns = subprocess.Popen(command, cwd=self.dir, stderr=subprocess.DEVNULL)
-            self.addCleanup(tns.kill)  # or it would fill the disk
-            while tns.poll() is None and "wchar: 0\n" in Path(f"/proc/{tns.pid}/io").read_text():
-                time.sleep(0.001)
-            tns.send_signal(number)
-            self.assertNotEqual(tns.wait(PATIENCE), 0)
-            self.assert_only("a.csv", b"old")
+        """The second member takes hours, and --explain tells when the save has come to it."""
+        program = "{a: arange(300000) * 2, b: sum(sin(arange(10**13)))}"
+        command = [TNS, program, "--explain", "-o", self.put("a.npz", b"old")]
+        nameless = [signal.SIGKILL] if has_nameless_files(self.dir) else []
+        for number in signal.SIGINT, signal.SIGTERM, *nameless:
+            with subprocess.Popen(
+                command, cwd=self.dir, stderr=subprocess.PIPE, preexec_fn=limit_time
+            ) as tns:
+                self.assertTrue(any(b"sin" in line for line in tns.stderr))
+                tns.send_signal(number)
+                tns.stderr.read()
+            self.assertEqual(tns.returncode, -number)
+            self.assert_only("a.npz", b"old")
 
     def test_permissions(self):
         self.output("[1]", "-o", "a.npy", umask=0o027)
