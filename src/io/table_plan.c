@@ -2,7 +2,11 @@
 
 enum {
     SAMPLE_ROWS = 200,
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    SAMPLE_BYTES = 1 << 6, /* so that short inputs get past the first window */
+#else
     SAMPLE_BYTES = 1 << 17, /* long rows end the sample here, once there are a few */
+#endif
     GLANCE_BYTES = 1 << 20, /* the most that is tried with each delimiter */
     QUOTED_LINES = 3,
 };

@@ -1,4 +1,5 @@
-/* Runs the input as a program, then shows its value and computes all of it. No file is in reach. */
+/* Runs the input as a program, then shows its value and computes all of it. No file is in reach.
+ * A value that comes on a tight budget must have the same bits on an ample one. */
 #include "tests/unit/digest.h"
 #include "trial.h"
 
@@ -15,6 +16,10 @@ static Value run(Trial *trial, const char *program, size_t length) {
     return v;
 }
 
+static bool mentions(const char *program, size_t length, const char *word) {
+    return memmem(program, length, word, strlen(word));
+}
+
 static bool show(Ctx *c, Value v) {
     Text text = {0};
     bool ok = display_as(c, &text, v, SHOW_TYPED);
@@ -22,16 +27,29 @@ static bool show(Ctx *c, Value v) {
     return ok;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (memmem(data, size, "import", strlen("import"))) return 0;
+static bool compute(const char *program, size_t length, Budget budget, Digest *digest) {
     Trial trial;
-    trial_begin(&trial);
+    trial_begin(&trial, budget);
     interrupt_at(MOST_POLLS);
-    Value v = run(&trial, (const char *)data, size);
+    Value v = run(&trial, program, length);
     trial_conclude(&trial, value_ok(v) && show(&trial.c, v));
     interrupt_at(MOST_POLLS);
-    if (value_ok(v)) trial_conclude(&trial, digest_value(&trial.c, &(Digest){0}, v));
+    bool ok = value_ok(v) && trial_conclude(&trial, digest_value(&trial.c, digest, v)) == ERR_NONE;
     value_release(v);
     trial_end(&trial);
+    return ok;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const char *program = (const char *)data;
+    if (mentions(program, size, "import")) return 0;
+    Digest tight = 0, ample = 0;
+    if (!compute(program, size, TIGHT, &tight)) return 0;
+    /* The clock moves, and a product that is computed in parts is rounded otherwise. */
+    static const char *const unsteady[] = {"now", "@", "matmul", "dot"};
+    for (size_t i = 0; i < COUNT_OF(unsteady); i++)
+        if (mentions(program, size, unsteady[i])) return 0;
+    require(!compute(program, size, AMPLE, &ample) || tight == ample,
+            "the budget changes no value");
     return 0;
 }

@@ -41,9 +41,9 @@ static void note(Outcome *outcome, Trial *trial, Value v) {
     outcome->over_budget |= kind == ERR_MEMORY;
 }
 
-static Outcome load(ReadOptions options) {
+static Outcome load(ReadOptions options, Budget budget) {
     Trial trial;
-    trial_begin(&trial);
+    trial_begin(&trial, budget);
     Outcome outcome = {0};
     Value v = file_load_with(&trial.c, interp_session(trial.interp), "-", options);
     require(value_ok(v) != failed(&trial.c), "a file gives a value or an error");
@@ -62,11 +62,12 @@ int fuzz_reader(const uint8_t *data, size_t size, bool (*accepts)(Bytes file),
     Bytes file = bytes_at((const char *)data + 1, size - 1);
     if (!accepts(file)) return 0;
     ReadOptions options = ways[data[0] % way_count];
+    bool file_is_tight = data[0] / way_count % 2;
 
     supply_file(file);
-    Outcome mapped = load(options);
+    Outcome mapped = load(options, file_is_tight ? TIGHT : AMPLE);
     supply_pipe(file);
-    Outcome piped = load(options);
+    Outcome piped = load(options, file_is_tight ? AMPLE : TIGHT);
     require(mapped.digest == piped.digest || mapped.over_budget || piped.over_budget,
             "a file and a pipe give the same values");
     return 0;

@@ -1,5 +1,5 @@
-/* reader.h: loads the same bytes from a mapped file and from a pipe, and computes all that they
- * hold. Both must give the same values, or both an error. */
+/* reader.h: loads the same bytes from a mapped file and from a pipe, one of them on a tight budget,
+ * and computes all that they hold. Both must give the same values, or both an error. */
 #pragma once
 
 #include "io/format.h"

@@ -12,7 +12,7 @@ FUZZ_CC ?= clang
 fuzz:
 	$(MAKE) $(FUZZ:%=fuzz/%) BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' \
 		CFLAGS='$(SANITIZE) -fsanitize=address,undefined,fuzzer-no-link' \
-		KERNEL_LEVEL='-O1 -fno-sanitize=fuzzer-no-link'
+		CPPFLAGS=-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION KERNEL_LEVEL='-O1 -fno-sanitize=fuzzer-no-link'
 
 # A program may hoard strings. Past this limit malloc fails, as it does on a full machine.
 fuzz/%: export ASAN_OPTIONS = soft_rss_limit_mb=1500:allocator_may_return_null=1:quarantine_size_mb=32

@@ -10,7 +10,7 @@
 #include "base/threads.h"
 #include "plan/engine.h"
 
-enum { BUDGET = 1 << 18, LARGEST_SPOOL = 1 << 26 };
+enum { LARGEST_SPOOL = 1 << 26 };
 
 static int log_fd; /* standard error, which libFuzzer takes from the code under test */
 
@@ -18,8 +18,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc, (void)argv;
     log_fd = dup(STDERR_FILENO);
     threads_set_count(1); /* so that an input always takes the same path */
-    mem_set_limit(BUDGET);
-    sigset_t too_large; /* blocked, since libFuzzer would replace SIG_IGN */
+    sigset_t too_large;   /* blocked, since libFuzzer would replace SIG_IGN */
     sigemptyset(&too_large);
     sigaddset(&too_large, SIGXFSZ);
     require(!sigprocmask(SIG_BLOCK, &too_large, NULL) &&
@@ -34,7 +33,8 @@ void require(bool holds, const char *promise) {
     abort();
 }
 
-void trial_begin(Trial *trial) {
+void trial_begin(Trial *trial, Budget budget) {
+    mem_set_limit(budget);
     *trial = (Trial){0};
     require(engine_start(&trial->c, NULL) && (trial->interp = interp_new(&trial->c)),
             "an interpreter starts");

@@ -1,4 +1,4 @@
-/* trial.h: an interpreter that lives for one input, on a small memory budget. Whatever the input,
+/* trial.h: an interpreter that lives for one input. Whatever the input,
  * each step must give a value or an error, never both, and nothing may be left allocated. */
 #pragma once
 
@@ -12,7 +12,10 @@ typedef struct {
     Interp *interp;
 } Trial;
 
-void trial_begin(Trial *trial);
+/* On the first, even short inputs are worked on in pieces, and spooled. */
+typedef enum { TIGHT = 1 << 14, AMPLE = 1 << 25 } Budget;
+
+void trial_begin(Trial *trial, Budget budget);
 
 /* Checks that there is an error just if a step was not `ok`, reports it, and gives its kind. */
 ErrorKind trial_conclude(Trial *trial, bool ok);
