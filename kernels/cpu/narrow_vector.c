@@ -1,5 +1,5 @@
 /* narrow_vector.c: the loops of narrow.c for which the processor has instructions that compilers
- * do not find. They give the same bits, except within a NaN. */
+ * do not find. They give the same bits, except within a NaN that they widen. */
 #include "kernels/cpu/isa.h"
 
 /* Defines a Loop that calls `convert` on each run of `width` elements. */
@@ -65,11 +65,12 @@ INLINE void widen_e2m1(void *to, const void *from) {
 
 INLINE __m256i rounded_bf16(const float *from) {
     __m256 x = _mm256_loadu_ps(from);
-    __m256i bits = _mm256_castps_si256(x), nan = (__m256i)_mm256_cmp_ps(x, x, _CMP_UNORD_Q);
-    __m256i odd = _mm256_srli_epi32(bits, 16) & _mm256_set1_epi32(1);
-    __m256i carry = _mm256_andnot_si256(nan, _mm256_add_epi32(odd, _mm256_set1_epi32(0x7fff)));
-    __m256i quiet = nan & _mm256_set1_epi32(1 << 22);
-    return _mm256_srli_epi32(_mm256_add_epi32(bits, carry) | quiet, 16);
+    __m256i bits = (__m256i)x, odd = _mm256_srli_epi32(bits, 16) & _mm256_set1_epi32(1);
+    __m256i carried = _mm256_add_epi32(bits, _mm256_add_epi32(odd, _mm256_set1_epi32(0x7fff)));
+    __m256i nan = (bits & _mm256_set1_epi32(INT32_MIN)) | _mm256_set1_epi32(0x7fc00000);
+    __m256 chosen =
+        _mm256_blendv_ps((__m256)carried, (__m256)nan, _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
+    return _mm256_srli_epi32((__m256i)chosen, 16);
 }
 
 INLINE void round_bf16(void *to, const void *from) {
