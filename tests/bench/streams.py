@@ -53,11 +53,8 @@ def measure(line: str, folder: Path) -> Usage:
 
 
 def npy_header(*shape: int) -> bytes:
-    out = io.BytesIO()
-    np.lib.format.write_array_header_1_0(
-        out, {"descr": "<f4", "fortran_order": False, "shape": shape}
-    )
-    return out.getvalue()
+    text = f"{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}".ljust(117) + "\n"
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text.encode()
 
 
 def write_matrix(path: Path, mib: int) -> None:
