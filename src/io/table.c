@@ -33,6 +33,7 @@ typedef struct {
     const Store *store;
     Part parts[MOST_PARTS];
     int count;
+    Buffer *zeros; /* for the runs */
 } Window;
 
 /* Reading */
@@ -72,9 +73,11 @@ static size_t room_needed(const Store *store, const Part *part) {
 static char *share_out_room(Ctx *c, Store *store, Window *window) {
     size_t size = 0;
     for (int i = 0; i < window->count; i++) size += room_needed(store, &window->parts[i]);
-    char *room = spool_room(c, &store->numbers, size), *next = room;
+    window->zeros = buffer_new(c, size / sizeof(int64_t) * sizeof(uint32_t));
+    char *room = window->zeros ? spool_room(c, &store->numbers, size) : NULL, *next = room;
     for (Part *part = window->parts; room && part < window->parts + window->count; part++) {
         part->room = part->run.out = next;
+        part->run.zeros = (uint32_t *)window->zeros->data + (size_t)(next - room) / sizeof(int64_t);
         next += room_needed(store, part);
     }
     return room;
@@ -86,10 +89,11 @@ static void read_part(void *job, int64_t index, int worker) {
     run_read(&window->parts[index].run, window->store, false);
 }
 
-static void count_rows(Table *table, Run *run) {
-    table->store.rows += run->rows;
+static bool count_rows(Ctx *c, Table *table, Run *run) {
+    bool ok = store_add_rows(c, &table->store, run->rows, run->zeros, run->zero_count);
     table->empty_rows += run->empty_rows;
-    run->rows = run->empty_rows = 0;
+    run->rows = run->empty_rows = run->zero_count = 0;
+    return ok;
 }
 
 /* Brings `whole` to the end of the part, unless it sets `*halted`: then a row needs more text, or
@@ -103,10 +107,11 @@ static bool finish_part(Ctx *c, Table *table, Part *part, Run *whole, bool *halt
         *whole = part->run;
     }
     whole->stop = part->text.end;
+    whole->zeros = part->run.zeros;
     size_t row_size = store->row_size;
     for (bool studied = false; !*halted; studied = true) {
         bool done = run_read(whole, store, studied);
-        count_rows(table, whole);
+        if (!count_rows(c, table, whole)) return false;
         if (done) break;
         if (!keep_going(c) || !table_study(c, table, whole->cells, halted)) return false;
         *halted |= store->row_size != row_size;
@@ -115,20 +120,19 @@ static bool finish_part(Ctx *c, Table *table, Part *part, Run *whole, bool *halt
 }
 
 /* Reads as much of the window as it can, and moves on by that. */
-static bool read_window(Ctx *c, Table *table) {
+static bool read_window(Ctx *c, Table *table, Window *window) {
     Bytes text = table->lines.text;
     int workers = workers_for((double)bytes_size(text) * CYCLES_PER_BYTE);
-    Window window = {.store = &table->store};
-    cut_into_parts(&window, text, workers);
-    if (!parallel_for(c, window.count, workers, count_part, &window)) return false;
-    char *room = share_out_room(c, &table->store, &window);
-    if (!room || !parallel_for(c, window.count, workers, read_part, &window)) return false;
+    cut_into_parts(window, text, workers);
+    if (!parallel_for(c, window->count, workers, count_part, window)) return false;
+    char *room = share_out_room(c, &table->store, window);
+    if (!room || !parallel_for(c, window->count, workers, read_part, window)) return false;
 
     Run whole = {.cells = {.rest = text, .delimiter = table->store.delimiter}, .out = room};
     size_t line_ends = 0;
     bool halted = false;
     table->widened = false;
-    for (Part *part = window.parts; part < window.parts + window.count; part++) {
+    for (Part *part = window->parts; part < window->parts + window->count; part++) {
         line_ends += part->line_ends;
         if (!halted && !finish_part(c, table, part, &whole, &halted)) return false;
     }
@@ -152,7 +156,10 @@ static bool read_rows(Ctx *c, Table *table) {
     while (ok && !(lines->last && lines->text.at == lines->text.end)) {
         uint64_t before = lines->done;
         size_t row_size = table->store.row_size;
-        ok = read_window(c, table) && store_tidy(c, &table->store, false);
+        Window window = {.store = &table->store};
+        ok = read_window(c, table, &window);
+        buffer_release(window.zeros);
+        ok = ok && store_tidy(c, &table->store, false);
         progress_update(&progress, (double)lines->done);
         if (!ok || lines->last) continue;
         bool stuck = lines->done == before && table->store.row_size == row_size;

@@ -84,36 +84,43 @@ static bool is_news(const Store *store, const Column *column, const Cell *cell, 
     const Numeral *n = &cell->value;
     return !(column->saw & n->saw) || (!fits && !column->fault.place.line) ||
            (n->point && !store->marks[cell_mark(cell, store->delimiter)].place.line) ||
-           (column->keeps_text && cell->text.at < cell->text.end) ||
-           store_loses_sign(store, column, n);
+           (column->keeps_text && cell->text.at < cell->text.end);
 }
 
-static bool read_cell(Cells *cells, const Store *store, const Column *column, bool studied,
-                      char *out) {
+/* `index` is the cell's within its row. */
+static bool read_cell(Run *run, const Store *store, const Column *column, size_t index,
+                      bool studied, char *out) {
+    Cells *cells = &run->cells;
     Cell cell;
     if (!cells_next(cells, &cell)) return false;
     bool fits = numeral_store(&cell.value, column->dtype, out);
     if (!fits) memset(out, 0, column_cell_size(column));
+    if (store_loses_sign(store, column, &cell.value))
+        run->zeros[run->zero_count++] = (uint32_t)(run->rows * store->width + index);
     return studied || !(cells->quote_open || is_news(store, column, &cell, fits));
 }
 
 /* Rows */
 
-static bool read_row(Cells *cells, const Store *store, Dialect dialect, bool studied, char *out) {
+static bool read_row(Run *run, const Store *store, Dialect dialect, bool studied) {
     const Column *last = &store->columns[store->column_count - 1];
+    Cells *cells = &run->cells;
+    char *end = run->out; /* of the column's cells, as `count` is */
+    size_t count = 0;
     for (const Column *column = store->columns; column <= last; column++) {
         Kind kind = dtype_kind(column->dtype);
-        size_t size = column_cell_size(column), left = column->span;
-        out += left * size;
-        while (left) {
+        size_t size = column_cell_size(column);
+        end += column->span * size, count += column->span;
+        for (size_t left = column->span; left; left--) {
             if (cells->row_ended) return false;
             if (dialect.allows_plain && kind == KIND_FLOAT)
                 left = read_plain(cells, dialect, column, true, left, column == last,
-                                  out - left * size);
+                                  end - left * size);
             else if (dialect.allows_plain && kind != KIND_COMPLEX)
                 left = read_plain(cells, dialect, column, false, left, column == last,
-                                  out - left * size);
-            if (left && !read_cell(cells, store, column, studied, out - left-- * size))
+                                  end - left * size);
+            if (!left) break;
+            if (!read_cell(run, store, column, count - left, studied, end - left * size))
                 return false;
         }
     }
@@ -149,7 +156,9 @@ bool run_read(Run *run, const Store *store, bool studied) {
                 continue;
             }
         }
-        if (!read_row(&now.cells, store, dialect, studied, now.out)) {
+        size_t zero_count = now.zero_count;
+        if (!read_row(&now, store, dialect, studied)) {
+            now.zero_count = zero_count;
             now.cells = (Cells){.rest = {start, now.cells.rest.end}, .delimiter = store->delimiter};
             break;
         }

@@ -11,6 +11,8 @@ typedef struct {
     const char *stop;
     char *out;
     size_t rows, empty_rows; /* so far */
+    uint32_t *zeros; /* the cells of those rows that have lost a sign; there is room for all */
+    size_t zero_count;
 } Run;
 
 /* Reads up to `stop` and gives true, or up to a row that must be studied. `studied` says that the

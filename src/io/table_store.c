@@ -76,10 +76,15 @@ bool store_loses_sign(const Store *store, const Column *column, const Numeral *n
            signbit(n->real);
 }
 
-bool store_note_negative_zero(Ctx *c, Store *store, uint64_t cell) {
-    if (cell < store->zeros_end) return true;
-    store->zeros_end = cell + 1;
-    return spool_write(c, &store->negative_zeros, &cell, sizeof cell);
+bool store_add_rows(Ctx *c, Store *store, size_t rows, const uint32_t *zeros, size_t zero_count) {
+    uint64_t first = store->rows * store->width, cells[1 << 10];
+    store->rows += rows;
+    for (size_t done = 0, count; done < zero_count; done += count) {
+        count = zero_count - done < COUNT_OF(cells) ? zero_count - done : COUNT_OF(cells);
+        for (size_t i = 0; i < count; i++) cells[i] = first + zeros[done + i];
+        if (!spool_write(c, &store->negative_zeros, cells, count * sizeof *cells)) return false;
+    }
+    return true;
 }
 
 /* Converting */

@@ -40,7 +40,6 @@ typedef struct {
     bool stale;           /* not all rows are stored alike */
     size_t rows_at_tidy;  /* when they last were made so */
     Spool negative_zeros; /* the cells, by number, that hold -0 as an integer */
-    uint64_t zeros_end;   /* one more than the last of those */
 } Store;
 
 /* Set the first four members beforehand, and close it afterwards even if this fails. */
@@ -58,7 +57,9 @@ bool store_widen(Store *store);
 
 /* Whether storing `n` would lose a sign that is wanted if the column turns out to be real. */
 bool store_loses_sign(const Store *store, const Column *column, const Numeral *n);
-bool store_note_negative_zero(Ctx *c, Store *store, uint64_t cell); /* in order; twice will do */
+
+/* Counts rows that have been stored. `zeros` are the cells among them that have lost a sign. */
+bool store_add_rows(Ctx *c, Store *store, size_t rows, const uint32_t *zeros, size_t zero_count);
 
 /* Makes all rows alike: at the `end`, and before it whenever their number has doubled. */
 bool store_tidy(Ctx *c, Store *store, bool end);

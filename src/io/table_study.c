@@ -97,7 +97,7 @@ static bool is_first_fault(const Store *store, const Column *column, const Numer
                                      : n->saw == SAW_HUGE;
 }
 
-static bool study_cell(Ctx *c, Table *table, Column *column, const Cell *cell, uint64_t number) {
+static bool study_cell(Ctx *c, Table *table, Column *column, const Cell *cell) {
     Store *store = &table->store;
     const Numeral *n = &cell->value;
     if (is_first_fault(store, column, n)) {
@@ -108,8 +108,6 @@ static bool study_cell(Ctx *c, Table *table, Column *column, const Cell *cell, u
     if (n->saw == SAW_WORD && !table->record) return refuse_word_in_matrix(c, table, column);
     Citation *mark = n->point ? &store->marks[cell_mark(cell, store->delimiter)] : NULL;
     if (mark && !mark->place.line) *mark = lines_cite(&table->lines, cell->text);
-    if (store_loses_sign(store, column, n) && !store_note_negative_zero(c, store, number))
-        return false;
     return !column->keeps_text || keep_text(c, table, (size_t)(column - store->columns), cell);
 }
 
@@ -133,10 +131,9 @@ bool table_study(Ctx *c, Table *table, Cells row, bool *cut) {
     if (*cut) return true;
     if (!check_width(c, table, row, count)) return false;
 
-    uint64_t number = store->rows * store->width;
     for (Column *column = store->columns; column < store->columns + store->column_count; column++)
         for (size_t i = 0; i < column->span && cells_next(&row, &cell); i++)
-            if (!study_cell(c, table, column, &cell, number++)) return false;
+            if (!study_cell(c, table, column, &cell)) return false;
     table->widened |= store_widen(store);
     return true;
 }
