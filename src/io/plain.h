@@ -7,6 +7,8 @@
 
 #include "tensor/powers.h"
 
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+
 enum {
     PLAIN_REACH = 96, /* plain_scan looks at fewer bytes than this, wherever the text ends */
     NO_MARK = -1,
@@ -53,8 +55,7 @@ static inline const char *plain_digits(const char *at, uint64_t values, uint64_t
 }
 
 /* Gives the end of the number, or NULL. It is whole only if a separator comes next. */
-__attribute__((always_inline)) static inline const char *plain_scan(const char *at, int mark,
-                                                                    Plain *n) {
+ALWAYS_INLINE const char *plain_scan(const char *at, int mark, Plain *n) {
     *n = (Plain){.negative = *at == '-', .integer = true};
     const char *start = at + n->negative;
     uint64_t values = plain_load(start), others = plain_others(values);

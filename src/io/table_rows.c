@@ -42,40 +42,84 @@ static inline const char *skip_separator(const char *at, const char *limit, char
     return *at > '#' ? at : NULL; /* blanks may also end a row, or come before a comment */
 }
 
-/* Reads up to `count` cells that are plain and of a kind that the column has seen, and gives how
- * many are left. This is where the time goes. */
-__attribute__((always_inline)) static inline size_t read_plain(Cells *cells, Dialect dialect,
-                                                               const Column *column, bool real,
-                                                               size_t count, bool ends_row,
-                                                               char *out) {
-    if (bytes_size(cells->rest) <= PLAIN_REACH) return count;
-    const char *at = cells->rest.at, *limit = cells->rest.end - PLAIN_REACH;
-    unsigned saw = column->saw;
-    uint64_t most =
-        real || column->dtype == DT_I64 ? INT64_MAX : numeral_limit(column->dtype, false);
-    bool narrow = real && column->dtype != DT_F64;
-    bool takes_minus = real || dtype_kind(column->dtype) == KIND_SIGNED;
-    for (; count && at < limit; count--, out += sizeof(uint64_t)) {
-        const char *next = at;
-        bool quoted = false;
-        if (__builtin_expect(*next <= '"', false)) {
-            while (*next == ' ' && next < limit) next++;
-            quoted = *next == '"';
-            next += quoted;
-        }
-        Plain n;
-        if (!(next = plain_scan(next, dialect.mark, &n)) || (quoted && *next++ != '"')) break;
-        if (!(next = skip_separator(next, limit, dialect.delimiter, ends_row && count == 1))) break;
-        if (n.integer ? !(saw & SAW_INTEGER) || n.digits > most : !real || !(saw & SAW_REAL)) break;
-        uint64_t bits = (n.digits ^ -(uint64_t)n.negative) + n.negative;
-        if (real ? !plain_real(&n, &bits) : n.negative & (!n.digits | !takes_minus)) break;
-        if (narrow && numeral_is_tie((Scalar){.u64 = bits}.f64, column->dtype)) break;
-        memcpy(out, &bits, sizeof bits);
-        at = next;
+/* The plain cells that a column takes without study. */
+typedef struct {
+    DType dtype;
+    bool integers, reals, negatives;
+    uint64_t most; /* of an integer's digits */
+} Terms;
+
+static inline Terms terms_of(DType dtype, unsigned saw, bool real) {
+    return (Terms){.dtype = dtype,
+                  .integers = saw & SAW_INTEGER,
+                  .reals = real && saw & SAW_REAL,
+                  .negatives = real || dtype_kind(dtype) == KIND_SIGNED,
+                  .most = real || dtype == DT_I64 ? INT64_MAX : numeral_limit(dtype, false)};
+}
+
+/* Stores the cell at `at` and gives what follows it; NULL if it is not that simple. The time goes
+ * here, so there is a copy for `real` columns and one for integers. */
+ALWAYS_INLINE const char *read_plain(const char *at, const char *limit, Dialect dialect, Terms terms,
+                                     bool real, bool last, char *out) {
+    if (at >= limit) return NULL;
+    bool quoted = false;
+    if (__builtin_expect(*at <= '"', false)) {
+        while (*at == ' ' && at < limit) at++;
+        quoted = *at == '"';
+        at += quoted;
     }
+    Plain n;
+    if (!(at = plain_scan(at, dialect.mark, &n)) || (quoted && *at++ != '"')) return NULL;
+    if (n.integer ? !terms.integers || n.digits > terms.most : !terms.reals) return NULL;
+    Scalar value = {.u64 = (n.digits ^ -(uint64_t)n.negative) + n.negative};
+    if (real ? !plain_real(&n, &value.u64) : n.negative & (!n.digits | !terms.negatives))
+        return NULL;
+    if (real && terms.dtype != DT_F64 && numeral_is_tie(value.f64, terms.dtype)) return NULL;
+    memcpy(out, &value, sizeof value.u64);
+    return skip_separator(at, limit, dialect.delimiter, last);
+}
+
+static const char *plain_limit(Bytes text) {
+    return bytes_size(text) > PLAIN_REACH ? text.end - PLAIN_REACH : text.at;
+}
+
+/* Reads up to `count` cells of a column, and gives how many are left. */
+ALWAYS_INLINE size_t read_plain_cells(Cells *cells, Dialect dialect, const Column *column,
+                                      bool real, size_t count, bool ends_row, char *out) {
+    Terms terms = terms_of(column->dtype, column->saw, real);
+    const char *at = cells->rest.at, *limit = plain_limit(cells->rest);
+    for (const char *next; count; count--, out += sizeof(uint64_t), at = next)
+        if (!(next = read_plain(at, limit, dialect, terms, real, ends_row && count == 1, out)))
+            break;
     cells->rest.at = at;
     cells->row_ended = ends_row && !count;
     return count;
+}
+
+/* Reads rows of a matrix for as long as they are wholly plain. */
+ALWAYS_INLINE void read_plain_rows(Run *run, Dialect dialect, Terms terms, bool real, size_t width) {
+    const char *row = run->cells.rest.at, *limit = plain_limit(run->cells.rest), *stop = run->stop;
+    char *out = run->out;
+    size_t rows = 0, left = width;
+    for (const char *at = row; row < stop; out += sizeof(uint64_t)) {
+        if (!(at = read_plain(at, limit, dialect, terms, real, left == 1, out))) break;
+        if (!--left) row = at, rows++, left = width;
+    }
+    run->cells.rest.at = row;
+    run->rows += rows;
+    run->out += rows * width * sizeof(uint64_t);
+}
+
+/* Once its last cell has held a number, a matrix has one type, and what matters is what any of its
+ * cells has been. */
+static void read_matrix_rows(Run *run, const Store *store, Dialect dialect) {
+    const Column *first = store->columns, *last = first + store->column_count - 1;
+    if (!dialect.allows_plain || store->options->columns || !(last->saw & SAW_NUMBER)) return;
+    unsigned saw = first->saw | last->saw;
+    if (dtype_kind(first->dtype) == KIND_FLOAT)
+        read_plain_rows(run, dialect, terms_of(first->dtype, saw, true), true, store->width);
+    else if (dtype_kind(first->dtype) != KIND_COMPLEX)
+        read_plain_rows(run, dialect, terms_of(first->dtype, saw, false), false, store->width);
 }
 
 /* Any cell */
@@ -114,11 +158,11 @@ static bool read_row(Run *run, const Store *store, Dialect dialect, bool studied
         for (size_t left = column->span; left; left--) {
             if (cells->row_ended) return false;
             if (dialect.allows_plain && kind == KIND_FLOAT)
-                left = read_plain(cells, dialect, column, true, left, column == last,
-                                  end - left * size);
+                left = read_plain_cells(cells, dialect, column, true, left, column == last,
+                                        end - left * size);
             else if (dialect.allows_plain && kind != KIND_COMPLEX)
-                left = read_plain(cells, dialect, column, false, left, column == last,
-                                  end - left * size);
+                left = read_plain_cells(cells, dialect, column, false, left, column == last,
+                                        end - left * size);
             if (!left) break;
             if (!read_cell(run, store, column, count - left, studied, end - left * size))
                 return false;
@@ -165,6 +209,7 @@ bool run_read(Run *run, const Store *store, bool studied) {
         studied = false;
         now.out += store->row_size;
         now.rows++;
+        read_matrix_rows(&now, store, dialect);
     }
     *run = now;
     return run->cells.rest.at >= run->stop;
