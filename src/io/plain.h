@@ -5,9 +5,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/inline.h"
 #include "tensor/powers.h"
-
-#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 enum {
     PLAIN_REACH = 96, /* plain_scan looks at fewer bytes than this, wherever the text ends */

@@ -51,16 +51,16 @@ typedef struct {
 
 static inline Terms terms_of(DType dtype, unsigned saw, bool real) {
     return (Terms){.dtype = dtype,
-                  .integers = saw & SAW_INTEGER,
-                  .reals = real && saw & SAW_REAL,
-                  .negatives = real || dtype_kind(dtype) == KIND_SIGNED,
-                  .most = real || dtype == DT_I64 ? INT64_MAX : numeral_limit(dtype, false)};
+                   .integers = saw & SAW_INTEGER,
+                   .reals = real && saw & SAW_REAL,
+                   .negatives = real || dtype_kind(dtype) == KIND_SIGNED,
+                   .most = real || dtype == DT_I64 ? INT64_MAX : numeral_limit(dtype, false)};
 }
 
 /* Stores the cell at `at` and gives what follows it; NULL if it is not that simple. The time goes
  * here, so there is a copy for `real` columns and one for integers. */
-ALWAYS_INLINE const char *read_plain(const char *at, const char *limit, Dialect dialect, Terms terms,
-                                     bool real, bool last, char *out) {
+ALWAYS_INLINE const char *read_plain(const char *at, const char *limit, Dialect dialect,
+                                     Terms terms, bool real, bool last, char *out) {
     if (at >= limit) return NULL;
     bool quoted = false;
     if (__builtin_expect(*at <= '"', false)) {
@@ -97,7 +97,8 @@ ALWAYS_INLINE size_t read_plain_cells(Cells *cells, Dialect dialect, const Colum
 }
 
 /* Reads rows of a matrix for as long as they are wholly plain. */
-ALWAYS_INLINE void read_plain_rows(Run *run, Dialect dialect, Terms terms, bool real, size_t width) {
+ALWAYS_INLINE void read_plain_rows(Run *run, Dialect dialect, Terms terms, bool real,
+                                   size_t width) {
     const char *row = run->cells.rest.at, *limit = plain_limit(run->cells.rest), *stop = run->stop;
     char *out = run->out;
     size_t rows = 0, left = width;

@@ -2,9 +2,8 @@
  * Each stores its result, or gives false where the general form in operator.h is needed. */
 #pragma once
 
+#include "base/inline.h"
 #include "lang/code.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 ALWAYS_INLINE bool set_integer(Value *v, ValueKind kind, int64_t i) {
     v->kind = kind;
