@@ -118,6 +118,12 @@ bool map_guard_check(Ctx *c) {
     return false;
 }
 
+bool map_guard_check_often(Ctx *c) {
+    enum { ALWAYS = 1000, PERIOD = 64 };
+    static uint64_t spells;
+    return (admitted && ++spells > ALWAYS && spells % PERIOD) || map_guard_check(c);
+}
+
 static const char *name_in(const Guard *list, const void *address) {
     for (; list; list = list->next)
         if ((uintptr_t)address - (uintptr_t)list->mapping->data < list->mapping->size)

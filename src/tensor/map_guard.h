@@ -25,6 +25,10 @@ static inline bool map_guard_admit(Ctx *c, const Buffer *buffer) {
  * if a file has changed since it was admitted. That replaces any error that it may have caused. */
 bool map_guard_check(Ctx *c);
 
+/* The same for output that comes line by line, where a check costs more than a line: after the
+ * first few, most calls leave the spell open, for a later check to end. */
+bool map_guard_check_often(Ctx *c);
+
 /* The quoted name of the file that is mapped at `address`, or NULL. Safe in a signal handler. */
 const char *map_guard_name_at(const void *address);
 

@@ -73,6 +73,11 @@ class Changing(FileCase):
                     program = f"eprint(sum(a)); b = {WAIT}; {use}"
                     self.refuses(f"(?s)'a.npy' was {damage}.*hint: load", program, "a=a.npy", "-t")
 
+    def test_after_many_lines_of_output(self):
+        self.at_the_gate(cut_last_element)
+        program = f"for i in range(2001) {{ eprint(x[i]) }}; b = {WAIT}; eprint(x[-1])"
+        self.refuses("'a.npy' was cut short", program, "a.npy")
+
     def test_nothing_is_saved(self):
         for change, damage in DAMAGE.items():
             for result in "a", "a + 1":
