@@ -39,7 +39,7 @@ static inline uint64_t plain_others(uint64_t values) {
 
 /* Appends up to 24 digits to `sum`, eight at a time, and gives their end. `values` stands for the
  * first eight bytes. */
-static inline const char *plain_digits(const char *at, uint64_t values, uint64_t *sum) {
+ALWAYS_INLINE const char *plain_digits(const char *at, uint64_t values, uint64_t *sum) {
 #pragma GCC unroll 3
     for (int words = 0; words < 3; words++, at += 8, values = plain_load(at)) {
         uint64_t others = plain_others(values);
@@ -89,7 +89,7 @@ ALWAYS_INLINE const char *plain_scan(const char *at, int mark, Plain *n) {
 /* digits * 10^exponent, correctly rounded, after Eisel and Lemire. The product is off by less than
  * its last place, so only one that falls on a tie is in doubt. False for that, and for what is no
  * normal double. */
-static inline bool plain_round(uint64_t digits, int64_t exponent, double *value) {
+ALWAYS_INLINE bool plain_round(uint64_t digits, int64_t exponent, double *value) {
     /* One division of exact numbers. Longer ones would do, but 16 and 17 digits come mixed. */
     if (digits < 1ULL << 44 && exponent <= 0 && exponent > -MAX_WHOLE_POWER) {
         *value = (double)(int64_t)digits / (double)(int64_t)whole_powers[-exponent];
@@ -111,7 +111,7 @@ static inline bool plain_round(uint64_t digits, int64_t exponent, double *value)
 }
 
 /* The bits of `n` as a double. */
-static inline bool plain_real(const Plain *n, uint64_t *bits) {
+ALWAYS_INLINE bool plain_real(const Plain *n, uint64_t *bits) {
     double value;
     if (!plain_round(n->digits, n->exponent, &value)) return false;
     memcpy(bits, &value, sizeof value);
