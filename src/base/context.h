@@ -26,6 +26,7 @@ typedef enum {
     ERR_INDEX,
     ERR_VALUE,
     ERR_IO,
+    ERR_INPUT, /* a fault in a file that is read late; the message names the file */
     ERR_MEMORY,
     ERR_LIMIT,
     ERR_INTERRUPT,

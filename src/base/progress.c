@@ -10,7 +10,8 @@
 
 static const double PATIENCE = 1, PERIOD = 0.2; /* seconds */
 
-static bool enabled, showing;
+static bool enabled;
+static const Progress *showing;
 static double last_drawn;
 
 static double now(void) {
@@ -42,16 +43,18 @@ void progress_update(const Progress *progress, double done) {
     if (spent < PATIENCE || time - last_drawn < PERIOD) return;
     last_drawn = time;
     if (!may_draw()) return;
-    char share[64] = "";
-    if (progress->total > 0)
-        snprintf(share, sizeof share, " of %s (%d%%)", size_text(progress->total).text,
-                 (int)(100 * done / progress->total));
-    fprintf(stderr, WIPE "tns: %s: %s%s, %s/s", progress->what, size_text(done).text, share,
-            size_text(done / spent).text);
-    showing = true;
+    fprintf(stderr, WIPE "tns: %s: ", progress->what);
+    if (progress->total > 0 && done > 0) {
+        fprintf(stderr, "%d%%, %.0f s left", (int)(100 * done / progress->total),
+                spent * (progress->total - done) / done);
+    } else {
+        fprintf(stderr, "%s, %s/s", size_text(done).text, size_text(done / spent).text);
+    }
+    showing = progress;
 }
 
-void progress_end(void) {
-    if (showing) fputs(WIPE, stderr);
-    showing = false;
+void progress_end(const Progress *progress) {
+    if (showing != progress) return;
+    fputs(WIPE, stderr);
+    showing = NULL;
 }

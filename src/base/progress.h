@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *what; /* "reading" */
-    double total;     /* bytes; 0 if that is not known */
+    double total;     /* in any unit; if it is 0, for unknown, progress counts bytes */
     double began;     /* seconds */
 } Progress;
 
@@ -17,4 +17,4 @@ Progress progress_begin(const char *what, double total);
 void progress_update(const Progress *progress, double done);
 
 /* Wipes the line. Call it when the work ends, however it ends. */
-void progress_end(void);
+void progress_end(const Progress *progress);

@@ -49,18 +49,26 @@ static Program *parse_program(Inputs *in) {
     return strcmp(script, "-") ? interp_parse_file(in->interp, script) : parse_standard_input(in);
 }
 
+/* The variables go before the result is computed, since an input that nothing else can reach need
+ * not be kept as it streams. */
+static Value run_program(const Inputs *in, const Program *program) {
+    Value result = interp_run(in->interp, program);
+    if (value_ok(result) && !in->options->interactive) interp_forget(in->interp);
+    return result;
+}
+
 static bool run_for_each_array(Inputs *in, const Program *program, Results *results) {
     Ctx *c = in->c;
     Reader *reader = inputs_take_stdin(in) ? file_open(c, results->session, "-") : NULL;
     if (!reader) return false;
+    results->more_may_follow = true;
     for (Value x; file_next(c, reader, &x) && value_ok(x);) {
         value_replace(&x, tuple_of(c, &x, 1));
         bool bound = value_ok(x) && inputs_bind(in, x);
         value_release(x);
-        /* Unbinding frees this array before the next one is read. */
-        if (!bound || !results_add(c, results, interp_run(in->interp, program)) ||
-            !inputs_bind(in, in->plain) || !interp_bind(in->interp, "x", NONE))
-            break;
+        Value result = bound ? run_program(in, program) : FAILURE;
+        if (value_ok(result)) file_check_unused(c, reader);
+        if (!results_add(c, results, result)) break;
         c->here = (Span){0};
     }
     file_close(reader);
@@ -71,14 +79,12 @@ static bool wants_output(const Options *o) { return o->output || o->format || o-
 
 /* With no program, the inputs themselves are the result. */
 static bool run_once(Inputs *in, const Program *program, Results *results) {
-    if (!inputs_bind(in, in->plain)) return false;
-    if (program) {
-        inputs_release(in);
-        return results_add(in->c, results, interp_run(in->interp, program));
-    }
-    if (!wants_output(in->options)) return true;
+    if ((program || in->options->interactive) && !inputs_bind(in, in->plain)) return false;
+    if (!program && !wants_output(in->options)) return true;
     const Tuple *plain = in->plain.tuple;
-    return results_add(in->c, results, value_retain(plain->count == 1 ? *plain->items : in->plain));
+    Value result = program ? FAILURE : value_retain(plain->count == 1 ? *plain->items : in->plain);
+    inputs_release(in);
+    return results_add(in->c, results, program ? run_program(in, program) : result);
 }
 
 static bool run_on_inputs(Inputs *in, const Program *program, Results *results) {
@@ -108,7 +114,7 @@ static int run(Inputs *in) {
     if (!failed(c) && inputs_load(in, in->options->interactive ? NULL : program) &&
         run_on_inputs(in, program, &results))
         results_finish(c, &results);
-    results_free(&results);
+    results_free(c, &results);
     inputs_release(in);
     program_free(program);
     return results.test_failed;

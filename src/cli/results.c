@@ -48,7 +48,11 @@ bool results_open(Ctx *c, Results *r, const Options *options, Session *session) 
         error_hint(c, "--to takes npy, npz, safetensors, csv, tsv, json, raw or text");
         return false;
     }
-    if (to_file) return check_file(c, r) && value_ok(r->kept = tuple_new(c, 0));
+    if (to_file) {
+        if (check_file(c, r) && !format_is(r, "text"))
+            r->writer = file_begin(c, session, r->path, r->format);
+        return !failed(c) && value_ok(r->kept = tuple_new(c, 0));
+    }
     if (!binary) return true;
     settle_on_binary(r);
     return !isatty(STDOUT_FILENO) ||
@@ -89,6 +93,8 @@ static bool holds_record(Value v) {
     return v.kind == V_RECORD;
 }
 
+/* These take `v`. If that is its last reference, a pipe behind it streams without being kept. */
+
 static bool save(Ctx *c, const Results *r, const char *path, Value v) {
     return format_is(r, "text") ? rows_save(c, path, v)
                                 : file_save(c, r->session, path, r->format, v);
@@ -103,40 +109,65 @@ static bool write_binary(Ctx *c, Results *r, Value v) {
         refuse(c, ERR_VALUE,
                "an archive must be the only result, but the input has several arrays");
         error_hint(c, "--slurp runs the program once, on all of them");
+        value_release(v);
         return false;
     }
     return save(c, r, "-", v);
 }
 
+static bool show(Ctx *c, Value v) {
+    bool ok = !failed(c) && standard_output_show(c, v);
+    value_release(v);
+    return ok;
+}
+
 static bool write_now(Ctx *c, Results *r, Value v) {
     if (is_binary(r)) return write_binary(c, r, v);
     if (r->format) return save(c, r, "-", v);
-    if (isatty(STDOUT_FILENO)) return standard_output_show(c, v);
+    if (isatty(STDOUT_FILENO)) return show(c, v);
     bool has_arrays = any_leaf(c, v, has_axes);
-    if (failed(c)) return false;
     if (has_arrays && !r->session->printed) return write_binary(c, r, v);
     settle_on_text(r);
-    return has_arrays ? rows_save(c, "-", v) : standard_output_show(c, v);
+    return has_arrays ? rows_save(c, "-", v) : show(c, v);
+}
+
+/* Stops a walk if it fails. A small result should not keep its input while the next one arrives. */
+static bool fails_to_settle(Ctx *c, Value v) {
+    enum { SMALL = 1 << 16 };
+    return v.kind == V_ARRAY && v.array->size <= SMALL && !tensor_compute(c, v.array);
+}
+
+static bool keep(Ctx *c, Results *r, Value v) {
+    if (r->writer) return file_append(c, r->writer, v);
+    return tuple_push(c, r->kept.tuple, v) && !(r->more_may_follow && any_leaf(c, v, fails_to_settle));
 }
 
 bool results_add(Ctx *c, Results *r, Value v) {
     if (r->testing && any_leaf(c, v, has_false)) r->test_failed = true;
-    if (!failed(c) && !value_is_none(v)) {
+    if (failed(c) || value_is_none(v)) {
+        value_release(v);
+    } else {
         r->count++;
-        if (r->path) return tuple_push(c, r->kept.tuple, v) && standard_output_flush(c);
-        write_now(c, r, v);
+        (r->path ? keep : write_now)(c, r, v);
     }
-    value_release(v);
     return !failed(c) && standard_output_flush(c);
 }
 
 bool results_finish(Ctx *c, Results *r) {
     if (!r->path) return true;
-    if (r->count) return save(c, r, r->path, r->count == 1 ? r->kept.tuple->items[0] : r->kept);
+    if (r->count && r->writer) return file_commit(c, r->writer);
+    if (r->count) {
+        Value all = value_retain(r->count == 1 ? r->kept.tuple->items[0] : r->kept);
+        value_replace(&r->kept, FAILURE);
+        return save(c, r, r->path, all);
+    }
     c->here = (Span){0};
     refuse(c, ERR_VALUE, "there is no result to write to '%s'", r->path);
     error_hint(c, "end the program with an expression");
     return false;
 }
 
-void results_free(Results *r) { value_release(r->kept); }
+void results_free(Ctx *c, Results *r) {
+    file_end(c, r->writer);
+    value_release(r->kept);
+}

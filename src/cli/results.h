@@ -1,11 +1,10 @@
 /* results.h: where a program's results go, and in what form.
  * Standard output gets each result at once. What goes there first, text or binary, settles the form
- * of the rest. A file gets them all at the end, so that a failure leaves the old one whole. */
+ * of the rest. A file is replaced only at the end, so that a failure leaves the old one whole. */
 #pragma once
 
 #include "cli/options.h"
-#include "lang/session.h"
-#include "lang/value.h"
+#include "lang/files.h"
 
 typedef struct {
     Session *session;
@@ -13,7 +12,9 @@ typedef struct {
     const char *format; /* NULL: the suffix or the value decides */
     size_t count;
     bool wrote_archive;
-    Value kept; /* for the file */
+    bool more_may_follow;
+    Writer *writer; /* of a file that takes results as they come; or else */
+    Value kept;     /* they wait here */
     bool testing, test_failed;
 } Results;
 
@@ -24,4 +25,4 @@ bool results_open(Ctx *c, Results *results, const Options *options, Session *ses
 bool results_add(Ctx *c, Results *results, Value v);
 
 bool results_finish(Ctx *c, Results *results);
-void results_free(Results *results);
+void results_free(Ctx *c, Results *results);

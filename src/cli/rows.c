@@ -16,6 +16,7 @@
 typedef struct {
     Output out;
     const char *path;
+    Value whole; /* what is being written; a lone array is let go as it starts */
     Text label; /* starts each line, unless it is empty */
     Text line;  /* scratch */
 } Rows;
@@ -35,9 +36,9 @@ static bool add_array(Ctx *c, Rows *rows, Value v) {
                           .delimiter = ' ',
                           .width = t->rank > 1 ? t->dims[t->rank - 1] : 1,
                           .label = text_bytes(&rows->line)};
-    bool ok = tensor_stream(c, t, spell_rows, &numbers);
-    tensor_release(t);
-    return ok;
+    if (rows->whole.kind == V_ARRAY)
+        value_replace(&rows->whole, FAILURE);
+    return tensor_drain(c, t, spell_rows, &numbers);
 }
 
 static bool add_value(Ctx *c, Rows *rows, Value v);
@@ -81,7 +82,11 @@ static bool drain_rows(Ctx *c, Output *self, const char *bytes, size_t size) {
 
 bool rows_save(Ctx *c, const char *path, Value v) {
     Rows *rows = standard_output_flush(c) ? mem_alloc(c, sizeof *rows) : NULL;
-    if (!rows) return false;
+    if (!rows) {
+        value_release(v);
+        return false;
+    }
+    rows->whole = v;
     Target target;
     rows->out.drain = drain_rows;
     rows->out.target = &target;
@@ -92,6 +97,7 @@ bool rows_save(Ctx *c, const char *path, Value v) {
               map_guard_check(c) && output_flush(c, &rows->out) &&
               (target_commit(c, &target) || blame_output(c, path));
     target_close(&target);
+    value_release(rows->whole);
     text_free(&rows->line);
     text_free(&rows->label);
     mem_free(rows);

@@ -7,7 +7,9 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/threads.h"
+#include "tensor/pager.h"
 
 enum {
     GZIP_WINDOW = MAX_WBITS + 16,
@@ -16,6 +18,7 @@ enum {
     CHUNK = 1 << 16,
     MOST_AT_ONCE = 1 << 22, /* zlib counts in 32 bits, and an interrupt must be noticed */
     CRC_PIECES = 64,
+    CRC_PIECE_BYTES = 1 << 20,
 };
 
 static size_t at_once(size_t size) { return size < MOST_AT_ONCE ? size : MOST_AT_ONCE; }
@@ -49,15 +52,30 @@ static void sum_piece(void *state, int64_t index, int worker) {
                  index + 1 < job->count ? share : (size_t)(job->bytes.end - start));
 }
 
-bool checksum_verify(Ctx *c, Bytes bytes, Checksum stated) {
-    CrcJob job = {.bytes = bytes, .count = bytes_size(bytes) > MOST_AT_ONCE ? CRC_PIECES : 1};
-    if (!parallel_for(c, job.count, workers_for((double)bytes_size(bytes)), sum_piece, &job))
-        return false;
-    Checksum found = {bytes_size(bytes), job.pieces[0].crc};
-    for (int64_t i = 1; i < job.count; i++)
-        found.crc =
-            (uint32_t)crc32_combine(found.crc, job.pieces[i].crc, (z_off_t)job.pieces[i].size);
-    return checksums_agree(c, found, stated);
+static bool add_in_parallel(Ctx *c, Checksum *sum, Bytes bytes) {
+    size_t size = bytes_size(bytes);
+    CrcJob job = {.bytes = bytes, .count = (int64_t)(size / CRC_PIECE_BYTES) + 1};
+    if (!parallel_for(c, job.count, workers_for((double)size), sum_piece, &job)) return false;
+    for (int64_t i = 0; i < job.count; i++)
+        sum->crc = (uint32_t)crc32_combine(sum->crc, job.pieces[i].crc, (z_off_t)job.pieces[i].size);
+    sum->size += size;
+    return true;
+}
+
+bool checksum_verify(Ctx *c, const Buffer *bytes, Checksum stated) {
+    Checksum found = {0};
+    Progress progress = progress_begin("checking", (double)bytes->size);
+    size_t most = mem_piece((size_t)(CRC_PIECES - 1) * CRC_PIECE_BYTES);
+    bool ok = true;
+    while (ok && found.size < bytes->size) {
+        size_t left = bytes->size - found.size, size = left < most ? left : most;
+        const char *at = bytes->data + found.size;
+        ok = add_in_parallel(c, &found, bytes_at(at, size));
+        pager_note(bytes, at, size);
+        progress_update(&progress, (double)found.size);
+    }
+    progress_end(&progress);
+    return ok && checksums_agree(c, found, stated);
 }
 
 /* zlib's memory is ours. Its `opaque` is the context of the call in progress. */

@@ -13,7 +13,7 @@ typedef struct {
 void checksum_add(Checksum *sum, const void *bytes, size_t size);
 
 /* Refuses stored bytes that do not match. */
-bool checksum_verify(Ctx *c, Bytes bytes, Checksum stated);
+bool checksum_verify(Ctx *c, const Buffer *bytes, Checksum stated);
 
 /* Makes `in` give the inflated form of what it would have given: gzip, or else the zip member that
  * `stated` describes. A member is stopped as soon as it outgrows its stated size. */

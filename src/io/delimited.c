@@ -59,6 +59,7 @@ static bool has_only_cells(const Item *list) {
     return true;
 }
 
+/* Takes `t`. */
 static bool stream_array(Ctx *c, Sheet *sheet, Tensor *t) {
     NumberRows rows = {.out = sheet->writing->output,
                        .dtype = written_dtype(t),
@@ -70,9 +71,9 @@ static bool stream_array(Ctx *c, Sheet *sheet, Tensor *t) {
     return ok;
 }
 
-static bool write_cell(Ctx *c, Sheet *sheet, const Item *item) {
+static bool write_cell(Ctx *c, Sheet *sheet, Item *item) {
     return item->kind == ITEM_STRING ? write_text(c, sheet, &item->string, false)
-                                     : stream_array(c, sheet, item->array);
+                                     : stream_array(c, sheet, item_take_array(item));
 }
 
 /* Records */
@@ -197,14 +198,14 @@ static bool write_record(Ctx *c, Sheet *sheet, const Item *record) {
     for (const Item *field = members; ok && field < end; field++)
         ok = write_text(c, sheet, &field->name, true) &&
              (field->kind != ITEM_ARRAY ||
-              sheet->writing->stream(c, field->array, spool_write, &spool));
+              sheet->writing->stream(c, tensor_retain(field->array), spool_write, &spool));
     const Buffer *spooled = ok ? spool_contents(c, &spool) : NULL;
     ok = spooled && write_fields(c, sheet, &fields, spooled);
     spool_close(&spool);
     return ok;
 }
 
-static bool write_rows(Ctx *c, Sheet *sheet, const Item *item) {
+static bool write_rows(Ctx *c, Sheet *sheet, Item *item) {
     if (item->kind == ITEM_NONE) return refuse(c, ERR_TYPE, "a table cannot hold none");
     if (item->kind == ITEM_RECORD) return write_record(c, sheet, item);
     if (item->kind == ITEM_LIST) {
@@ -225,15 +226,15 @@ static bool write_rows(Ctx *c, Sheet *sheet, const Item *item) {
     return write_cell(c, sheet, item);
 }
 
-static bool csv_write(Ctx *c, const Writing *writing, const Item *item) {
+static bool csv_write(Ctx *c, const Writing *writing, Item *item) {
     return write_rows(c, &(Sheet){.writing = writing, .delimiter = ','}, item);
 }
 
-static bool tsv_write(Ctx *c, const Writing *writing, const Item *item) {
+static bool tsv_write(Ctx *c, const Writing *writing, Item *item) {
     return write_rows(c, &(Sheet){.writing = writing, .delimiter = '\t'}, item);
 }
 
-static bool txt_write(Ctx *c, const Writing *writing, const Item *item) {
+static bool txt_write(Ctx *c, const Writing *writing, Item *item) {
     return write_rows(c, &(Sheet){.writing = writing, .delimiter = ' '}, item);
 }
 

@@ -1,13 +1,14 @@
 #include "io/format.h"
 
 #include "base/memory.h"
+#include "io/arrival.h"
 #include "io/deflate.h"
 #include "io/foreign.h"
 #include "io/utf16.h"
 #include "tensor/map_guard.h"
 
 /* A binary format is known by fewer bytes than any file of it has, so a pipe is not waited for. */
-enum { BINARY_HEAD = 16, TEXT_HEAD = 4096 };
+enum { BINARY_HEAD = 16, TEXT_HEAD = 4096, TRIAL_BYTES = 1 << 18 };
 
 static const Format *const formats[] = {
     &npy_format, &npz_format, &safetensors_format, &json_format,
@@ -89,6 +90,33 @@ const Format *format_open(Ctx *c, Reading *reading, const char *path) {
     return fail(c, ERR_VALUE, "%s= is for delimited text, and this is %s", unused, format->name);
 }
 
+Feed *reading_defer_pipe(Ctx *c, Reading *reading, size_t size, bool (*check_end)(Ctx *, Input *)) {
+    /* So much must arrive first, which catches most headers that lie. */
+    size_t trial = mem_piece(TRIAL_BYTES);
+    Bytes head;
+    if (size <= trial || !input_peek(c, &reading->input, trial, &head) || !reading->input.source)
+        return NULL;
+    Arrival arrival = {.input = reading->input, .check_end = check_end};
+    reading->input = (Input){0};
+    reading->deferred = arrival_new(c, &arrival, sizeof arrival, size, reading->label);
+    if (reading->deferred) reading->deferred->refs++;
+    return reading->deferred;
+}
+
+bool reading_resume(Ctx *c, Reading *reading) {
+    Feed *feed = reading->deferred;
+    reading->deferred = NULL;
+    bool ok = !feed || arrival_finish(c, feed, &reading->input);
+    feed_release(feed);
+    return ok;
+}
+
+void reading_close(Reading *reading) {
+    feed_release(reading->deferred);
+    input_close(&reading->input);
+    text_free(&reading->note);
+}
+
 /* `seen` has a bit for each dtype that the note has named. */
 static bool widen(Ctx *c, const Format *format, Item *item, Text *note, uint32_t *seen) {
     for (size_t i = 0; item_has_members(item) && i < item->count; i++)
@@ -110,22 +138,30 @@ bool format_widen(Ctx *c, const Format *format, Item *item, Text *note) {
             (!seen || text_printf(c, note, ", widened exactly for .%s", format->name)));
 }
 
-static bool write_gzipped(Ctx *c, const Format *format, Writing writing, const Item *item) {
-    writing.output = deflater_open(c, writing.output, true);
-    return writing.output && deflater_close(c, writing.output, format->write(c, &writing, item));
+bool saving_open(Ctx *c, Saving *saving, const Format *format, const char *path) {
+    saving->format = format;
+    if (!target_open(c, &saving->target, path)) return false;
+    Output *plain = saving->plain = output_to_target(c, &saving->target);
+    saving->writing.output = plain && path_is_gzip(path) ? deflater_open(c, plain, true) : plain;
+    return saving->writing.output != NULL;
 }
 
-bool format_save(Ctx *c, const Format *format, Writing writing, const char *path,
-                 const Item *item) {
-    Target target;
-    writing.output = target_open(c, &target, path) ? output_to_target(c, &target) : NULL;
-    bool ok = writing.output &&
-              (path_is_gzip(path) ? write_gzipped(c, format, writing, item)
-                                  : format->write(c, &writing, item)) &&
-              map_guard_check(c) && output_flush(c, writing.output) && target_commit(c, &target);
-    mem_free(writing.output);
-    target_close(&target);
-    return ok;
+static bool close_compressor(Ctx *c, Saving *saving, bool ok) {
+    Output *top = saving->writing.output;
+    saving->writing.output = NULL;
+    return top && top != saving->plain ? deflater_close(c, top, ok) : ok;
+}
+
+bool saving_commit(Ctx *c, Saving *saving) {
+    return close_compressor(c, saving, true) && map_guard_check(c) && output_flush(c, saving->plain) &&
+           target_commit(c, &saving->target);
+}
+
+void saving_close(Ctx *c, Saving *saving) {
+    if (!saving->format) return;
+    close_compressor(c, saving, false);
+    mem_free(saving->plain);
+    target_close(&saving->target);
 }
 
 typedef struct {
@@ -143,11 +179,10 @@ static bool pass_on(Ctx *c, void *state, const void *bytes, size_t size) {
            output_char(c, elements->output, ((const char *)bytes)[size - 1]);
 }
 
-bool write_elements(Ctx *c, const Writing *writing, Tensor *t) {
-    Tensor *bytes = dtype_is_packed(t->dtype) ? tensor_pack(c, t) : tensor_retain(t);
-    Elements elements = {writing->output, tensor_byte_count(t)};
-    bool ok = bytes && output_reserve(c, writing->output, elements.left) &&
-              writing->stream(c, bytes, pass_on, &elements);
-    tensor_release(bytes);
-    return ok;
+bool write_elements(Ctx *c, const Writing *writing, Item *array) {
+    Elements elements = {writing->output, tensor_byte_count(array->array)};
+    if (!output_reserve(c, writing->output, elements.left)) return false;
+    Tensor *t = item_take_array(array);
+    if (dtype_is_packed(t->dtype)) tensor_replace(&t, tensor_pack(c, t));
+    return writing->stream(c, t, pass_on, &elements);
 }

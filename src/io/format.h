@@ -20,13 +20,19 @@ typedef struct ReadOptions {
     Header header;
 } ReadOptions;
 
-typedef struct {
+typedef struct Reading {
     Input input;
     ReadOptions options;
     Text note; /* what the user should know of how the file was understood */
+    const char *label;
+    /* Unless NULL, may turn the next `size` bytes into a feed, which takes over the input: see
+     * arrival.h. Otherwise it gives NULL, with no error. */
+    Feed *(*defer)(Ctx *c, struct Reading *self, size_t size, bool (*check_end)(Ctx *, Input *));
+    Feed *deferred; /* by reading_defer_pipe, until reading_resume */
 } Reading;
 
-/* The engine's tensor_stream. Writers get elements through it and never hold an array whole. */
+/* The engine's tensor_drain, which takes `t`. Writers get elements through it and never hold an
+ * array whole. They take each array from its item, so that it is freed once it is written. */
 typedef bool ElementSink(Ctx *c, void *state, const void *bytes, size_t size);
 typedef bool ElementStream(Ctx *c, Tensor *t, ElementSink *sink, void *state);
 
@@ -45,7 +51,7 @@ typedef struct {
     /* `head` is the start of the file: 16 bytes of it, or 4096 for text. May be NULL. */
     bool (*recognise)(Bytes head);
     bool (*read)(Ctx *c, Reading *reading, Item *item);
-    bool (*write)(Ctx *c, const Writing *writing, const Item *item);
+    bool (*write)(Ctx *c, const Writing *writing, Item *item);
     /* The dtype that `write` wants an array in: its own, or one that holds all its values. May be
      * NULL, if any will do. */
     DType (*saved_as)(const Tensor *t);
@@ -60,16 +66,37 @@ const Format *format_of_suffix(const char *path);
 
 bool path_is_gzip(const char *path);
 
-/* Opens a file and finds its format. Close `reading->input` afterwards, even if this fails. */
+/* Opens a file and finds its format. Close the reading afterwards, even if this fails. */
 const Format *format_open(Ctx *c, Reading *reading, const char *path);
 
 /* Widens the arrays in `item` whose dtype the format cannot name, and says so in `note`. */
 bool format_widen(Ctx *c, const Format *format, Item *item, Text *note);
 
-/* Replaces a file with `item`. `writing->output` is set here. */
-bool format_save(Ctx *c, const Format *format, Writing writing, const char *path, const Item *item);
+/* A `defer` for a pipe whose arrays are dealt with one by one. Before the input is used again, call
+ * reading_resume, which reads past the array. */
+Feed *reading_defer_pipe(Ctx *c, Reading *reading, size_t size, bool (*check_end)(Ctx *, Input *));
+bool reading_resume(Ctx *c, Reading *reading);
 
-/* Writes the elements of `t` end to end. */
-bool write_elements(Ctx *c, const Writing *writing, Tensor *t);
+void reading_close(Reading *reading);
+
+/* Replaces a file with the items that are added: one, unless the format repeats. Start from
+ * {.writing = {.stream, .compress}}, and close it in any case. */
+typedef struct {
+    Writing writing;
+    const Format *format;
+    Target target;
+    Output *plain; /* under the compressor, if there is one */
+} Saving;
+
+bool saving_open(Ctx *c, Saving *saving, const Format *format, const char *path);
+bool saving_commit(Ctx *c, Saving *saving);
+void saving_close(Ctx *c, Saving *saving);
+
+static inline bool saving_add(Ctx *c, const Saving *saving, Item *item) {
+    return saving->format->write(c, &saving->writing, item);
+}
+
+/* Writes the elements of an array end to end, and takes it. */
+bool write_elements(Ctx *c, const Writing *writing, Item *array);
 
 static inline uint64_t tensor_byte_count(const Tensor *t) { return dtype_bytes(t->dtype, t->size); }

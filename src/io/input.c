@@ -9,10 +9,13 @@
 #include "base/descriptor.h"
 #include "base/memory.h"
 #include "tensor/map_guard.h"
+#include "base/progress.h"
+#include "tensor/pager.h"
+#include "tensor/spool.h"
 
 enum {
     SMALL_FILE = 1 << 16, /* reading one costs less than mapping it */
-    TRIAL_READ = 1 << 20, /* how much must arrive before a stated size gets its memory */
+    PIECE = 1 << 20,
 };
 
 typedef struct {
@@ -104,7 +107,23 @@ bool input_peek(Ctx *c, Input *in, size_t size, Bytes *next) {
     return true;
 }
 
-void input_skip(Input *in, size_t size) { in->at += size; }
+void input_skip(Input *in, size_t size) {
+    if (size) pager_note(in->held, in->held->data + in->at, size);
+    in->at += size;
+    in->skipped += size;
+}
+
+bool input_read(Ctx *c, Input *in, char *into, size_t room, size_t *got) {
+    *got = held_size(in) < room ? held_size(in) : room;
+    if (*got) {
+        memcpy(into, in->held->data + in->at, *got);
+        input_skip(in, *got);
+    } else if (in->source) {
+        if (!in->source->read(c, in->source, into, room, got)) return false;
+        if (!*got) close_source(in);
+    }
+    return true;
+}
 
 bool input_ready(const Input *in) {
     return held_size(in) || !in->source || (in->source->ready && in->source->ready(in->source));
@@ -132,17 +151,36 @@ static Buffer *take_held(Ctx *c, Input *in, size_t size) {
     return taken;
 }
 
+/* Up to `size` bytes. No room is set aside on the word of a header: it grows as they come. */
+static Buffer *take_long(Ctx *c, Input *in, size_t size) {
+    Spool spool = {0};
+    Progress progress = progress_begin("reading", size == SIZE_MAX ? 0 : (double)size);
+    bool ok = true;
+    for (size_t got = 1, piece = mem_piece(PIECE); ok && got && spool.size < size;) {
+        size_t room = size - spool.size < piece ? size - spool.size : piece;
+        char *into = spool_room(c, &spool, room);
+        ok = into && input_read(c, in, into, room, &got) && spool_advance(c, &spool, got);
+        progress_update(&progress, (double)spool.size);
+    }
+    progress_end(&progress);
+    Buffer *taken = ok ? spool_contents(c, &spool) : NULL;
+    if (taken) buffer_retain(taken);
+    spool_close(&spool);
+    return taken;
+}
+
+static Buffer *take_up_to(Ctx *c, Input *in, size_t size) {
+    if (!hold(c, in, size < SMALL_FILE ? size : SMALL_FILE)) return NULL;
+    if (held_size(in) < size && in->source) return take_long(c, in, size);
+    return take_held(c, in, held_size(in) < size ? held_size(in) : size);
+}
+
 Buffer *input_take(Ctx *c, Input *in, size_t size, const char *what) {
-    if (size > TRIAL_READ && !hold(c, in, TRIAL_READ)) return NULL;
-    if (!hold(c, in, size)) return NULL;
-    if (held_size(in) >= size) return take_held(c, in, size);
-    refuse_cut_short(c, what, size, held_size(in));
+    Buffer *taken = take_up_to(c, in, size);
+    if (!taken || taken->size == size) return taken;
+    refuse_cut_short(c, what, size, taken->size);
+    buffer_release(taken);
     return NULL;
 }
 
-Buffer *input_take_rest(Ctx *c, Input *in) {
-    do {
-        if (!hold(c, in, held_size(in) + held_size(in) / 2 + SMALL_FILE / 2)) return NULL;
-    } while (in->source);
-    return take_held(c, in, held_size(in));
-}
+Buffer *input_take_rest(Ctx *c, Input *in) { return take_up_to(c, in, SIZE_MAX); }

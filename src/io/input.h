@@ -17,6 +17,7 @@ typedef struct Source {
 typedef struct {
     Buffer *held; /* unless NULL, its bytes from `at` on come next */
     size_t at;
+    uint64_t skipped; /* in all, by input_skip */
     Source *source; /* NULL once it has ended. Until then `held` has no other owner */
 } Input;
 
@@ -29,10 +30,14 @@ void input_close(Input *in);
 bool input_peek(Ctx *c, Input *in, size_t size, Bytes *next);
 void input_skip(Input *in, size_t size); /* bytes that have been peeked at */
 
+/* Copies out at least one byte, unless it is at the end. */
+bool input_read(Ctx *c, Input *in, char *into, size_t room, size_t *got);
+
 /* Whether something, if only the end, can be peeked at without waiting. */
 bool input_ready(const Input *in);
 
-/* The next `size` bytes. If there are fewer, the error says that `what` is cut short. */
+/* The next `size` bytes, in a temporary file if they outgrow the budget. If there are fewer, the
+ * error says that `what` is cut short. */
 Buffer *input_take(Ctx *c, Input *in, size_t size, const char *what);
 Buffer *input_take_rest(Ctx *c, Input *in);
 

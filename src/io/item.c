@@ -11,6 +11,11 @@ bool item_set_array(Item *item, Tensor *t) {
     return true;
 }
 
+Tensor *item_take_array(Item *item) {
+    item->kind = ITEM_NONE;
+    return item->array;
+}
+
 bool item_set_string(Ctx *c, Item *item, Bytes string) {
     item->kind = ITEM_STRING;
     return text_add_as_utf8(c, &item->string, string);
@@ -21,8 +26,8 @@ typedef struct {
     Error error;
 } DeferredError;
 
-static bool raise_error(Ctx *c, const Pending *self, Item *item) {
-    (void)item;
+static bool raise_error(Ctx *c, const Pending *self, const char *label, Item *item) {
+    (void)label, (void)item;
     const Error *error = &((const DeferredError *)self)->error;
     refuse(c, error->kind, "%s", error->message);
     error_hint(c, "%s", error->hint);
@@ -78,17 +83,17 @@ bool item_check_names(Ctx *c, const Item *record, const char *noun) {
     return ok;
 }
 
-static bool flatten(Ctx *c, const Item *item, Text *path, bool top, Item *flat) {
+static bool flatten(Ctx *c, Item *item, Text *path, bool top, Item *flat) {
     if (!item_has_members(item)) {
         Item *copy = item_add_named(c, flat, top ? LITERAL("arr_0") : text_bytes(path));
         if (!copy) return false;
-        if (item->kind == ITEM_ARRAY) return item_set_array(copy, tensor_retain(item->array));
+        if (item->kind == ITEM_ARRAY) return item_set_array(copy, item_take_array(item));
         return refuse(c, ERR_TYPE, "%s is %s, and this format holds only arrays",
                       top ? "the value" : excerpt(text_bytes(path)).text, item_noun(item));
     }
     size_t length = path->length;
     for (size_t i = 0; i < item->count; i++) {
-        const Item *member = &item->members[i];
+        Item *member = &item->members[i];
         path->length = length;
         bool named =
             text_add(c, path, ".", !top) &&
@@ -99,7 +104,7 @@ static bool flatten(Ctx *c, const Item *item, Text *path, bool top, Item *flat) 
     return true;
 }
 
-bool item_flatten(Ctx *c, const Item *item, Item *flat) {
+bool item_flatten(Ctx *c, Item *item, Item *flat) {
     Text path = {0};
     flat->kind = ITEM_RECORD;
     bool ok = flatten(c, item, &path, true, flat) && item_check_names(c, flat, "members");

@@ -10,7 +10,7 @@ typedef struct Item Item;
 
 /* A member that is read when it is first used. It heads a block from mem_alloc. */
 typedef struct Pending {
-    bool (*read)(Ctx *c, const struct Pending *self, Item *item);
+    bool (*read)(Ctx *c, const struct Pending *self, const char *label, Item *item);
     Buffer *bytes; /* its part of the file, if it needs one */
 } Pending;
 
@@ -38,6 +38,9 @@ static inline bool item_has_members(const Item *item) {
 bool item_set_array(Item *item, Tensor *t);
 bool item_set_string(Ctx *c, Item *item, Bytes string);
 
+/* Makes an array a none, and gives the tensor. */
+Tensor *item_take_array(Item *item);
+
 /* Moves the pending error, unless it is a lack of memory or an interrupt, into a member of a
  * record, which raises it when it is used: one odd member must not block the rest. */
 bool item_defer_error(Ctx *c, Item *item);
@@ -52,10 +55,10 @@ void item_unwrap(Item *item);
 /* Refuses a record in which a name occurs twice. `noun` is what its members are called. */
 bool item_check_names(Ctx *c, const Item *record, const char *noun);
 
-/* Fills `flat` with a record of the arrays in `item`, which may hold nothing else. Nested names are
+/* Moves the arrays in `item`, which may hold nothing else, to the record `flat`. Nested names are
  * joined by dots, members of lists are numbered, and what has no name is called arr_0, arr_1 and so
  * on. */
-bool item_flatten(Ctx *c, const Item *item, Item *flat);
+bool item_flatten(Ctx *c, Item *item, Item *flat);
 
 const char *item_noun(const Item *item); /* "a record" */
 

@@ -231,7 +231,8 @@ static bool write_numbers(Ctx *c, void *state, const void *bytes, size_t size) {
     return write_leaves(c, nest, size / dtype_size(nest->dtype));
 }
 
-static bool write_array(Ctx *c, const Writing *writing, Tensor *t) {
+static bool write_array(Ctx *c, const Writing *writing, Item *item) {
+    const Tensor *t = item->array;
     if (dtype_kind(t->dtype) == KIND_COMPLEX) {
         refuse(c, ERR_TYPE, "JSON has no complex numbers");
         error_hint(c, "write {re: x.real, im: x.imag} instead");
@@ -241,7 +242,7 @@ static bool write_array(Ctx *c, const Writing *writing, Tensor *t) {
     for (int i = 0; i < t->rank && t->dims[i]; i++) nest.shape.dims[nest.shape.rank++] = t->dims[i];
     for (int i = 0; i < nest.shape.rank; i++)
         if (!output_char(c, nest.out, '[')) return false;
-    return t->size ? writing->stream(c, t, write_numbers, &nest)
+    return t->size ? writing->stream(c, item_take_array(item), write_numbers, &nest)
                    : write_leaves(c, &nest, (size_t)shape_size(&nest.shape));
 }
 
@@ -253,14 +254,14 @@ static bool write_string(Ctx *c, Output *out, const Text *string) {
     return ok;
 }
 
-static bool write_value(Ctx *c, const Writing *writing, const Item *item) {
+static bool write_value(Ctx *c, const Writing *writing, Item *item) {
     Output *out = writing->output;
-    if (item->kind == ITEM_ARRAY) return write_array(c, writing, item->array);
+    if (item->kind == ITEM_ARRAY) return write_array(c, writing, item);
     if (item->kind == ITEM_STRING) return write_string(c, out, &item->string);
     if (!item_has_members(item)) return output_bytes(c, out, LITERAL("null"));
     bool object = item->kind == ITEM_RECORD, ok = output_char(c, out, object ? '{' : '[');
     for (size_t i = 0; ok && i < item->count; i++) {
-        const Item *member = &item->members[i];
+        Item *member = &item->members[i];
         ok = (!i || output_bytes(c, out, LITERAL(", "))) &&
              (!object ||
               (write_string(c, out, &member->name) && output_bytes(c, out, LITERAL(": ")))) &&
@@ -269,7 +270,7 @@ static bool write_value(Ctx *c, const Writing *writing, const Item *item) {
     return ok && output_char(c, out, object ? '}' : ']');
 }
 
-static bool json_write(Ctx *c, const Writing *writing, const Item *item) {
+static bool json_write(Ctx *c, const Writing *writing, Item *item) {
     return write_value(c, writing, item) && output_char(c, writing->output, '\n');
 }
 

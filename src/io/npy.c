@@ -136,18 +136,38 @@ static bool check_sequel(Ctx *c, Input *in, bool wait) {
     return false;
 }
 
+static bool check_sent_sequel(Ctx *c, Input *in) { return check_sequel(c, in, false); }
+
+static bool read_later(Ctx *c, Reading *reading, Feed *feed, const NpyType *type,
+                       const Layout *places, Item *item) {
+    Stored stored = {.big_endian = type->big_endian, .layout = *places};
+    bool ok = find_dtype(c, reading, type, &stored.dtype) &&
+              item_set_array(item, stored_in_feed(c, feed, &stored, &reading->options));
+    feed_release(feed);
+    return ok;
+}
+
+static bool read_body(Ctx *c, Reading *reading, const NpyType *type, const Layout *places,
+                      size_t size, Item *item) {
+    /* Fields would each need their own reading of a feed. */
+    Feed *feed = reading->defer && type->kind ? reading->defer(c, reading, size, check_sent_sequel) : NULL;
+    if (feed) return read_later(c, reading, feed, type, places, item);
+    Buffer *data = failed(c) ? NULL : input_take(c, &reading->input, size, "the array");
+    bool ok = data && check_sent_sequel(c, &reading->input) &&
+              build(c, reading, data, type, places, item);
+    buffer_release(data);
+    return ok;
+}
+
 static bool npy_read(Ctx *c, Reading *reading, Item *item) {
     Input *in = &reading->input;
     NpyHeader header = {0};
     Layout places = {0};
     uint64_t size;
-    Buffer *data = NULL;
     bool ok = check_sequel(c, in, true) && read_header(c, in, &header) &&
               stored_size(c, &header.shape, header.type.size, &size) &&
               add_axes(c, &places, &header.shape, header.type.size, header.fortran_order) &&
-              (data = input_take(c, in, size, "the array")) && check_sequel(c, in, false) &&
-              build(c, reading, data, &header.type, &places, item);
-    buffer_release(data);
+              read_body(c, reading, &header.type, &places, size, item);
     npy_type_free(&header.type);
     return ok;
 }
@@ -185,7 +205,7 @@ static bool check_writable(Ctx *c, const Item *item) {
     return false;
 }
 
-static bool write_arrays(Ctx *c, const Writing *writing, const Item *item) {
+static bool write_arrays(Ctx *c, const Writing *writing, Item *item) {
     if (item->kind == ITEM_LIST) {
         for (size_t i = 0; i < item->count; i++)
             if (!write_arrays(c, writing, &item->members[i])) return false;
@@ -194,12 +214,12 @@ static bool write_arrays(Ctx *c, const Writing *writing, const Item *item) {
     Text header = {0};
     bool ok = npy_make_header(c, item->array, &header) &&
               output_bytes(c, writing->output, text_bytes(&header)) &&
-              write_elements(c, writing, item->array);
+              write_elements(c, writing, item);
     text_free(&header);
     return ok;
 }
 
-static bool npy_write(Ctx *c, const Writing *writing, const Item *item) {
+static bool npy_write(Ctx *c, const Writing *writing, Item *item) {
     return check_writable(c, item) && write_arrays(c, writing, item);
 }
 

@@ -1,6 +1,7 @@
 /* npz.c: a zip archive of .npy files. Opening one reads only its directory. */
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "io/arrival.h"
 #include "io/foreign.h"
 #include "io/npy.h"
 #include "io/zip.h"
@@ -11,16 +12,57 @@ typedef struct {
     ReadOptions options;
 } Member;
 
-static bool read_member(Ctx *c, const Pending *self, Item *item) {
-    const Member *member = (const Member *)self;
-    Reading reading = {.options = member->options};
+static bool check_nothing_follows(Ctx *c, Input *in) {
     Bytes rest;
-    bool ok = zip_open_member(c, self->bytes, &member->entry, &reading.input) &&
-              npy_format.read(c, &reading, item) && input_peek(c, &reading.input, 1, &rest) &&
-              (rest.at == rest.end ||
-               refuse(c, ERR_IO, "there are extra bytes left over after the array"));
-    input_close(&reading.input);
-    text_free(&reading.note);
+    return input_peek(c, in, 1, &rest) &&
+           (rest.at == rest.end || refuse(c, ERR_IO, "there are extra bytes left over after the array"));
+}
+
+/* The elements of a compressed member are inflated as they are used. */
+typedef struct {
+    Arrival arrival;
+    ZipEntry entry;
+} Compressed;
+
+static bool open_elements(Ctx *c, const Arrival *self, Input *in) {
+    const ZipEntry *entry = &((const Compressed *)self)->entry;
+    Bytes header;
+    if (!zip_open_member(c, self->archive, entry, in) ||
+        !input_peek(c, in, entry->contents.size - self->feed.size, &header))
+        return false;
+    input_skip(in, bytes_size(header));
+    return true;
+}
+
+typedef struct {
+    Reading reading;
+    const Member *member;
+    bool deferred;
+} MemberReading;
+
+/* A member whose sizes disagree is read now, to find out what is wrong with it. */
+static Feed *defer_member(Ctx *c, Reading *reading, size_t size, bool (*check_end)(Ctx *, Input *)) {
+    enum { WORTH_DEFERRING = 1 << 12 };
+    (void)check_end;
+    MemberReading *self = (MemberReading *)reading;
+    const Member *member = self->member;
+    self->deferred = reading->input.source && size >= WORTH_DEFERRING &&
+                     member->entry.contents.size == reading->input.skipped + size;
+    if (!self->deferred) return NULL;
+    Compressed compressed = {{.check_end = check_nothing_follows,
+                              .open = open_elements,
+                              .archive = buffer_retain(member->pending.bytes)},
+                             member->entry};
+    return arrival_new(c, &compressed.arrival, sizeof compressed, size, reading->label);
+}
+
+static bool read_member(Ctx *c, const Pending *self, const char *label, Item *item) {
+    const Member *member = (const Member *)self;
+    MemberReading m = {{.options = member->options, .label = label, .defer = defer_member}, .member = member};
+    bool ok = zip_open_member(c, self->bytes, &member->entry, &m.reading.input) &&
+              npy_format.read(c, &m.reading, item) &&
+              (m.deferred || check_nothing_follows(c, &m.reading.input));
+    reading_close(&m.reading);
     return ok;
 }
 
@@ -91,12 +133,12 @@ static bool write_member(Ctx *c, const Writing *writing, ZipWriter *zip, Item *m
               zip_begin(c, zip, text_bytes(&member->name)) &&
               zip_write(c, zip, header.bytes, header.length) &&
               (zip->compress || output_reserve(c, zip->output, tensor_byte_count(member->array))) &&
-              writing->stream(c, member->array, zip_write, zip) && zip_end(c, zip);
+              writing->stream(c, item_take_array(member), zip_write, zip) && zip_end(c, zip);
     text_free(&header);
     return ok;
 }
 
-static bool npz_write(Ctx *c, const Writing *writing, const Item *item) {
+static bool npz_write(Ctx *c, const Writing *writing, Item *item) {
     Item flat = {0};
     ZipWriter zip = {.output = writing->output, .compress = writing->compress};
     bool ok = item_flatten(c, item, &flat);

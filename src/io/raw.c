@@ -39,8 +39,8 @@ static bool raw_read(Ctx *c, Reading *reading, Item *item) {
     return ok;
 }
 
-static bool raw_write(Ctx *c, const Writing *writing, const Item *item) {
-    if (item->kind == ITEM_ARRAY) return write_elements(c, writing, item->array);
+static bool raw_write(Ctx *c, const Writing *writing, Item *item) {
+    if (item->kind == ITEM_ARRAY) return write_elements(c, writing, item);
     if (item->kind != ITEM_LIST)
         return refuse(c, ERR_TYPE, "raw binary holds arrays, not %s", item_noun(item));
     for (size_t i = 0; i < item->count; i++)

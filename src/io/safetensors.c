@@ -32,19 +32,19 @@ static const struct {
 
 typedef struct {
     uint64_t begin, end;
-} Extent;
+} Stretch;
 
 typedef struct {
     Text dtype;
     Shape shape;
-    Extent extent;
+    Stretch extent;
 } Description;
 
 typedef struct {
     Json json;
     Reading *reading;
     Buffer *data;
-    Extent *extents;
+    Stretch *extents;
     size_t count, capacity;
 } Parser;
 
@@ -90,7 +90,7 @@ static bool read_description(Json *json, Description *d) {
     if (!d->dtype.length || d->shape.rank < 0 || offsets.rank != 2 ||
         offsets.dims[0] > offsets.dims[1])
         return refuse(json->c, ERR_IO, "it lacks a dtype, a shape or a range of data_offsets");
-    d->extent = (Extent){(uint64_t)offsets.dims[0], (uint64_t)offsets.dims[1]};
+    d->extent = (Stretch){(uint64_t)offsets.dims[0], (uint64_t)offsets.dims[1]};
     return true;
 }
 
@@ -146,7 +146,7 @@ static bool read_tensor(Ctx *c, Parser *p, Item *item) {
 }
 
 static int compare_extents(const void *left, const void *right) {
-    const Extent *a = left, *b = right;
+    const Stretch *a = left, *b = right;
     if (a->begin != b->begin) return a->begin < b->begin ? -1 : 1;
     return (a->end > b->end) - (a->end < b->end);
 }
@@ -246,15 +246,15 @@ static bool make_header(Ctx *c, const Item *flat, Text *header) {
     return true;
 }
 
-static bool safetensors_write(Ctx *c, const Writing *writing, const Item *item) {
+static bool safetensors_write(Ctx *c, const Writing *writing, Item *item) {
     Item flat = {0};
     Text header = {0};
     bool ok = item_flatten(c, item, &flat) && make_header(c, &flat, &header) &&
               output_bytes(c, writing->output, text_bytes(&header));
     for (size_t size = WIDEST; size; size /= 2)
         for (size_t i = 0; ok && i < flat.count; i++)
-            if (dtype_size(flat.members[i].array->dtype) == size)
-                ok = write_elements(c, writing, flat.members[i].array);
+            if (flat.members[i].kind == ITEM_ARRAY && dtype_size(flat.members[i].array->dtype) == size)
+                ok = write_elements(c, writing, &flat.members[i]);
     text_free(&header);
     item_free(&flat);
     return ok;

@@ -20,8 +20,25 @@ bool stored_dense_size(Ctx *c, const Shape *shape, DType dtype, uint64_t *size) 
     return true;
 }
 
+/* One or the other. */
+typedef struct {
+    Buffer *buffer;
+    Feed *feed;
+} Place;
+
+static Tensor *leaf(Ctx *c, Place place, size_t offset, DType unit, const Shape *shape) {
+    if (place.feed) return tensor_from_feed(c, unit, shape, place.feed);
+    /* A whole buffer stays writable, so what came down a pipe can be updated in place. */
+    size_t size = (size_t)shape_size(shape) * dtype_size(unit);
+    Buffer *part = size == place.buffer->size ? buffer_retain(place.buffer)
+                                              : buffer_slice(c, place.buffer, offset, size);
+    Tensor *t = tensor_from_buffer(c, unit, shape, part);
+    buffer_release(part);
+    return t;
+}
+
 /* The bytes that `layout` picks, `size` at each place, as elements of type `unit`. */
-static Tensor *view_units(Ctx *c, Buffer *bytes, Layout layout, size_t size, DType unit) {
+static Tensor *view_units(Ctx *c, Place bytes, Layout layout, size_t size, DType unit) {
     int64_t step = (int64_t)dtype_size(unit), span = (int64_t)size;
     for (int i = 0; i < layout.shape.rank; i++) {
         span += (layout.shape.dims[i] - 1) * layout.strides[i];
@@ -33,21 +50,15 @@ static Tensor *view_units(Ctx *c, Buffer *bytes, Layout layout, size_t size, DTy
         layout.strides[layout.shape.rank] = 1;
         layout.shape.dims[layout.shape.rank++] = (int64_t)size / step;
     }
-    /* A whole buffer stays writable, so what came down a pipe can be updated in place. */
-    Buffer *part = (size_t)span == bytes->size
-                       ? buffer_retain(bytes)
-                       : buffer_slice(c, bytes, (size_t)layout.offset, (size_t)span);
-    if (!part) return NULL;
+    size_t offset = (size_t)layout.offset;
     layout.offset = 0;
     bool dense = layout_is_dense(&layout);
-    Tensor *t =
-        tensor_from_buffer(c, unit, dense ? &layout.shape : &(Shape){1, {span / step}}, part);
-    buffer_release(part);
+    Tensor *t = leaf(c, bytes, offset, unit, dense ? &layout.shape : &(Shape){1, {span / step}});
     if (!dense) tensor_replace(&t, tensor_view(c, t, &layout));
     return t;
 }
 
-static Tensor *decode(Ctx *c, Buffer *bytes, const Stored *stored, DType dtype) {
+static Tensor *decode(Ctx *c, Place bytes, const Stored *stored, DType dtype) {
     const Layout *layout = &stored->layout;
     if (!shape_size(&layout->shape)) return tensor_full(c, dtype, &layout->shape, (Scalar){0});
 
@@ -74,7 +85,7 @@ static Tensor *as_asked(Ctx *c, Tensor *t, const ReadOptions *options) {
     return t;
 }
 
-Tensor *stored_array(Ctx *c, Buffer *bytes, const Stored *stored, const ReadOptions *options) {
+static Tensor *array_at(Ctx *c, Place bytes, const Stored *stored, const ReadOptions *options) {
     DType dtype = stored->dtype;
     bool has_spare_bits = dtype == DT_BOOL || dtype_is_packed(dtype); /* they may be set */
     Tensor *t = decode(c, bytes, stored, has_spare_bits ? DT_U8 : dtype);
@@ -83,6 +94,14 @@ Tensor *stored_array(Ctx *c, Buffer *bytes, const Stored *stored, const ReadOpti
         tensor_replace(&t, tensor_bitcast(c, t, dtype));
     }
     return as_asked(c, t, options);
+}
+
+Tensor *stored_array(Ctx *c, Buffer *bytes, const Stored *stored, const ReadOptions *options) {
+    return array_at(c, (Place){.buffer = bytes}, stored, options);
+}
+
+Tensor *stored_in_feed(Ctx *c, Feed *feed, const Stored *stored, const ReadOptions *options) {
+    return array_at(c, (Place){.feed = feed}, stored, options);
 }
 
 Tensor *stored_dense(Ctx *c, Buffer *bytes, size_t offset, DType dtype, const Shape *shape,

@@ -15,6 +15,9 @@ typedef struct {
  */
 Tensor *stored_array(Ctx *c, Buffer *bytes, const Stored *stored, const ReadOptions *options);
 
+/* The same for an array that is all of `feed`, in either order. */
+Tensor *stored_in_feed(Ctx *c, Feed *feed, const Stored *stored, const ReadOptions *options);
+
 /* The same for elements that lie end to end from byte `offset` on: little-endian, row-major, and
  * packed if their type is. */
 Tensor *stored_dense(Ctx *c, Buffer *bytes, size_t offset, DType dtype, const Shape *shape,

@@ -118,7 +118,7 @@ bool zip_open_member(Ctx *c, Buffer *archive, const ZipEntry *entry, Input *in) 
     in->held = buffer_slice(c, archive, start, entry->packed_size);
     return in->held && (entry->method == DEFLATED
                             ? input_inflate(c, in, entry->contents)
-                            : checksum_verify(c, buffer_bytes(in->held), entry->contents));
+                            : checksum_verify(c, in->held, entry->contents));
 }
 
 /* Writing. Sizes always go in zip64 fields, since a deflated one is not known beforehand. */

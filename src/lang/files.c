@@ -42,6 +42,7 @@ static Reader *open_with(Ctx *c, const Session *session, const char *path, ReadO
     if (!reader) return NULL;
     *reader = (Reader){.session = session, .reading.options = options};
     if (text_add_path(c, &reader->label, path, "standard input") &&
+        (reader->reading.label = reader->label.bytes) &&
         ((reader->format = format_open(c, &reader->reading, path)) || blame_reader(c, reader)))
         return reader;
     file_close(reader);
@@ -49,7 +50,14 @@ static Reader *open_with(Ctx *c, const Session *session, const char *path, ReadO
 }
 
 Reader *file_open(Ctx *c, const Session *session, const char *path) {
-    return open_with(c, session, path, (ReadOptions){0});
+    Reader *reader = open_with(c, session, path, (ReadOptions){0});
+    if (reader) reader->reading.defer = reading_defer_pipe;
+    return reader;
+}
+
+bool file_check_unused(Ctx *c, Reader *reader) {
+    const Feed *feed = reader->reading.deferred;
+    return (feed && feed->refs > 1) || reading_resume(c, &reader->reading);
 }
 
 bool file_next(Ctx *c, Reader *reader, Value *v) {
@@ -58,7 +66,7 @@ bool file_next(Ctx *c, Reader *reader, Value *v) {
     if (reader->count) {
         Bytes next;
         if (!reader->format->repeats) return true;
-        if (!map_guard_admit(c, reading->input.held)) return false;
+        if (!reading_resume(c, reading) || !map_guard_admit(c, reading->input.held)) return false;
         if (!input_peek(c, &reading->input, 1, &next)) return blame_reader(c, reader);
         if (next.at == next.end) return true;
     }
@@ -76,8 +84,7 @@ bool file_next(Ctx *c, Reader *reader, Value *v) {
 
 void file_close(Reader *reader) {
     if (!reader) return;
-    input_close(&reader->reading.input);
-    text_free(&reader->reading.note);
+    reading_close(&reader->reading);
     text_free(&reader->label);
     mem_free(reader);
 }
@@ -133,28 +140,67 @@ static bool holds_record(const Item *item) {
     return item->kind == ITEM_RECORD;
 }
 
-static bool save_with(Ctx *c, const Session *session, const char *path, const Format *format,
-                      bool compress, Value v) {
-    if (!format && !file_check_target(c, path)) return false;
-    Item item = {0};
-    bool ok = value_to_item(c, v, &item);
-    if (!format) format = format_of_suffix(path);
-    if (!format) format = compress || holds_record(&item) ? &npz_format : &npy_format;
-    if (ok && compress && format != &npz_format && !path_is_gzip(path))
-        ok = refuse(c, ERR_VALUE, "compress= is for .npz; to compress %s, end its name with .gz",
-                    format->name);
-    Writing writing = {.stream = tensor_stream, .compress = compress};
+struct Writer {
+    const Session *session;
+    const char *path;
+    const Format *format; /* NULL until the first value settles it */
+    Saving saving;
+};
+
+static Writer new_writer(const Session *session, const char *path, const Format *format, bool compress) {
+    return (Writer){session, path, format ? format : format_of_suffix(path),
+                    .saving.writing = {.stream = tensor_drain, .compress = compress}};
+}
+
+static bool write_item(Ctx *c, Writer *w, Item *item) {
+    bool compress = w->saving.writing.compress;
+    if (!w->format) w->format = compress || holds_record(item) ? &npz_format : &npy_format;
+    if (compress && w->format != &npz_format && !path_is_gzip(w->path))
+        return refuse(c, ERR_VALUE, "compress= is for .npz; to compress %s, end its name with .gz",
+                      w->format->name);
     Text note = {0};
-    ok = ok && format_widen(c, format, &item, &note) &&
-         (format_save(c, format, writing, path, &item) || blame_target(c, path));
-    if (ok && note.length) session_note(session, "%s", note.bytes);
+    bool ok = format_widen(c, w->format, item, &note) &&
+              (((w->saving.format || saving_open(c, &w->saving, w->format, w->path)) &&
+                saving_add(c, &w->saving, item)) ||
+               blame_target(c, w->path));
+    if (ok && note.length) session_note(w->session, "%s", note.bytes);
     text_free(&note);
+    return ok;
+}
+
+bool file_append(Ctx *c, Writer *writer, Value v) {
+    Item item = {0};
+    bool ok = (writer->format || file_check_target(c, writer->path)) && value_to_item(c, v, &item);
+    value_release(v);
+    ok = ok && write_item(c, writer, &item);
     item_free(&item);
     return ok;
 }
 
+bool file_commit(Ctx *c, Writer *writer) {
+    return saving_commit(c, &writer->saving) || blame_target(c, writer->path);
+}
+
+Writer *file_begin(Ctx *c, const Session *session, const char *path, const char *format) {
+    Writer contents = new_writer(session, path, format ? format_named(format) : NULL, false);
+    Writer *writer = contents.format && contents.format->repeats ? mem_alloc(c, sizeof *writer) : NULL;
+    if (writer) *writer = contents;
+    return writer;
+}
+
+void file_end(Ctx *c, Writer *writer) {
+    if (writer) saving_close(c, &writer->saving);
+    mem_free(writer);
+}
+
+static bool save_with(Ctx *c, Writer writer, Value v) {
+    bool ok = file_append(c, &writer, v) && file_commit(c, &writer);
+    saving_close(c, &writer.saving);
+    return ok;
+}
+
 bool file_save(Ctx *c, const Session *session, const char *path, const char *format, Value v) {
-    return save_with(c, session, path, format ? format_named(format) : NULL, false, v);
+    return save_with(c, new_writer(session, path, format ? format_named(format) : NULL, false), v);
 }
 
 /* Built-ins */
@@ -227,7 +273,7 @@ static Value builtin_save(Ctx *c, const Call *call) {
     bool compress = false;
     bool ok = path && value_to_flag(c, call->args[2], "compress", &compress) &&
               (!is_standard(path) || claim_standard_output(c, call->session)) &&
-              save_with(c, call->session, path, NULL, compress, call->args[1]);
+              save_with(c, new_writer(call->session, path, NULL, compress), value_retain(call->args[1]));
     return ok ? NONE : FAILURE;
 }
 

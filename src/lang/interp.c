@@ -60,6 +60,13 @@ bool interp_bind_arg(Interp *interp, const char *name, Value v) {
     return false;
 }
 
+void interp_forget(Interp *interp) {
+    for (size_t i = 0; i < interp->symbol_names.record->count; i++)
+        value_replace(&interp->symbols[i]->variable, FAILURE);
+    for (size_t i = 0; i < interp->args.record->count; i++)
+        value_replace(&interp->args.record->fields[i].value, NONE);
+}
+
 /* Programs */
 
 static Program *program_new(Interp *interp, uint32_t source, bool *incomplete) {

@@ -12,14 +12,15 @@ typedef struct {
 
 bool error_concerns_file(const Ctx *c) {
     ErrorKind kind = c->error.kind;
-    return kind != ERR_INTERRUPT && kind != ERR_CLOSED_PIPE && kind != ERR_INDEX;
+    return kind != ERR_INTERRUPT && kind != ERR_CLOSED_PIPE && kind != ERR_INDEX &&
+           kind != ERR_INPUT;
 }
 
 static Value load_member(Ctx *c, void *state) {
     const Member *member = state;
     if (!map_guard_admit(c, member->pending->bytes)) return FAILURE;
     Item item = {0};
-    bool ok = member->pending->read(c, member->pending, &item);
+    bool ok = member->pending->read(c, member->pending, member->label.bytes, &item);
     Value v = ok ? value_from_item(c, &item, member->label.bytes) : FAILURE;
     if (!ok && error_concerns_file(c)) error_prefix(c, "cannot read %s: ", member->label.bytes);
     item_free(&item);

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "plan/explain.h"
+#include "plan/large.h"
+#include "plan/paging.h"
 #include "plan/run.h"
 #include "tensor/map_guard.h"
 
@@ -27,13 +29,15 @@ void engine_stop(Ctx *c) {
     buffer_drain_pool();
 }
 
-bool prepare_kernel(Ctx *c, Tensor *root, const Layout *region) {
-    for (Tensor *needed; (needed = plan_kernel(&c->engine->plan, root, region));)
+/* Leaves a kernel for `root` in the engine's plan, with all that it reads computed. */
+static bool prepare_kernel(Ctx *c, Tensor *root, const Layout *region, Carry *carry) {
+    for (Tensor *needed; (needed = plan_kernel(&c->engine->plan, root, region, carry));)
         if (!materialise(c, needed)) return false;
     return true;
 }
 
-bool run_prepared(Ctx *c, Buffer *out, Pass *pass, void *state) {
+/* Runs that kernel, with `out` for the root. Other results that it stores become DATA. */
+static bool run_prepared(Ctx *c, Buffer *out) {
     Engine *engine = c->engine;
     Plan *plan = &engine->plan;
     Array *operands = plan->launch.operands;
@@ -56,8 +60,8 @@ bool run_prepared(Ctx *c, Buffer *out, Pass *pass, void *state) {
     if (ok) {
         if (engine->explain) explain_kernel(engine->explain, ++engine->kernels, plan, fresh);
         plan_charge(plan);
-        ok = pass ? pass(c, code, &plan->launch, state)
-                  : engine->device->launch(c, code, &plan->launch);
+        ok = engine->device->launch(c, code, &plan->launch);
+        paging_note_launch(&plan->program, &plan->launch);
     }
     while (count--) {
         if (ok) {
@@ -77,16 +81,22 @@ bool write_region(Ctx *c, Tensor *t, Buffer *out, const Layout *region) {
         memcpy(out->data + (size_t)region->offset * size, t->value.bytes, size);
         return true;
     }
-    return prepare_kernel(c, t, region) && run_prepared(c, out, NULL, NULL);
+    PassOutcome outcome = PASS_AGAIN;
+    for (bool heavy; outcome == PASS_AGAIN;) {
+        if (!is_heavy(c, t, &heavy)) return false;
+        if (!heavy) return prepare_kernel(c, t, region, NULL) && run_prepared(c, out);
+        outcome = write_in_parts(c, t, out, region);
+    }
+    return outcome == PASS_READY;
 }
 
-static bool rewrite_densely(Ctx *c, Tensor *t) {
-    if (t->size && !prepare_kernel(c, t, NULL)) return false;
+static bool rewrite_densely(Ctx *c, Tensor *t, Carry *carry) {
+    if (t->size && !prepare_kernel(c, t, NULL, carry)) return false;
     Plan *plan = &c->engine->plan;
     Buffer *reused = t->size ? plan_reusable_buffer(plan) : NULL;
     plan->launch.in_place = reused != NULL;
     Buffer *buffer = reused ? buffer_retain(reused) : c->engine->device->allocate(c, node_bytes(t));
-    if (!buffer || (t->size && !run_prepared(c, buffer, NULL, NULL))) {
+    if (!buffer || (t->size && !run_prepared(c, buffer))) {
         buffer_release(buffer);
         return false;
     }
@@ -94,11 +104,44 @@ static bool rewrite_densely(Ctx *c, Tensor *t) {
     return true;
 }
 
-static bool compute_node(Ctx *c, Tensor *t) {
-    if (!node_is_primitive(t) || t->size == 0) return rewrite_densely(c, t);
+bool carry_fold(Ctx *c, Tensor *t, Carry *carry) { return rewrite_densely(c, t, carry); }
+
+static bool compute_at_once(Ctx *c, Tensor *t) {
+    if (!node_is_primitive(t) || t->size == 0) return rewrite_densely(c, t, NULL);
     Buffer *buffer = run_primitive(c, t);
     if (buffer) node_become_data(t, buffer);
     return buffer != NULL;
+}
+
+/* A result that takes the place of its inputs may need room for a moment, or none at all. */
+static bool has_room_for(Tensor *t) {
+    if (can_keep(t)) return true;
+    double freed = node_let_go(t);
+    node_take_back(t);
+    bool in_place = t->kind == NODE_UPDATE || t->kind == NODE_SCATTER;
+    return freed >= (double)node_bytes(t) &&
+           (in_place || !mem_exceeds_share(buffer_live_bytes() + node_bytes(t), 1));
+}
+
+static bool refuse_size(Ctx *c, const Tensor *t, const char *why) {
+    refuse(c, ERR_MEMORY, "out of memory: %s %s: %s needs %s, and the budget is %s",
+           node_operation(t), why, tensor_type(t).text, size_text((double)node_bytes(t)).text,
+           size_text((double)mem_limit()).text);
+    error_hint(c, "--memory sets the budget, up to what the machine has");
+    return false;
+}
+
+static bool compute_node(Ctx *c, Tensor *t) {
+    PassOutcome outcome = PASS_AGAIN;
+    while (outcome == PASS_AGAIN && t->kind != NODE_DATA) {
+        bool heavy, has_room = has_room_for(t);
+        if (!is_heavy(c, t, &heavy)) return false;
+        if (t->kind == NODE_FEED || (has_room && !heavy)) return compute_at_once(c, t);
+        outcome = compute_in_parts(c, t, has_room);
+    }
+    if (outcome != PASS_IMPOSSIBLE) return outcome != PASS_FAILED;
+    bool might_fit = has_room_for(t) || !mem_exceeds_share(buffer_live_bytes() + node_bytes(t), 1);
+    return might_fit ? compute_at_once(c, t) : refuse_size(c, t, "cannot stream");
 }
 
 bool materialise(Ctx *c, Tensor *t) {
@@ -116,20 +159,39 @@ bool tensor_compute(Ctx *c, Tensor *t) {
     if (!t) return false;
     if (t->kind == NODE_CONSTANT && t->rank == 0) return true;
     if (t->kind != NODE_VIEW) return materialise(c, t);
-    /* Of an elementwise base, only what the view shows is worth computing. */
+    /* Of a base that is elementwise or large, only what the view shows is worth computing. */
     Tensor *base = t->inputs[0];
-    bool whole = t->size >= base->size || base->kind == NODE_DATA || base->kind == NODE_REDUCE ||
-                 node_is_primitive(base);
-    return materialise(c, whole ? base : t);
+    if (t->size >= base->size || base->kind == NODE_DATA) return materialise(c, base);
+    bool partly = (base->kind != NODE_REDUCE && !node_is_primitive(base)) || !can_keep(base);
+    return (partly || is_heavy(c, base, &partly)) && materialise(c, partly ? t : base);
+}
+
+static Array array_of(Tensor *t) {
+    Shape shape = tensor_shape(t);
+    return (Array){node_base(t)->buffer, t->dtype,
+                   t->kind == NODE_VIEW ? node_region(t) : layout_dense(&shape)};
 }
 
 bool as_array(Ctx *c, Tensor *t, Array *array) {
     if (!(t->kind == NODE_VIEW ? tensor_compute(c, t) : materialise(c, t))) return false;
-    Shape shape = tensor_shape(t);
-    array->buffer = node_base(t)->buffer;
-    array->dtype = t->dtype;
-    array->layout = t->kind == NODE_VIEW ? node_region(t) : layout_dense(&shape);
+    *array = array_of(t);
     return map_guard_admit(c, array->buffer);
+}
+
+/* Computing one input can move another, so all are computed before any is located. */
+bool as_arrays(Ctx *c, Tensor *const *inputs, int count, Array *arrays) {
+    for (int pass = 0; pass < 2; pass++)
+        for (int i = 0; i < count; i++)
+            if (!as_array(c, inputs[i], &arrays[i])) return false;
+    return true;
+}
+
+void note_read(Tensor *const *inputs, int count) {
+    for (int i = 0; i < count; i++) {
+        if (node_base(inputs[i])->kind != NODE_DATA) continue;
+        Array array = array_of(inputs[i]);
+        paging_note(&array);
+    }
 }
 
 bool make_dense(Ctx *c, Tensor *t) {
@@ -138,17 +200,36 @@ bool make_dense(Ctx *c, Tensor *t) {
         return materialise(c, t);
     if (!as_array(c, t, &array)) return false;
     bool aligned = (uintptr_t)array_start(&array) % dtype_size(dtype_real(t->dtype)) == 0;
-    return (aligned && layout_is_dense(&array.layout)) || rewrite_densely(c, t);
+    if (aligned && layout_is_dense(&array.layout)) return true;
+    return t->kind == NODE_VIEW ? materialise(c, t) : rewrite_densely(c, t, NULL);
 }
 
 const void *tensor_elements(Ctx *c, Tensor *t) {
     Array array;
-    return t && make_dense(c, t) && as_array(c, t, &array) ? array_start(&array) : NULL;
+    if (!t) return NULL;
+    if (node_bytes(t) > MEM_ALWAYS_GRANTED && mem_exceeds_share(node_bytes(t), 1)) {
+        refuse_size(c, t, "is needed whole");
+        return NULL;
+    }
+    if (!make_dense(c, t) || !as_array(c, t, &array)) return NULL;
+    paging_note(&array);
+    return array_start(&array);
 }
 
 bool tensor_item(Ctx *c, Tensor *t, Scalar *value) {
     Array array;
     if (!t || (t->kind != NODE_CONSTANT && !as_array(c, t, &array))) return false;
     *value = t->kind == NODE_CONSTANT ? t->value : scalar_load(t->dtype, array_start(&array));
+    note_read(&t, 1);
     return true;
+}
+
+Tensor *tensor_filter(Ctx *c, Tensor *t, Tensor *mask) {
+    /* A mask that is too large to keep is computed again as the result is. */
+    if (!t || !mask || (can_keep(mask) && !tensor_compute(c, mask))) return NULL;
+    Tensor *total = tensor_reduce(c, FOLD_SUM, mask, all_axes(mask->rank), false);
+    Scalar count;
+    bool counted = total && tensor_item(c, total, &count);
+    tensor_release(total);
+    return counted ? tensor_compress(c, t, mask, count.i64) : NULL;
 }

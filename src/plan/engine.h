@@ -31,6 +31,12 @@ bool tensor_item(Ctx *c, Tensor *t, Scalar *value);
 typedef bool Sink(Ctx *c, void *state, const void *bytes, size_t size);
 bool tensor_stream(Ctx *c, Tensor *t, Sink *sink, void *state);
 
+/* The same, taking `t`. If that was the last reference, input that only `t` needs is not kept. */
+bool tensor_drain(Ctx *c, Tensor *t, Sink *sink, void *state);
+
+/* t[mask], for a bool mask over leading axes. Computes the mask, to find the result's length. */
+Tensor *tensor_filter(Ctx *c, Tensor *t, Tensor *mask);
+
 /* Call on each tensor that a program gets to hold. It folds arithmetic on single known elements
  * into constants and bounds the pending graph, so that any loop runs in constant memory. */
 bool tensor_settle(Ctx *c, Tensor *t);

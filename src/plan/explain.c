@@ -74,3 +74,15 @@ void explain_primitive(FILE *out, int number, const Tensor *t, const char *name)
     fputs(t->input_count > MOST_SHOWN ? ", ...\n    store " : "\n    store ", out);
     print_stored(out, t);
 }
+
+void explain_pass(FILE *out, const Shape *shape, const Shape *step, int64_t count) {
+    print_list(out, "pass over", shape->dims, shape->rank);
+    fprintf(out, " in %" PRId64 " part%s", count, count == 1 ? "" : "s");
+    print_list(out, " of", step->dims, step->rank);
+    fputs("; the first takes:\n", out);
+}
+
+void explain_result(FILE *out, const Tensor *t, bool on_disk) {
+    fprintf(out, "    store the parts%s as ", on_disk ? " in a temporary file" : "");
+    print_stored(out, t);
+}

@@ -8,5 +8,9 @@
 
 void explain_kernel(FILE *out, int number, const Plan *plan, bool fresh);
 
+/* A pass. The kernels that follow are those of its first part. */
+void explain_pass(FILE *out, const Shape *shape, const Shape *step, int64_t count);
+void explain_result(FILE *out, const Tensor *t, bool on_disk); /* what the parts add up to */
+
 /* For a node that is no fused kernel. */
 void explain_primitive(FILE *out, int number, const Tensor *t, const char *name);

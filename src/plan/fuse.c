@@ -154,6 +154,8 @@ static Tensor *fold_below(const Plan *p, Tensor *t, const Layout *access) {
     return find_fold(p, t, access, &budget);
 }
 
+Tensor *plan_fold_under(Tensor *t) { return fold_below(NULL, t, NULL); }
+
 /* Whether a row stays in cache from its fold to its next use. Rows that are not along the last
  * axes are worked on side by side, so they must be shorter. */
 static bool rows_fit(const Plan *p, Axes folded) {
@@ -177,6 +179,7 @@ static int add_fold(Plan *p, Tensor *t, int operand, Path path) {
 
 static int emit_fold(Plan *p, Tensor *t, Path path) {
     bool by_row = p->by_row && !path.under_fold;
+    if (p->launch.carry && t != p->root) return need(p, t);
     if (!fold_below(p, t, &p->accesses[path.access]) || !(by_row || rows_fit(p, t->axes)))
         return need(p, t);
     p->launch.folded = t->axes;
@@ -187,6 +190,7 @@ static int emit_fold(Plan *p, Tensor *t, Path path) {
     if (operand == STOP) return STOP;
     if (p->folds == MAX_FOLDS) return overflow(p);
     int step = add_fold(p, t, operand, path);
+    if (p->launch.carry) return step;
     /* Other pending reductions of the same elements come along for the price of their arithmetic.
      */
     for (Tensor *other = input->reductions; other && p->folds < MAX_FOLDS / 2; other = other->next)
@@ -349,7 +353,7 @@ static void store_companions(Plan *p) {
     }
 }
 
-Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region) {
+Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region, Carry *carry) {
     static uint64_t plans;
     p->id = ++plans;
     p->root = root;
@@ -359,12 +363,12 @@ Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region) {
     p->access_count = p->inlined_count = p->launch.operand_count = p->launch.constant_count = 0;
 
     /* If the root is a function of a reduction, the kernel runs over what is reduced. */
-    Tensor *fold = region ? NULL : fold_below(p, root, NULL);
+    Tensor *fold = region ? NULL : plan_fold_under(root);
     Launch *launch = &p->launch;
     launch->shape = tensor_shape(fold ? fold->inputs[0] : root);
     launch->folded = fold ? fold->axes : 0;
     launch->is_row_program = launch->in_place = false;
-    launch->carry = NULL;
+    launch->carry = carry;
     p->by_row = fold != NULL;
     p->size = shape_size(&launch->shape);
 

@@ -32,8 +32,12 @@ typedef struct {
 } Plan;
 
 /* Plans a kernel that stores `root`, which is not empty: densely, or in `region` of a larger
- * buffer. Gives NULL, or else a node to compute before trying again. */
-Tensor *plan_kernel(Plan *plan, Tensor *root, const Layout *region);
+ * buffer. With a `carry`, the root is a reduction of one stretch of its rows. Gives NULL, or else a
+ * node to compute before trying again. */
+Tensor *plan_kernel(Plan *plan, Tensor *root, const Layout *region, Carry *carry);
+
+/* The nearest pending reduction of which `t` is an elementwise function, or NULL. */
+Tensor *plan_fold_under(Tensor *t);
 
 /* For a plan without a region: the buffer of an input that dies with the root and that the root
  * can be stored over, or NULL. */

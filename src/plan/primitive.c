@@ -1,6 +1,7 @@
 /* primitive.c: the nodes that are no part of a fused kernel. */
 #include "base/memory.h"
 #include "plan/explain.h"
+#include "plan/paging.h"
 #include "plan/run.h"
 
 static void announce(Ctx *c, const Tensor *t, const char *name) {
@@ -16,14 +17,6 @@ static Buffer *new_result(Ctx *c, const Tensor *t, const char *name) {
 static Buffer *keep_if(bool ok, Buffer *buffer) {
     if (!ok) buffer_release(buffer);
     return ok ? buffer : NULL;
-}
-
-/* Computing one input can move another, so all are computed before any is located. */
-static bool as_arrays(Ctx *c, Tensor *const *inputs, int count, Array *arrays) {
-    for (int pass = 0; pass < 2; pass++)
-        for (int i = 0; i < count; i++)
-            if (!as_array(c, inputs[i], &arrays[i])) return false;
-    return true;
 }
 
 static Buffer *run_bitcast(Ctx *c, Tensor *t) {
@@ -63,7 +56,11 @@ static Buffer *run_gather(Ctx *c, Tensor *t) {
         in && as_arrays(c, t->inputs, t->input_count, in) ? new_result(c, t, "gather") : NULL;
     if (out) {
         Selection from = {in[0], t->axis, t->input_count - 1, in + 1};
-        out = keep_if(c->engine->device->gather(c, out, &from), out);
+        const Device *device = c->engine->device;
+        out = keep_if(paging_is_needed(&from.array)
+                          ? device->scatter(c, &from, NULL) && paging_gather(c, out, &from)
+                          : device->gather(c, out, &from),
+                      out);
     }
     mem_free(in);
     return out;
@@ -148,7 +145,8 @@ static Buffer *room_to_append(Ctx *c, Tensor *t, int *parts_in_place) {
         buffer_retain(buffer);
     } else {
         announce(c, t, "concat");
-        buffer = c->engine->device->allocate(c, size + (size < MOST_SPARE ? size : MOST_SPARE));
+        size_t roomy = size + (size < MOST_SPARE ? size : MOST_SPARE);
+        buffer = c->engine->device->allocate(c, buffer_can_keep(roomy) ? roomy : size);
     }
     if (buffer) buffer->size = size;
     return buffer;
@@ -168,10 +166,14 @@ static Buffer *run_concat(Ctx *c, Tensor *t) {
     return keep_if(ok, out);
 }
 
+static Buffer *run_feed(Ctx *c, Tensor *t) { return feed_take_all(c, t->feed); }
+
 Buffer *run_primitive(Ctx *c, Tensor *t) {
     static Buffer *(*const runners[])(Ctx *, Tensor *) = {
         [NODE_BITCAST] = run_bitcast,   [NODE_SCAN] = run_scan,     [NODE_CONCAT] = run_concat,
         [NODE_UPDATE] = run_update,     [NODE_GATHER] = run_gather, [NODE_SCATTER] = run_scatter,
-        [NODE_COMPRESS] = run_compress, [NODE_MATMUL] = run_matmul};
-    return runners[t->kind](c, t);
+        [NODE_COMPRESS] = run_compress, [NODE_MATMUL] = run_matmul, [NODE_FEED] = run_feed};
+    Buffer *out = runners[t->kind](c, t);
+    note_read(t->inputs, t->input_count);
+    return out;
 }

@@ -12,6 +12,7 @@ typedef struct Engine {
     FILE *explain;
     int kernels;       /* explained so far */
     size_t least_live; /* bytes in buffers, since summaries were last computed */
+    bool within_part;  /* of a pass, which has made sure that it fits */
     PlanCache cache;
     Plan plan; /* one at a time: what a plan needs is computed before it is tried again */
 } Engine;
@@ -22,16 +23,17 @@ bool materialise(Ctx *c, Tensor *t);
 /* Computes `t`, and says where it lies. Valid until something else is computed. */
 bool as_array(Ctx *c, Tensor *t, Array *array);
 
+/* The same for several, all of which are valid together. */
+bool as_arrays(Ctx *c, Tensor *const *inputs, int count, Array *arrays);
+
+/* Tells the pager that these have been read, where they lie. */
+void note_read(Tensor *const *inputs, int count);
+
 /* Makes sure that `t` is stored in row-major order and aligned. */
 bool make_dense(Ctx *c, Tensor *t);
 
-/* Leaves a kernel for `root` in the engine's plan, with all that it reads computed. */
-bool prepare_kernel(Ctx *c, Tensor *root, const Layout *region);
-
-/* Runs that kernel, with `out` for the root; other results that it stores become DATA. If `pass`
- * is given, it is called in place of the one launch. */
-typedef bool Pass(Ctx *c, Compiled *code, Launch *launch, void *state);
-bool run_prepared(Ctx *c, Buffer *out, Pass *pass, void *state);
+/* Runs a reduction on one stretch of its rows. It becomes DATA, which is right after the last. */
+bool carry_fold(Ctx *c, Tensor *t, Carry *carry);
 
 /* Writes the elements of `t` to `region` of `out`. */
 bool write_region(Ctx *c, Tensor *t, Buffer *out, const Layout *region);

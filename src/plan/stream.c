@@ -1,52 +1,36 @@
-/* stream.c: hands a tensor's elements to a sink. A fused kernel is launched on one slab of its
- * leading axis after another, so a result on its way to a file is never held whole. */
+/* stream.c: hands a tensor's elements to a sink, in order and a part at a time, so that a result on
+ * its way to a file is never held whole. Scans and filters, whose parts depend on all the earlier
+ * ones, can be computed in parts only so. */
 #include "base/interrupt.h"
+#include "base/memory.h"
+#include "base/progress.h"
+#include "plan/explain.h"
+#include "plan/large.h"
 #include "plan/run.h"
+#include "tensor/pager.h"
 
 enum { SLAB_BYTES = 1 << 22 };
 
 typedef struct {
+    Pass pass;
+    Tensor *t;
     Sink *sink;
     void *state;
-    int axis;           /* of the kernel; those before it have size 1 */
-    int64_t slab;       /* indices along it */
-    size_t index_bytes; /* of the result, for each of those */
+    Carry *carries; /* of a scan: one for each box that lies across its axis */
+    int64_t carry_count, boxes;
 } Stream;
 
-static bool hand_over(Ctx *c, const Stream *stream, const char *bytes, size_t size) {
-    for (size_t done = 0, part; done < size; done += part) {
-        part = size - done < SLAB_BYTES ? size - done : SLAB_BYTES;
-        if (!keep_going(c) || !stream->sink(c, stream->state, bytes + done, part)) return false;
+static bool hand_over(Ctx *c, const Stream *s, const Buffer *buffer, const char *bytes, size_t size) {
+    Progress progress = progress_begin("writing", (double)size);
+    bool ok = true;
+    for (size_t done = 0, part; ok && done < size; done += part) {
+        part = (size_t)min_i64((int64_t)(size - done), round_up((int64_t)mem_piece(SLAB_BYTES), 16));
+        ok = keep_going(c) && s->sink(c, s->state, bytes + done, part);
+        pager_note(buffer, bytes + done, part);
+        progress_update(&progress, (double)done);
     }
-    return true;
-}
-
-static bool stream_slabs(Ctx *c, Compiled *code, Launch *launch, void *state) {
-    const Stream *stream = state;
-    int axis = stream->axis, root = c->engine->plan.root_operand;
-    for (int64_t left = launch->shape.dims[axis], count; left > 0; left -= count) {
-        launch->shape.dims[axis] = count = min_i64(left, stream->slab);
-        for (int i = 0; i < launch->operand_count; i++)
-            launch->operands[i].layout.shape.dims[axis] = count;
-        if (!c->engine->device->launch(c, code, launch) ||
-            !hand_over(c, stream, launch->operands[root].buffer->data,
-                       (size_t)count * stream->index_bytes))
-            return false;
-        for (int i = 0; i < launch->operand_count; i++) {
-            Layout *layout = &launch->operands[i].layout;
-            if (i != root) layout->offset += count * layout->strides[axis];
-        }
-    }
-    return true;
-}
-
-/* Whether the prepared kernel can be cut into slabs, and if so how. */
-static bool cut_into_slabs(const Launch *launch, const Tensor *t, Stream *stream) {
-    while (launch->shape.dims[stream->axis] == 1) stream->axis++;
-    if (has_axis(launch->folded, stream->axis)) return false;
-    stream->index_bytes = node_bytes(t) / (size_t)launch->shape.dims[stream->axis];
-    stream->slab = max_i64(1, SLAB_BYTES / (int64_t)stream->index_bytes);
-    return true;
+    progress_end(&progress);
+    return ok;
 }
 
 static bool lies_in_order(Tensor *t) {
@@ -55,20 +39,131 @@ static bool lies_in_order(Tensor *t) {
     return t->inputs[0]->kind == NODE_DATA && layout_is_dense(&region);
 }
 
-bool tensor_stream(Ctx *c, Tensor *t, Sink *sink, void *state) {
-    if (!t) return false;
-    if (node_is_reshape(t)) t = t->inputs[0];
-    Stream stream = {.sink = sink, .state = state};
-    if (node_bytes(t) > SLAB_BYTES && !node_is_primitive(t) && !lies_in_order(t)) {
-        if (!prepare_kernel(c, t, NULL)) return false;
-        if (!lies_in_order(t) && cut_into_slabs(&c->engine->plan.launch, t, &stream)) {
-            Buffer *slab = c->engine->device->allocate(c, (size_t)stream.slab * stream.index_bytes);
-            bool ok = slab && run_prepared(c, slab, stream_slabs, &stream);
-            buffer_release(slab);
-            return ok;
-        }
-    }
+static bool hand_over_whole(Ctx *c, const Stream *s, Tensor *t) {
     Array array;
-    return (lies_in_order(t) || make_dense(c, t)) && as_array(c, t, &array) &&
-           hand_over(c, &stream, array_start(&array), node_bytes(t));
+    return t && (lies_in_order(t) || make_dense(c, t)) && as_array(c, t, &array) &&
+           hand_over(c, s, array.buffer, array_start(&array), node_bytes(t));
+}
+
+static double result_bytes(const Pass *pass, const Shape *box) {
+    return (double)shape_size(box) * (double)dtype_size(pass->operands[0].t->dtype);
+}
+
+static bool take_elements(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts) {
+    (void)box;
+    return hand_over_whole(c, (Stream *)pass, parts[0]);
+}
+
+static bool take_filtered(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts) {
+    (void)box;
+    Tensor *kept = tensor_filter(c, parts[0], parts[1]);
+    bool ok = hand_over_whole(c, (Stream *)pass, kept);
+    tensor_release(kept);
+    return ok;
+}
+
+static Carry *scan_carry(Ctx *c, Stream *s, const Box *box) {
+    const Pass *pass = &s->pass;
+    if (!s->carries) {
+        int64_t count = 1;
+        for (int i = s->t->axis + 1; i < pass->shape.rank; i++)
+            count *= divide_up(pass->shape.dims[i], pass->step.dims[i]);
+        if (!(s->carries = mem_zeroed(c, (size_t)count, sizeof(Carry)))) return NULL;
+        s->carry_count = count;
+    }
+    Carry *carry = &s->carries[s->boxes++ % s->carry_count];
+    carry->done = box->start[s->t->axis];
+    return carry;
+}
+
+static bool take_scanned(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts) {
+    Stream *s = (Stream *)pass;
+    const Device *device = c->engine->device;
+    Carry *carry = box_spans(box, s->t, s->t->axis) ? NULL : scan_carry(c, s, box);
+    Array in;
+    bool ready = !failed(c) && make_dense(c, parts[0]) && as_array(c, parts[0], &in);
+    Buffer *out = ready ? device->allocate(c, node_bytes(parts[0])) : NULL;
+    bool ok = out && device->scan(c, out, s->t->fold, &in, s->t->axis, carry);
+    if (ok) note_read(parts, 1);
+    ok = ok && hand_over(c, s, out, out->data, out->size);
+    buffer_release(out);
+    return ok;
+}
+
+/* `user` is `t` if nothing will want it afterwards, or else NULL. */
+static PassOutcome plan_stream(Ctx *c, Stream *s, Tensor *user) {
+    Tensor *t = s->t;
+    Pass *pass = &s->pass;
+    bool is_running = t->kind == NODE_SCAN || t->kind == NODE_COMPRESS;
+    pass->shape = tensor_shape(is_running ? t->inputs[0] : t);
+    pass->ordered = all_axes(pass->shape.rank);
+    pass->overhead = result_bytes;
+    pass->take = t->kind == NODE_SCAN ? take_scanned : is_running ? take_filtered : take_elements;
+    pass_add(pass, is_running ? t->inputs[0] : t, user);
+    if (t->kind == NODE_COMPRESS) pass_add(pass, t->inputs[1], NULL);
+    return pass_plan(c, pass);
+}
+
+static void stream_free(Stream *s) {
+    while (s->carry_count) buffer_release(s->carries[--s->carry_count].state);
+    mem_free(s->carries);
+    pass_free(&s->pass);
+}
+
+PassOutcome spool_in_parts(Ctx *c, Tensor *t) {
+    Spool spool = {0};
+    Stream s = {.t = t, .sink = spool_write, .state = &spool};
+    /* Room is found first, so that too much is refused before any work. */
+    PassOutcome outcome = spool_expect(c, &spool, node_bytes(t)) ? plan_stream(c, &s, t) : PASS_FAILED;
+    if (outcome == PASS_FAILED && c->error.kind == ERR_IO)
+        error_prefix(c, "cannot hold %s, from %s: ", tensor_type(t).text, node_operation(t));
+    if (outcome == PASS_READY) outcome = pass_run(c, &s.pass);
+    Buffer *contents = outcome == PASS_READY ? spool_contents(c, &spool) : NULL;
+    if (contents) {
+        if (c->engine->explain) explain_result(c->engine->explain, t, spool.on_disk);
+        node_become_data(t, buffer_retain(contents));
+    }
+    stream_free(&s);
+    spool_close(&spool);
+    return failed(c) ? PASS_FAILED : outcome;
+}
+
+/* What fits is cut only to spare the result's memory, and only where cutting costs nothing. */
+static bool is_best_whole(const Tensor *t) {
+    bool cuts_freely = !node_is_primitive(t) || t->kind == NODE_CONCAT || t->kind == NODE_SCAN ||
+                       t->kind == NODE_COMPRESS;
+    return node_bytes(t) <= mem_piece(SLAB_BYTES) || (!cuts_freely && can_keep(t));
+}
+
+static PassOutcome try_stream(Ctx *c, Stream *s, bool is_last_use) {
+    Tensor *t = s->t;
+    bool heavy = false;
+    if (!lies_in_order(t) && !is_heavy(c, t, &heavy)) return PASS_FAILED;
+    if (!heavy && (lies_in_order(t) || is_best_whole(t)))
+        return hand_over_whole(c, s, t) ? PASS_READY : PASS_FAILED;
+    Tensor *first = heavy ? fold_to_share(t) : NULL;
+    if (!heavy && !node_is_primitive(t)) first = plan_kernel(&c->engine->plan, t, NULL, NULL);
+    if (first) return materialise(c, first) ? PASS_AGAIN : PASS_FAILED;
+
+    s->pass.is_light = !heavy;
+    PassOutcome outcome = plan_stream(c, s, is_last_use ? t : NULL);
+    if (outcome == PASS_IMPOSSIBLE) return materialise(c, t) ? PASS_AGAIN : PASS_FAILED;
+    return outcome == PASS_READY ? pass_run(c, &s->pass) : outcome;
+}
+
+bool tensor_drain(Ctx *c, Tensor *t, Sink *sink, void *state) {
+    if (!t) return false;
+    if (node_is_reshape(t)) tensor_replace(&t, tensor_retain(t->inputs[0]));
+    PassOutcome outcome;
+    do {
+        Stream s = {.t = t, .sink = sink, .state = state};
+        outcome = try_stream(c, &s, t->refs == 1);
+        stream_free(&s);
+    } while (outcome == PASS_AGAIN);
+    tensor_release(t);
+    return outcome == PASS_READY;
+}
+
+bool tensor_stream(Ctx *c, Tensor *t, Sink *sink, void *state) {
+    return tensor_drain(c, tensor_retain(t), sink, state);
 }

@@ -43,9 +43,12 @@ Buffer *buffer_map(Ctx *c, int fd, size_t size);
 /* A read-only window on `parent`, which it keeps alive. Any offset will do. */
 Buffer *buffer_slice(Ctx *c, Buffer *parent, size_t offset, size_t size);
 
+static inline Buffer *buffer_owner(const Buffer *buffer) {
+    return buffer->origin == FROM_PARENT ? buffer->block : (Buffer *)buffer;
+}
+
 static inline bool buffer_is_mapped(const Buffer *buffer) {
-    const Buffer *owner = buffer->origin == FROM_PARENT ? buffer->block : buffer;
-    return owner->origin == FROM_FILE;
+    return buffer_owner(buffer)->origin == FROM_FILE;
 }
 
 static inline Buffer *buffer_retain(Buffer *buffer) {

@@ -123,6 +123,15 @@ int64_t layout_distinct(const Layout *layout) {
     return count;
 }
 
+Extent layout_extent(const Layout *layout) {
+    Extent extent = {layout->offset, layout->offset};
+    for (int i = 0; i < layout->shape.rank; i++) {
+        int64_t reach = (layout->shape.dims[i] - 1) * layout->strides[i];
+        *(reach < 0 ? &extent.first : &extent.last) += reach;
+    }
+    return extent;
+}
+
 int64_t layout_locate(const Layout *layout, int64_t index) {
     int64_t offset = layout->offset;
     for (int i = layout->shape.rank - 1; i > 0; i--) {

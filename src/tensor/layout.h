@@ -46,6 +46,11 @@ Layout layout_of_axes(const Layout *layout, Axes axes);
 /* How many elements differ in some index whose stride is not zero. */
 int64_t layout_distinct(const Layout *layout);
 
+typedef struct {
+    int64_t first, last;
+} Extent;
+Extent layout_extent(const Layout *layout); /* the least and greatest of the places it shows */
+
 /* Where the element with this row-major index lies. */
 int64_t layout_locate(const Layout *layout, int64_t index);
 

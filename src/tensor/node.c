@@ -14,9 +14,10 @@ static void *refuse_shape(Ctx *c, DType dtype, const Shape *shape) {
     return fail(c, ERR_LIMIT, "cannot make %s: it is too large", type.text);
 }
 
-/* The memory that a node takes, or will have to. A mapped file takes none. */
+/* The memory that a node takes, or will have to. A mapped file takes none, nor does what streams. */
 static double footprint(const Tensor *t) {
-    bool stored = t->kind == NODE_DATA ? !buffer_is_mapped(t->buffer) : node_is_primitive(t);
+    bool stored = t->kind == NODE_DATA ? !buffer_is_mapped(t->buffer)
+                                       : node_is_primitive(t) && !mem_exceeds_share(t->reach, 4);
     return stored ? (double)node_bytes(t) : 0;
 }
 
@@ -25,10 +26,12 @@ void node_measure(Tensor *t) {
     int64_t cost = t->kind == NODE_MAP ? ops[t->op].cost : t->kind == NODE_CAST;
     t->depth = 0;
     t->pinned = 0;
+    t->reach = t->kind == NODE_FEED ? SIZE_MAX : node_bytes(t);
     for (int i = 0; i < t->input_count; i++) {
         const Tensor *base = node_base(t->inputs[i]);
         cost += base->cost;
         t->pinned += base->pinned + footprint(base);
+        if (node_reach(base) > t->reach) t->reach = node_reach(base);
         if (base->depth >= t->depth) t->depth = base->depth + 1;
     }
     t->cost = node_is_elementwise(t) ? (int)min_i64(cost, COST_CEILING) : 0;
@@ -70,10 +73,14 @@ static void leave_summaries(Tensor *t) {
     ring->after = NULL;
 }
 
+Tensor *node_next_summary(const Tensor *t) {
+    Ring *next = t ? t->summaries.after : summaries.after;
+    return next == &summaries ? NULL : (Tensor *)((char *)next - offsetof(Tensor, summaries));
+}
+
 Tensor *node_take_summary(void) {
-    if (summaries.after == &summaries) return NULL;
-    Tensor *t = (Tensor *)((char *)summaries.after - offsetof(Tensor, summaries));
-    leave_summaries(t);
+    Tensor *t = node_next_summary(NULL);
+    if (t) leave_summaries(t);
     return t;
 }
 
@@ -134,13 +141,18 @@ static void drop(Tensor *t, Tensor **dying) {
     *dying = t;
 }
 
+static void release_contents(const Tensor *t) {
+    if (t->kind == NODE_DATA) buffer_release(t->buffer);
+    if (t->kind == NODE_FEED) feed_release(t->feed);
+}
+
 void tensor_release(Tensor *t) {
     Tensor *dying = NULL;
     if (t) drop(t, &dying);
     while ((t = dying)) {
         dying = t->next;
         for (int i = 0; i < t->input_count; i++) drop(t->inputs[i], &dying);
-        if (t->kind == NODE_DATA) buffer_release(t->buffer);
+        release_contents(t);
         mem_free(t);
     }
 }
@@ -153,10 +165,11 @@ bool tensor_replace(Tensor **slot, Tensor *t) {
 
 static void become(Tensor *t, NodeKind kind) {
     delist(t);
-    if (t->kind == NODE_DATA) buffer_release(t->buffer);
+    release_contents(t);
     while (t->input_count) tensor_release(t->inputs[--t->input_count]);
     t->kind = kind;
     t->depth = t->cost = 0;
+    t->reach = node_bytes(t);
     t->pinned = 0;
 }
 
@@ -223,6 +236,21 @@ bool node_shows_bytes(Tensor *t) {
     Layout region = node_region(t);
     int per_byte = 8 / dtypes[t->dtype].bits;
     return layout_is_dense(&region) && region.offset % per_byte == 0 && t->size % per_byte == 0;
+}
+
+const char *node_operation(const Tensor *t) {
+    static const char *const phrases[] = {
+        [NODE_DATA] = "an input",        [NODE_CONSTANT] = "a fill",
+        [NODE_IOTA] = "a range",         [NODE_VIEW] = "a rearrangement",
+        [NODE_CAST] = "a cast",          [NODE_BITCAST] = "a bitcast",
+        [NODE_SCAN] = "a running fold",  [NODE_CONCAT] = "a concat",
+        [NODE_UPDATE] = "an assignment", [NODE_GATHER] = "indexing",
+        [NODE_SCATTER] = "an assignment through indices",
+        [NODE_COMPRESS] = "a filter",    [NODE_MATMUL] = "a matrix product",
+        [NODE_FEED] = "an input"};
+    return t->kind == NODE_MAP      ? ops[t->op].name
+           : t->kind == NODE_REDUCE ? fold_names[t->fold]
+                                    : phrases[t->kind];
 }
 
 Shape tensor_shape(const Tensor *t) {

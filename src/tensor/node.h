@@ -17,6 +17,7 @@ void node_recount(Tensor *t);
 /* A summary is a pending node, other than a view, that is much smaller than what it is made from.
  * Gives the oldest that has not been taken yet, borrowed, or NULL. */
 Tensor *node_take_summary(void);
+Tensor *node_next_summary(const Tensor *t); /* leaves it there; NULL gives the oldest */
 
 /* Puts `t` at the head of its input's list of views or of reductions. */
 void node_enlist(Tensor *t, Tensor **list);
@@ -37,6 +38,15 @@ void node_take_back(Tensor *t);
 Layout node_region(const Tensor *t);
 
 static inline size_t node_bytes(const Tensor *t) { return (size_t)t->size * dtype_size(t->dtype); }
+
+/* The size of the largest thing that computing `t` touches, other than arrays in memory. It is
+ * SIZE_MAX above a feed, and may be out of date on the high side. */
+static inline size_t node_reach(const Tensor *t) {
+    return t->kind != NODE_DATA || buffer_is_mapped(t->buffer) ? t->reach : 0;
+}
+
+/* For messages: "a matrix product". */
+const char *node_operation(const Tensor *t);
 
 static inline Tensor *node_base(Tensor *t) { return t->kind == NODE_VIEW ? t->inputs[0] : t; }
 

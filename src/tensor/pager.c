@@ -21,7 +21,7 @@ static void release_pages(void) {
 
 void pager_note(const Buffer *buffer, const void *first, size_t size) {
     if (!size || !buffer_is_mapped(buffer)) return;
-    Buffer *mapping = buffer->origin == FROM_PARENT ? buffer->block : (Buffer *)buffer;
+    Buffer *mapping = buffer_owner(buffer);
     size_t offset = (size_t)((const char *)first - mapping->data);
     size_t start = offset / PAGER_GRANULE * PAGER_GRANULE;
     size_t end = ((offset + size - 1) / PAGER_GRANULE + 1) * PAGER_GRANULE;

@@ -7,6 +7,14 @@ Tensor *tensor_from_buffer(Ctx *c, DType dtype, const Shape *shape, Buffer *buff
     return t;
 }
 
+Tensor *tensor_from_feed(Ctx *c, DType dtype, const Shape *shape, Feed *feed) {
+    Tensor *t = node_new(c, NODE_FEED, dtype, shape, NULL, 0, NULL);
+    if (!t) return NULL;
+    t->feed = feed;
+    feed->refs++;
+    return t;
+}
+
 Tensor *tensor_new(Ctx *c, DType dtype, const Shape *shape, void **elements) {
     Tensor *t = node_new(c, NODE_DATA, dtype, shape, NULL, 0, NULL);
     if (!t) return NULL;

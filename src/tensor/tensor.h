@@ -7,7 +7,7 @@
  * Axis arguments are in range and not negative: callers check what users type. */
 #pragma once
 
-#include "tensor/buffer.h"
+#include "tensor/feed.h"
 #include "tensor/layout.h"
 #include "tensor/op.h"
 
@@ -27,6 +27,7 @@ typedef enum {
     NODE_SCATTER,  /* inputs[0] with inputs[1] written where such a gather would read */
     NODE_COMPRESS, /* the parts of inputs[0] where the mask inputs[1] is true */
     NODE_MATMUL,   /* [..., m, k] times [..., k, n], with equal leading axes */
+    NODE_FEED,     /* the elements, in row-major order, have yet to come from `feed` */
 } NodeKind;
 
 typedef struct Tensor Tensor;
@@ -48,6 +49,7 @@ struct Tensor {
     Tensor **inputs;
     union {
         Buffer *buffer;
+        Feed *feed;
         Scalar value;
         Op op;
         struct {
@@ -67,12 +69,17 @@ struct Tensor {
     int depth;        /* of the pending graph below */
     int cost;         /* of computing one element inside a fused kernel */
     double pinned;    /* bytes that the pending graph keeps alive, some counted twice */
+    size_t reach;     /* see node_reach */
     double spent;     /* on computing this node inside kernels that did not store it */
     struct {
         uint64_t plan;
         int access, step;
         long count; /* of that plan's arrivals here */
     } visit;        /* the planner's note of where it last met this node */
+    struct {
+        uint64_t walk;
+        size_t at;
+    } listed; /* and the partitioner's */
 };
 
 static inline Tensor *tensor_retain(Tensor *t) {
@@ -96,6 +103,9 @@ TypeText tensor_type(const Tensor *t);
 
 /* Takes its own reference to `buffer`, whose bools must be 0 or 1. */
 Tensor *tensor_from_buffer(Ctx *c, DType dtype, const Shape *shape, Buffer *buffer);
+
+/* Takes its own reference to `feed`, which no other tensor may have. */
+Tensor *tensor_from_feed(Ctx *c, DType dtype, const Shape *shape, Feed *feed);
 
 /* Uninitialised: fill it through *elements before any use. */
 Tensor *tensor_new(Ctx *c, DType dtype, const Shape *shape, void **elements);

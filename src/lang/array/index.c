@@ -3,13 +3,14 @@
 #include "lang/array/array.h"
 #include "lang/array/element.h"
 #include "lang/array/selection.h"
+#include "plan/engine.h"
 
 static Tensor *read_selection(Ctx *c, Tensor *t, Selection *s) {
     if (s->count == 0) return tensor_view(c, t, &s->view);
     Tensor *mask = s->picks[0].axis == 0 ? selection_mask(s) : NULL, *indices[MAX_RANK];
     if (!mask && !selection_line_up(c, s, indices)) return NULL;
     Tensor *part = tensor_view(c, t, &s->view);
-    tensor_replace(&part, mask ? compress(c, part, mask)
+    tensor_replace(&part, mask ? tensor_filter(c, part, mask)
                                : tensor_gather(c, part, s->picks[0].axis, indices, s->count));
     return part;
 }

@@ -189,15 +189,6 @@ Tensor *selection_mask(const Selection *s) {
     return s->count == 1 && s->picks[0].by->dtype == DT_BOOL ? s->picks[0].by : NULL;
 }
 
-Tensor *compress(Ctx *c, Tensor *t, Tensor *mask) {
-    if (!t || !tensor_compute(c, mask)) return NULL;
-    Tensor *total = tensor_reduce(c, FOLD_SUM, mask, all_axes(mask->rank), false);
-    Scalar count;
-    bool counted = total && tensor_item(c, total, &count);
-    tensor_release(total);
-    return counted ? tensor_compress(c, t, mask, count.i64) : NULL;
-}
-
 /* A mask covers whole, neighbouring axes of the array, so they can be merged into one, and the
  * mask replaced by its true positions along that. */
 static bool add_picked_axis(Ctx *c, Layout *layout, const Layout *view, Pick *pick) {
@@ -208,7 +199,7 @@ static bool add_picked_axis(Ctx *c, Layout *layout, const Layout *view, Pick *pi
         return false;
     Shape shape = tensor_shape(by);
     Tensor *positions = tensor_iota(c, &shape);
-    tensor_replace(&positions, compress(c, positions, by));
+    tensor_replace(&positions, tensor_filter(c, positions, by));
     return tensor_replace(&pick->by, positions);
 }
 

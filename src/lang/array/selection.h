@@ -27,6 +27,3 @@ Tensor *selection_mask(const Selection *s);
 /* Rearranges the view so that the picks are integers on neighbouring axes, as tensor_gather and
  * tensor_scatter want them, and lends them in `indices`. This computes the masks. */
 bool selection_line_up(Ctx *c, Selection *s, Tensor **indices);
-
-/* t[mask], for a mask over leading axes. This computes the mask. */
-Tensor *compress(Ctx *c, Tensor *t, Tensor *mask);

@@ -1,0 +1,310 @@
+#include "plan/cut.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "plan/paging.h"
+#include "tensor/pager.h"
+
+enum { NONE = -1, MOST_WANTS = 64 /* of one node */ };
+
+typedef struct Listed {
+    Tensor *node;
+    int first_want, want_count;
+} Listed;
+
+/* How a box is used. */
+typedef struct {
+    bool repeated;
+    bool stored;   /* a primitive needs it as an array */
+    bool gathered; /* only a few of its elements will be read */
+} Use;
+
+typedef struct Want {
+    Box box;
+    Use use;
+    int next; /* of the same node */
+    Tensor *part;
+} Want;
+
+/* A leaf is cut by a view alone. */
+static bool is_leaf(Tensor *t) { return node_base(t)->input_count == 0; }
+
+static bool is_mapped(Tensor *t) {
+    return node_base(t)->kind == NODE_DATA && buffer_is_mapped(node_base(t)->buffer);
+}
+
+static Layout leaf_layout(Tensor *t, const Box *box) {
+    Shape shape = tensor_shape(t);
+    Layout whole = t->kind == NODE_VIEW ? node_region(t) : layout_dense(&shape);
+    return box_layout(box, &whole);
+}
+
+static double box_bytes(const Box *box, const Tensor *t) {
+    return (double)shape_size(&box->shape) * (double)dtype_size(t->dtype);
+}
+
+static bool add_tap(Cut *cut, Tensor *feed) {
+    if (!mem_reserve(cut->c, &cut->taps, &cut->tap_room, cut->tap_count + 1, sizeof(Tap)))
+        return false;
+    cut->taps[cut->tap_count++] = (Tap){feed, .start = feed->size};
+    return true;
+}
+
+static Tap *tap_of(const Cut *cut, const Tensor *feed) {
+    Tap *tap = cut->taps;
+    while (tap->node != feed) tap++;
+    return tap;
+}
+
+static bool list(Cut *cut, Tensor *t) {
+    if (t->listed.walk == cut->walk) return true;
+    for (int i = 0; i < t->input_count; i++)
+        if (!list(cut, t->inputs[i])) return false;
+    if (!mem_reserve(cut->c, &cut->nodes, &cut->node_room, cut->node_count + 1, sizeof(Listed)))
+        return false;
+    t->listed.walk = cut->walk;
+    t->listed.at = cut->node_count;
+    cut->nodes[cut->node_count++] = (Listed){t, NONE, 0};
+    cut->demand.sources += t->kind == NODE_FEED || (t->kind == NODE_DATA && is_mapped(t));
+    return t->kind != NODE_FEED || add_tap(cut, t);
+}
+
+/* Surveying: users come before their inputs, so that all wants of a node are known in its turn. */
+
+static Box hull_of(const Box *a, const Box *b) {
+    Box hull = *a;
+    for (int i = 0; i < a->shape.rank; i++) {
+        hull.start[i] = min_i64(a->start[i], b->start[i]);
+        hull.shape.dims[i] =
+            max_i64(a->start[i] + a->shape.dims[i], b->start[i] + b->shape.dims[i]) - hull.start[i];
+    }
+    return hull;
+}
+
+static bool want(Cut *cut, Tensor *t, const Box *box, Use use) {
+    Listed *listed = &cut->nodes[t->listed.at];
+    for (int i = listed->first_want; i != NONE; i = cut->wants[i].next) {
+        Want *other = &cut->wants[i];
+        Box hull = hull_of(&other->box, box);
+        bool near = shape_size(&hull.shape) < shape_size(&other->box.shape) + shape_size(&box->shape);
+        if (!near || other->use.gathered != use.gathered) continue;
+        other->box = hull;
+        other->use.repeated |= use.repeated;
+        other->use.stored |= use.stored;
+        return true;
+    }
+    if (!mem_reserve(cut->c, &cut->wants, &cut->want_room, cut->want_count + 1, sizeof(Want)))
+        return false;
+    cut->wants[cut->want_count] = (Want){*box, use, listed->first_want, NULL};
+    listed->first_want = (int)cut->want_count++;
+    if (++listed->want_count > MOST_WANTS && !is_leaf(t)) cut->demand.needed = t;
+    return true;
+}
+
+bool can_keep(const Tensor *t) {
+    return !mem_exceeds_share(node_bytes(t), 8) || buffer_can_keep(node_bytes(t));
+}
+
+static void add_memory(Cut *cut, double bytes) {
+    cut->demand.memory += bytes;
+    cut->demand.traffic += bytes;
+}
+
+static void survey_leaf(Cut *cut, Tensor *t, const Want *w) {
+    enum { DISK_GRANULE = 1 << 16, GRANULES_IN_PIECE = 16 };
+    Tensor *base = node_base(t);
+    Layout layout = leaf_layout(t, &w->box);
+    double bytes = (double)layout_distinct(&layout) * (double)dtype_size(t->dtype);
+    if (base->kind == NODE_FEED) {
+        Tap *tap = tap_of(cut, base);
+        Extent extent = layout_extent(&layout);
+        tap->start = min_i64(tap->start, extent.first);
+        tap->end = max_i64(tap->end, extent.last + 1);
+        if (w->use.repeated || w->use.gathered) cut->demand.needed = base;
+    } else if (base->kind != NODE_DATA) {
+        if (w->use.stored) add_memory(cut, bytes);
+    } else if (is_mapped(t) && !w->use.gathered) {
+        cut->demand.pages += fmin(paging_spread(&layout, t->dtype, PAGER_GRANULE),
+                                  (double)buffer_owner(base->buffer)->size);
+        if (w->use.repeated && !mem_exceeds_share((size_t)bytes, 8)) return; /* no cut spares it */
+        cut->demand.memory += bytes;
+        size_t granule = (size_t)min_i64(DISK_GRANULE, (int64_t)cut->piece / GRANULES_IN_PIECE);
+        cut->demand.traffic += paging_spread(&layout, t->dtype, granule);
+    }
+}
+
+typedef struct {
+    Cut *cut;
+    Tensor *t;
+    Use use;
+    double intake;
+} Surveyor;
+
+/* Whether a gather picks from so much that it cannot be had for each part. */
+static bool gathers_widely(const Cut *cut, const Tensor *t) {
+    Shape source = tensor_shape(t->inputs[0]);
+    int64_t count = size_of_axes(&source, ~all_axes(t->axis));
+    return (size_t)count * dtype_size(t->dtype) > cut->piece;
+}
+
+static bool survey_input(void *state, int i, const Box *box, bool repeated) {
+    Surveyor *s = state;
+    Tensor *t = s->t, *input = t->inputs[i];
+    bool writes_through = t->kind == NODE_CONCAT || t->kind == NODE_UPDATE;
+    bool stores = (node_is_primitive(t) && !writes_through) || node_unpacks(t);
+    Use use = {repeated || s->use.repeated,
+               t->kind == NODE_VIEW ? s->use.stored : stores,
+               t->kind == NODE_GATHER && i == 0 && gathers_widely(s->cut, t)};
+    if (use.gathered && !is_leaf(input))
+        s->cut->demand.needed = node_base(input)->size > input->size ? input : node_base(input);
+    s->intake += box_bytes(box, input);
+    return want(s->cut, input, box, use);
+}
+
+/* To recompute a sliver of a node for each part costs less than to store the rest of it. */
+static bool worth_keeping(const Tensor *t, const Want *w) {
+    enum { SLIVERS = 16 };
+    return w->use.repeated && t->kind != NODE_VIEW && can_keep(t) &&
+           shape_size(&w->box.shape) >= t->size / SLIVERS;
+}
+
+static bool survey_node(Cut *cut, Tensor *t, Want w) {
+    if (worth_keeping(t, &w) || !part_can_be_made(t, &w.box)) {
+        cut->demand.needed = t;
+        return true;
+    }
+    Surveyor s = {cut, t, w.use, 0};
+    if (!part_visit_inputs(t, &w.box, survey_input, &s)) return false;
+    bool contracts = t->kind == NODE_REDUCE || t->kind == NODE_MATMUL;
+    if (t->kind != NODE_VIEW && (w.use.stored || contracts || node_is_primitive(t)))
+        add_memory(cut, box_bytes(&w.box, t));
+    if (t->kind == NODE_REDUCE)
+        add_memory(cut, fold_scratch((double)shape_size(&w.box.shape), t->inputs[0]->size / t->size));
+    cut->demand.has_product |= t->kind == NODE_MATMUL;
+    if (contracts && s.intake > cut->largest_intake && can_keep(t)) {
+        cut->largest_intake = s.intake;
+        cut->demand.glutton = t;
+    }
+    return true;
+}
+
+bool cut_survey(Ctx *c, Cut *cut, const Request *requests, int count) {
+    static uint64_t walks;
+    cut->c = c;
+    cut->walk = ++walks;
+    cut->node_count = cut->want_count = cut->tap_count = 0;
+    cut->demand = (Demand){0};
+    cut->largest_intake = (double)cut->piece / 4;
+    for (const Request *r = requests; r < requests + count; r++)
+        if (!list(cut, r->t) || !want(cut, r->t, &r->box, (Use){.repeated = r->repeated}))
+            return false;
+
+    for (size_t n = cut->node_count; n-- && !cut->demand.needed;) {
+        Tensor *t = cut->nodes[n].node;
+        for (int i = cut->nodes[n].first_want; i != NONE; i = cut->wants[i].next) {
+            if (!shape_size(&cut->wants[i].box.shape)) continue;
+            if (is_leaf(t)) {
+                survey_leaf(cut, t, &cut->wants[i]);
+            } else if (!survey_node(cut, t, cut->wants[i])) {
+                return false;
+            }
+        }
+    }
+    for (const Tap *tap = cut->taps; tap < cut->taps + cut->tap_count; tap++)
+        if (tap->end)
+            add_memory(cut, (double)(tap->end - tap->start) * (double)dtype_size(tap->node->dtype));
+    return true;
+}
+
+/* Assembling: inputs come before their users. */
+
+static bool holds(const Box *outer, const Box *inner) {
+    Box hull = hull_of(outer, inner);
+    return shape_equal(&hull.shape, &outer->shape);
+}
+
+/* The smallest will do best, since a box that is only gathered from is not packed. */
+static Tensor *fetch(const Cut *cut, const Tensor *t, const Box *box) {
+    const Want *best = NULL;
+    for (int i = cut->nodes[t->listed.at].first_want; i != NONE; i = cut->wants[i].next) {
+        const Want *w = &cut->wants[i];
+        if (holds(&w->box, box) && (!best || w->part->size < best->part->size)) best = w;
+    }
+    Box within = *box;
+    for (int i = 0; i < t->rank; i++) within.start[i] -= best->box.start[i];
+    Layout region = box_region(&within, &best->box.shape);
+    return tensor_view(cut->c, best->part, &region);
+}
+
+static Tensor *packed(Ctx *c, Array array) {
+    if (!paging_pack(c, &array)) return NULL;
+    Shape flat = {1, {layout_distinct(&array.layout)}};
+    Tensor *part = tensor_from_buffer(c, array.dtype, &flat, array.buffer);
+    buffer_release(array.buffer);
+    tensor_replace(&part, tensor_view(c, part, &array.layout));
+    return part;
+}
+
+static Tensor *assemble_leaf(const Cut *cut, Tensor *t, const Want *w, bool pack) {
+    Tensor *base = node_base(t);
+    Layout layout = leaf_layout(t, &w->box);
+    if (base->kind == NODE_FEED) {
+        const Tap *tap = tap_of(cut, base);
+        layout.offset -= tap->start;
+        return tensor_view(cut->c, tap->window, &layout);
+    }
+    double bytes = (double)layout_distinct(&layout) * (double)dtype_size(t->dtype);
+    if (pack && is_mapped(t) && !w->use.gathered &&
+        paging_spread(&layout, t->dtype, PAGER_GRANULE) > 2 * bytes)
+        return packed(cut->c, (Array){base->buffer, t->dtype, layout});
+    return tensor_view(cut->c, base, &layout);
+}
+
+typedef struct {
+    const Cut *cut;
+    const Tensor *t;
+    Tensor **inputs;
+    size_t count, room;
+} Assembler;
+
+static bool fetch_input(void *state, int i, const Box *box, bool repeated) {
+    (void)repeated;
+    Assembler *a = state;
+    return mem_reserve(a->cut->c, &a->inputs, &a->room, a->count + 1, sizeof(Tensor *)) &&
+           (a->inputs[a->count++] = fetch(a->cut, a->t->inputs[i], box));
+}
+
+static Tensor *assemble_node(Assembler *a, Tensor *t, const Want *w, bool pack) {
+    Ctx *c = a->cut->c;
+    if (!shape_size(&w->box.shape)) return tensor_full(c, t->dtype, &w->box.shape, (Scalar){{0}});
+    if (is_leaf(t)) return assemble_leaf(a->cut, t, w, pack);
+    a->t = t;
+    Tensor *part = part_visit_inputs(t, &w->box, fetch_input, a)
+                       ? part_make(c, t, &w->box, a->inputs, (int)a->count)
+                       : NULL;
+    while (a->count) tensor_release(a->inputs[--a->count]);
+    return part;
+}
+
+bool cut_assemble(Cut *cut, const Request *requests, int count, bool pack, Tensor **parts) {
+    Assembler assembler = {.cut = cut};
+    bool ok = true;
+    for (const Listed *listed = cut->nodes; ok && listed < cut->nodes + cut->node_count; listed++)
+        for (int i = listed->first_want; ok && i != NONE; i = cut->wants[i].next)
+            ok = (cut->wants[i].part =
+                      assemble_node(&assembler, listed->node, &cut->wants[i], pack)) != NULL;
+    for (int i = 0; i < count; i++) {
+        parts[i] = ok ? fetch(cut, requests[i].t, &requests[i].box) : NULL;
+        ok = parts[i] != NULL;
+    }
+    for (size_t i = 0; i < cut->want_count; i++) tensor_release(cut->wants[i].part);
+    mem_free(assembler.inputs);
+    return ok;
+}
+
+void cut_free(Cut *cut) {
+    mem_free(cut->nodes);
+    mem_free(cut->wants);
+    mem_free(cut->taps);
+}

@@ -1,0 +1,20 @@
+/* large.h: the passes that compute what is too large to compute at once. See pass.h.
+ * Each is tried again for as long as it gives PASS_AGAIN. */
+#pragma once
+
+#include "plan/engine.h"
+#include "plan/pass.h"
+
+/* Makes `t` a DATA node: in memory if `in_memory`, or else in a temporary file. */
+PassOutcome compute_in_parts(Ctx *c, Tensor *t, bool in_memory);
+
+/* Writes the elements of `t` to `region` of `out`; given no buffer, makes `t` a DATA node. */
+PassOutcome write_in_parts(Ctx *c, Tensor *t, Buffer *out, const Layout *region);
+
+/* Those for each kind of node. */
+PassOutcome fold_in_parts(Ctx *c, Tensor *t);
+PassOutcome spool_in_parts(Ctx *c, Tensor *t);
+
+/* The reduction that `t` is a function of, if it should be computed first since others could share
+ * its pass. Otherwise NULL. */
+Tensor *fold_to_share(Tensor *t);
