@@ -165,7 +165,7 @@ static bool read_rows(Ctx *c, Table *table) {
         bool stuck = lines->done == before && table->store.row_size == row_size;
         ok = stuck ? lines_extend(c, lines) : lines_peek(c, lines, window_size());
     }
-    progress_end();
+    progress_end(&progress);
     return ok && store_tidy(c, &table->store, true);
 }
 
