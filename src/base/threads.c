@@ -10,8 +10,9 @@
 
 #include "base/cgroup.h"
 #include "base/interrupt.h"
+#include "base/progress.h"
 
-enum { SPINS = 4000, CYCLES_PER_WORKER = 60000 };
+enum { SPINS = 4000, CYCLES_PER_WORKER = 60000, LONG_JOB = 64 /* tasks */ };
 
 static struct {
     pthread_mutex_t lock;
@@ -60,11 +61,12 @@ static void relax(void) {
 #endif
 }
 
-static void run_tasks(int worker) {
+static void run_tasks(int worker, const Progress *progress) {
     while (!(pool.interruptible && interrupt_pending())) {
         int64_t index = atomic_fetch_add(&pool.next, 1);
         if (index >= pool.count) break;
         pool.task(pool.job, index, worker);
+        if (progress) progress_update(progress, (double)index);
     }
 }
 
@@ -87,7 +89,7 @@ static int take_seat(void) {
 
 static void *serve(void *unused) {
     for (int seat; (seat = take_seat());) {
-        run_tasks(seat);
+        run_tasks(seat, NULL);
         if (atomic_fetch_sub(&pool.unfinished, 1) > 1) continue;
         pthread_mutex_lock(&pool.lock);
         pthread_cond_signal(&pool.finished);
@@ -131,8 +133,13 @@ static void await_job(void) {
 
 bool parallel_for(Ctx *c, int64_t count, int workers, Task *task, void *job) {
     if (workers > count) workers = (int)count;
+    Progress whole, *progress = count >= LONG_JOB ? &whole : NULL;
+    if (progress) whole = progress_begin("computing", (double)count);
     if (workers <= 1) {
-        for (int64_t i = 0; i < count && !(c && interrupt_pending()); i++) task(job, i, 0);
+        for (int64_t i = 0; i < count && !(c && interrupt_pending()); i++) {
+            task(job, i, 0);
+            if (progress) progress_update(progress, (double)i);
+        }
     } else {
         pool.task = task;
         pool.job = job;
@@ -140,9 +147,10 @@ bool parallel_for(Ctx *c, int64_t count, int workers, Task *task, void *job) {
         pool.interruptible = c != NULL;
         atomic_store(&pool.next, 0);
         post_job(workers - 1);
-        run_tasks(0);
+        run_tasks(0, progress);
         await_job();
     }
+    if (progress) progress_end(progress);
     return !c || keep_going(c);
 }
 

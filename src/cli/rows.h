@@ -6,5 +6,5 @@
 
 #include "lang/value.h"
 
-/* `path` is replaced whole or not at all; "-" is standard output. */
+/* Takes `v`. `path` is replaced whole or not at all; "-" is standard output. */
 bool rows_save(Ctx *c, const char *path, Value v);

@@ -144,7 +144,7 @@ static char *spell_block(const void *state, size_t first, size_t count, char *ou
     return out;
 }
 
-static bool write_field(Ctx *c, Sheet *sheet, const Item *field, size_t row, const char *element) {
+static bool write_field(Ctx *c, Sheet *sheet, Item *field, size_t row, const char *element) {
     if (field->kind != ITEM_ARRAY)
         return write_cell(c, sheet, field->kind == ITEM_LIST ? &field->members[row] : field);
     char digits[NUMBER_TEXT_MAX];
@@ -153,7 +153,7 @@ static bool write_field(Ctx *c, Sheet *sheet, const Item *field, size_t row, con
 }
 
 static bool write_block(Ctx *c, Sheet *sheet, const Fields *fields, size_t first) {
-    const Item *members = fields->record->members, *end = members + fields->record->count;
+    Item *members = fields->record->members, *end = members + fields->record->count;
     bool all_arrays = true;
     for (const Item *field = members; field < end; field++) all_arrays &= field->kind == ITEM_ARRAY;
     if (all_arrays)
@@ -161,7 +161,7 @@ static bool write_block(Ctx *c, Sheet *sheet, const Fields *fields, size_t first
                            fields->record->count * NUMBER_TEXT_MAX, spell_block, fields);
     for (size_t row = 0; row < fields->block_rows; row++) {
         const char *column = fields->block;
-        for (const Item *field = members; field < end; field++) {
+        for (Item *field = members; field < end; field++) {
             if (!write_field(c, sheet, field, first + row, column + row * element_size(field)))
                 return false;
             column += fields->block_rows * element_size(field);

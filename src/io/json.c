@@ -172,7 +172,8 @@ static bool json_read(Ctx *c, Reading *reading, Item *item) {
                      .checking = progress_begin("checking", (double)text->size)};
     reader.json.progress = &progress;
     bool ok = read_values(&reader, item);
-    progress_end();
+    progress_end(&progress);
+    progress_end(&reader.checking);
     buffer_release(text);
     return ok;
 }

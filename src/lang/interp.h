@@ -17,6 +17,9 @@ Session *interp_session(Interp *interp);
 bool interp_bind(Interp *interp, const char *name, Value v);
 bool interp_bind_arg(Interp *interp, const char *name, Value v);
 
+/* Drops every top-level variable, and the values of the arguments. */
+void interp_forget(Interp *interp);
+
 /* Visits the set top-level variables, then the public built-ins: for completion. */
 void interp_visit_names(Interp *interp, void (*visit)(void *state, const char *name), void *state);
 

@@ -114,8 +114,8 @@ static bool compute_at_once(Ctx *c, Tensor *t) {
 }
 
 /* A result that takes the place of its inputs may need room for a moment, or none at all. */
-static bool has_room_for(Tensor *t) {
-    if (can_keep(t)) return true;
+static bool has_room_for(const Engine *engine, Tensor *t) {
+    if (can_keep(t) || (engine->within_part && fits_at_once((double)node_bytes(t)))) return true;
     double freed = node_let_go(t);
     node_take_back(t);
     bool in_place = t->kind == NODE_UPDATE || t->kind == NODE_SCATTER;
@@ -134,13 +134,13 @@ static bool refuse_size(Ctx *c, const Tensor *t, const char *why) {
 static bool compute_node(Ctx *c, Tensor *t) {
     PassOutcome outcome = PASS_AGAIN;
     while (outcome == PASS_AGAIN && t->kind != NODE_DATA) {
-        bool heavy, has_room = has_room_for(t);
+        bool heavy, has_room = has_room_for(c->engine, t);
         if (!is_heavy(c, t, &heavy)) return false;
         if (t->kind == NODE_FEED || (has_room && !heavy)) return compute_at_once(c, t);
         outcome = compute_in_parts(c, t, has_room);
     }
     if (outcome != PASS_IMPOSSIBLE) return outcome != PASS_FAILED;
-    bool might_fit = has_room_for(t) || !mem_exceeds_share(buffer_live_bytes() + node_bytes(t), 1);
+    bool might_fit = has_room_for(c->engine, t) || !mem_exceeds_share(buffer_live_bytes() + node_bytes(t), 1);
     return might_fit ? compute_at_once(c, t) : refuse_size(c, t, "cannot stream");
 }
 

@@ -20,7 +20,7 @@ static const double GAIN = 0.75;
 
 static size_t piece_size(void) { return mem_piece((size_t)threads_count() * PIECE_PER_THREAD); }
 
-static bool fits_at_once(double bytes) {
+bool fits_at_once(double bytes) {
     return !mem_exceeds_share((size_t)fmin(bytes, (double)(SIZE_MAX / 2)), AT_ONCE);
 }
 
@@ -191,18 +191,18 @@ bool pass_admit_last(Ctx *c, Pass *pass) {
 
 /* Running */
 
-static bool next_box(const Pass *pass, Box *box) {
+static Box box_at(const Pass *pass, int64_t index) {
+    Box box = {.shape = pass->step};
     for (int inner = 1; inner >= 0; inner--) {
         for (int i = pass->shape.rank - 1; i >= 0; i--) {
             if (has_axis(pass->inner, i) != inner) continue;
-            box->start[i] += pass->step.dims[i];
-            bool wraps = box->start[i] >= pass->shape.dims[i];
-            if (wraps) box->start[i] = 0;
-            box->shape.dims[i] = min_i64(pass->step.dims[i], pass->shape.dims[i] - box->start[i]);
-            if (!wraps) return true;
+            int64_t count = divide_up(pass->shape.dims[i], pass->step.dims[i]);
+            box.start[i] = index % count * pass->step.dims[i];
+            box.shape.dims[i] = min_i64(pass->step.dims[i], pass->shape.dims[i] - box.start[i]);
+            index /= count;
         }
     }
-    return false;
+    return box;
 }
 
 static int64_t box_count(const Pass *pass) {
@@ -213,13 +213,16 @@ static int64_t box_count(const Pass *pass) {
 }
 
 /* A feed cannot go back, so a pass over one is rehearsed. Gives what must be computed first, or
- * NULL: that may be the feed itself, if it is read out of order. */
+ * NULL: that may be the feed itself, if it is read out of order. The length of a feed is only a
+ * claim, so beyond the first boxes a sample has to do. */
 static Tensor *rehearse(Ctx *c, Pass *pass) {
+    enum { SAMPLE = 1 << 14 };
     const Cut *cut = &pass->cut;
-    int64_t *reached = mem_zeroed(c, cut->tap_count, sizeof *reached);
+    int64_t *reached = mem_zeroed(c, cut->tap_count, sizeof *reached), count = box_count(pass);
     Tensor *needed = NULL;
-    Box box = {pass->step, {0}};
-    for (bool more = reached; more && keep_going(c) && survey(c, pass, &box);) {
+    for (int64_t n = 0; reached && !needed && n < count;) {
+        Box box = box_at(pass, n);
+        if (!survey(c, pass, &box)) break;
         needed = cut->demand.needed;
         for (size_t i = 0; !needed && i < cut->tap_count; i++) {
             const Tap *tap = &cut->taps[i];
@@ -227,7 +230,7 @@ static Tensor *rehearse(Ctx *c, Pass *pass) {
             if (tap->start < reached[i] || !fits_at_once(cut->demand.memory)) needed = tap->node;
             reached[i] = tap->start;
         }
-        more = !needed && next_box(pass, &box);
+        n += n < SAMPLE ? 1 : max_i64(1, min_i64(count / SAMPLE, count - 1 - n));
     }
     mem_free(reached);
     return needed;
@@ -296,16 +299,16 @@ static bool take_box(Ctx *c, Pass *pass, const Box *box) {
 static bool take_boxes(Ctx *c, Pass *pass) {
     Engine *engine = c->engine;
     FILE *explain = engine->explain;
-    int64_t count = box_count(pass), done = 0;
+    int64_t count = box_count(pass);
     if (explain) explain_pass(explain, &pass->shape, &pass->step, count);
     Progress progress = progress_begin("computing", (double)count);
-    Box box = {pass->step, {0}};
-    bool ok;
-    do {
+    bool ok = true;
+    for (int64_t n = 0; ok && n < count;) {
+        Box box = box_at(pass, n);
         ok = take_box(c, pass, &box);
         engine->explain = NULL; /* the other parts are like the first */
-        progress_update(&progress, (double)++done);
-    } while (ok && next_box(pass, &box));
+        progress_update(&progress, (double)++n);
+    }
     progress_end(&progress);
     engine->explain = explain;
     return ok;

@@ -56,6 +56,9 @@ Axes pass_cut_axes(const Pass *pass, const Shape *box);
 
 Box operand_box(const Operand *operand, const Box *box);
 
+/* Whether work that takes so many bytes need not be cut. */
+bool fits_at_once(double bytes);
+
 /* Whether to compute `t` at once would take too much memory, or wait for a pipe. */
 bool is_heavy(Ctx *c, Tensor *t, bool *heavy);
 bool may_be_heavy(const Tensor *t); /* a quick test that it might */

@@ -1,6 +1,7 @@
 /* settle.c: keeps the pending graph small as a program adds to it. */
 #include "plan/run.h"
 #include "tensor/map_guard.h"
+#include "tensor/pager.h"
 
 enum {
     MAX_DEPTH = 128,
@@ -11,7 +12,10 @@ enum {
 
 static Scalar element_of(const Tensor *t, int64_t index) {
     if (t->kind == NODE_IOTA) return (Scalar){.i64 = index};
-    return scalar_load(t->dtype, t->buffer->data + (size_t)index * dtype_size(t->dtype));
+    const char *element = t->buffer->data + (size_t)index * dtype_size(t->dtype);
+    Scalar value = scalar_load(t->dtype, element);
+    pager_note(t->buffer, element, 1);
+    return value;
 }
 
 /* The value of a tensor of one element, if it can be had without a kernel. */

@@ -9,10 +9,17 @@ enum { PIECE = 1 << 20 };
 
 static size_t next_piece(size_t left) { return left < mem_piece(PIECE) ? left : mem_piece(PIECE); }
 
+static bool refuse_gone(Ctx *c) {
+    refuse(c, ERR_INPUT, "a part of the input is needed again, and was not kept");
+    error_hint(c, "eval(x) keeps it");
+    return false;
+}
+
 bool feed_begin(Ctx *c, Feed *feed, bool keep) {
     if (feed->keeping) return true;
-    if (feed->arrived && !feed->source->rewinds)
-        return refuse(c, ERR_IO, "the input has been read, and was not kept");
+    if (feed->arrived && !feed->source->rewinds) return refuse_gone(c);
+    buffer_release(feed->window);
+    feed->window = NULL;
     feed->arrived = 0;
     feed->ended = false;
     feed->keeping = keep && spool_expect(c, &feed->kept, feed->size);
@@ -66,6 +73,8 @@ static bool advance(Ctx *c, Feed *feed, size_t position) {
 }
 
 Buffer *feed_window(Ctx *c, Feed *feed, size_t start, size_t end) {
+    size_t oldest = feed->arrived - (feed->window ? feed->window->size : 0);
+    if (!feed->keeping && start < oldest && !refuse_gone(c)) return NULL;
     if (!advance(c, feed, feed->keeping ? end : start)) return NULL;
     if (feed->keeping) {
         Buffer *all = spool_contents(c, &feed->kept);

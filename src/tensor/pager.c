@@ -7,8 +7,6 @@
 static Buffer *touched_mappings;
 static size_t resident; /* at most */
 
-size_t pager_share(void) { return mem_limit() / 8; }
-
 static void release_pages(void) {
     for (Buffer *mapping = touched_mappings; mapping; mapping = mapping->touched.next) {
         Touched *touched = &mapping->touched;
@@ -19,10 +17,8 @@ static void release_pages(void) {
     resident = 0;
 }
 
-void pager_note(const Buffer *buffer, const void *first, size_t size) {
-    if (!size || !buffer_is_mapped(buffer)) return;
-    Buffer *mapping = buffer_owner(buffer);
-    size_t offset = (size_t)((const char *)first - mapping->data);
+void pager_note_mapping(Buffer *mapping, const char *first, size_t size) {
+    size_t offset = (size_t)(first - mapping->data);
     size_t start = offset / PAGER_GRANULE * PAGER_GRANULE;
     size_t end = ((offset + size - 1) / PAGER_GRANULE + 1) * PAGER_GRANULE;
     if (end > mapping->size) end = mapping->size;

@@ -9,11 +9,11 @@
 /* Touching one byte may bring in this much, where the system caches files in huge pages. */
 enum { PAGER_GRANULE = 1 << 21 };
 
-/* How much may be touched between two calls of pager_note. */
-size_t pager_share(void);
-
 /* Notes that some of these bytes have been read. Does nothing unless `buffer` is mapped. */
-void pager_note(const Buffer *buffer, const void *start, size_t size);
+void pager_note_mapping(Buffer *mapping, const char *first, size_t size);
+static inline void pager_note(const Buffer *buffer, const void *first, size_t size) {
+    if (size && buffer_is_mapped(buffer)) pager_note_mapping(buffer_owner(buffer), first, size);
+}
 
 /* For buffer.c: a mapping is about to go. */
 void pager_forget(Buffer *mapping);

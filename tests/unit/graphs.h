@@ -14,6 +14,7 @@ struct Builder {
     void (*on_view)(Builder *b, Tensor *view, Tensor *of, const Layout *layout);
     void (*on_fold)(Builder *b, Tensor *result, Tensor *of, Fold fold, Axes axes);
     bool eager;
+    Tensor *(*place)(Ctx *c, Tensor *data); /* if set, gives what stands for new data */
 };
 
 enum { MOST_ELEMENTS = 150000 };
@@ -78,6 +79,7 @@ static inline Tensor *random_view(Builder *b, Tensor *t) {
 /* A fused program reads packed types from their bytes, and an eager one from a byte each. */
 static inline Tensor *random_data(Builder *b, DType dtype, const Shape *shape) {
     Tensor *t = random_tensor(b->c, &b->random, dtype, shape);
+    if (t && b->place) tensor_replace(&t, b->place(b->c, t));
     if (b->eager || !dtype_is_packed(dtype)) return t;
     tensor_replace(&t, tensor_pack(b->c, t));
     tensor_replace(&t, tensor_unpack(b->c, t, dtype, shape));

@@ -7,6 +7,8 @@
 #include "lang/array/array.h"
 #include "plan/engine.h"
 #include "tensor/map_guard.h"
+#include "tensor/node.h"
+#include "tensor/pager.h"
 
 /* A weak int or float, or a known i64 or f64 of rank 0, as a weak number. Else FAILURE. */
 static Value plain_number(Value v) {
@@ -53,7 +55,10 @@ bool element_read(Ctx *c, Tensor *t, const Value *items, size_t count, Value *re
         return true;
     }
     const char *element = locate(t, items, count);
-    return element && give(c, t->dtype, scalar_load(t->dtype, element), result);
+    if (!element) return false;
+    Scalar value = scalar_load(t->dtype, element);
+    pager_note(node_base(t)->buffer, element, 1);
+    return give(c, t->dtype, value, result);
 }
 
 /* Whether `v` is a number that can be stored in `dtype`, and needs no computing. */
