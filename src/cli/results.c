@@ -139,7 +139,8 @@ static bool fails_to_settle(Ctx *c, Value v) {
 
 static bool keep(Ctx *c, Results *r, Value v) {
     if (r->writer) return file_append(c, r->writer, v);
-    return tuple_push(c, r->kept.tuple, v) && !(r->more_may_follow && any_leaf(c, v, fails_to_settle));
+    return tuple_push(c, r->kept.tuple, v) &&
+           !(r->more_may_follow && any_leaf(c, v, fails_to_settle));
 }
 
 bool results_add(Ctx *c, Results *r, Value v) {

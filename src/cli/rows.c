@@ -17,8 +17,8 @@ typedef struct {
     Output out;
     const char *path;
     Value whole; /* what is being written; a lone array is let go as it starts */
-    Text label; /* starts each line, unless it is empty */
-    Text line;  /* scratch */
+    Text label;  /* starts each line, unless it is empty */
+    Text line;   /* scratch */
 } Rows;
 
 static bool start_line(Ctx *c, Rows *rows) {
@@ -36,8 +36,7 @@ static bool add_array(Ctx *c, Rows *rows, Value v) {
                           .delimiter = ' ',
                           .width = t->rank > 1 ? t->dims[t->rank - 1] : 1,
                           .label = text_bytes(&rows->line)};
-    if (rows->whole.kind == V_ARRAY)
-        value_replace(&rows->whole, FAILURE);
+    if (rows->whole.kind == V_ARRAY) value_replace(&rows->whole, FAILURE);
     return tensor_drain(c, t, spell_rows, &numbers);
 }
 

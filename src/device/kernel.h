@@ -76,7 +76,8 @@ typedef struct {
 
 /* About the bytes that a device needs for the results of the pieces of a fold. */
 static inline double fold_scratch(double rows, int64_t length) {
-    return length > FOLD_PIECE ? rows * (double)divide_up(length, FOLD_PIECE) * 2 * sizeof(Scalar) : 0;
+    return length > FOLD_PIECE ? rows * (double)divide_up(length, FOLD_PIECE) * 2 * sizeof(Scalar)
+                               : 0;
 }
 
 static inline char *array_start(const Array *array) {

@@ -1,6 +1,7 @@
 #include "io/arrival.h"
 
 #include "base/memory.h"
+#include "tensor/map_guard.h"
 
 static bool blame(Ctx *c, const Arrival *self) {
     if (c->error.kind != ERR_IO) return false;
@@ -11,6 +12,7 @@ static bool blame(Ctx *c, const Arrival *self) {
 
 static bool arrival_read(Ctx *c, Feed *feed, char *into, size_t room, size_t *got) {
     Arrival *self = (Arrival *)feed;
+    if (!map_guard_admit(c, self->archive)) return false;
     if (self->open && !feed->arrived) {
         input_close(&self->input);
         if (!self->open(c, self, &self->input)) return blame(c, self);

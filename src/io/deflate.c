@@ -57,7 +57,8 @@ static bool add_in_parallel(Ctx *c, Checksum *sum, Bytes bytes) {
     CrcJob job = {.bytes = bytes, .count = (int64_t)(size / CRC_PIECE_BYTES) + 1};
     if (!parallel_for(c, job.count, workers_for((double)size), sum_piece, &job)) return false;
     for (int64_t i = 0; i < job.count; i++)
-        sum->crc = (uint32_t)crc32_combine(sum->crc, job.pieces[i].crc, (z_off_t)job.pieces[i].size);
+        sum->crc =
+            (uint32_t)crc32_combine(sum->crc, job.pieces[i].crc, (z_off_t)job.pieces[i].size);
     sum->size += size;
     return true;
 }

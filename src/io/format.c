@@ -153,8 +153,8 @@ static bool close_compressor(Ctx *c, Saving *saving, bool ok) {
 }
 
 bool saving_commit(Ctx *c, Saving *saving) {
-    return close_compressor(c, saving, true) && map_guard_check(c) && output_flush(c, saving->plain) &&
-           target_commit(c, &saving->target);
+    return close_compressor(c, saving, true) && map_guard_check(c) &&
+           output_flush(c, saving->plain) && target_commit(c, &saving->target);
 }
 
 void saving_close(Ctx *c, Saving *saving) {

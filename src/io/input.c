@@ -8,8 +8,8 @@
 
 #include "base/descriptor.h"
 #include "base/memory.h"
-#include "tensor/map_guard.h"
 #include "base/progress.h"
+#include "tensor/map_guard.h"
 #include "tensor/pager.h"
 #include "tensor/spool.h"
 

@@ -18,7 +18,7 @@ typedef struct {
     Buffer *held; /* unless NULL, its bytes from `at` on come next */
     size_t at;
     uint64_t skipped; /* in all, by input_skip */
-    Source *source; /* NULL once it has ended. Until then `held` has no other owner */
+    Source *source;   /* NULL once it has ended. Until then `held` has no other owner */
 } Input;
 
 /* "-" is standard input. */

@@ -150,7 +150,8 @@ static bool read_later(Ctx *c, Reading *reading, Feed *feed, const NpyType *type
 static bool read_body(Ctx *c, Reading *reading, const NpyType *type, const Layout *places,
                       size_t size, Item *item) {
     /* Fields would each need their own reading of a feed. */
-    Feed *feed = reading->defer && type->kind ? reading->defer(c, reading, size, check_sent_sequel) : NULL;
+    Feed *feed =
+        reading->defer && type->kind ? reading->defer(c, reading, size, check_sent_sequel) : NULL;
     if (feed) return read_later(c, reading, feed, type, places, item);
     Buffer *data = failed(c) ? NULL : input_take(c, &reading->input, size, "the array");
     bool ok = data && check_sent_sequel(c, &reading->input) &&

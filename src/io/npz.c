@@ -15,7 +15,8 @@ typedef struct {
 static bool check_nothing_follows(Ctx *c, Input *in) {
     Bytes rest;
     return input_peek(c, in, 1, &rest) &&
-           (rest.at == rest.end || refuse(c, ERR_IO, "there are extra bytes left over after the array"));
+           (rest.at == rest.end ||
+            refuse(c, ERR_IO, "there are extra bytes left over after the array"));
 }
 
 /* The elements of a compressed member are inflated as they are used. */
@@ -41,7 +42,8 @@ typedef struct {
 } MemberReading;
 
 /* A member whose sizes disagree is read now, to find out what is wrong with it. */
-static Feed *defer_member(Ctx *c, Reading *reading, size_t size, bool (*check_end)(Ctx *, Input *)) {
+static Feed *defer_member(Ctx *c, Reading *reading, size_t size,
+                          bool (*check_end)(Ctx *, Input *)) {
     enum { WORTH_DEFERRING = 1 << 12 };
     (void)check_end;
     MemberReading *self = (MemberReading *)reading;
@@ -58,7 +60,8 @@ static Feed *defer_member(Ctx *c, Reading *reading, size_t size, bool (*check_en
 
 static bool read_member(Ctx *c, const Pending *self, const char *label, Item *item) {
     const Member *member = (const Member *)self;
-    MemberReading m = {{.options = member->options, .label = label, .defer = defer_member}, .member = member};
+    MemberReading m = {{.options = member->options, .label = label, .defer = defer_member},
+                       .member = member};
     bool ok = zip_open_member(c, self->bytes, &member->entry, &m.reading.input) &&
               npy_format.read(c, &m.reading, item) &&
               (m.deferred || check_nothing_follows(c, &m.reading.input));

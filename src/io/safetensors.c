@@ -253,7 +253,8 @@ static bool safetensors_write(Ctx *c, const Writing *writing, Item *item) {
               output_bytes(c, writing->output, text_bytes(&header));
     for (size_t size = WIDEST; size; size /= 2)
         for (size_t i = 0; ok && i < flat.count; i++)
-            if (flat.members[i].kind == ITEM_ARRAY && dtype_size(flat.members[i].array->dtype) == size)
+            if (flat.members[i].kind == ITEM_ARRAY &&
+                dtype_size(flat.members[i].array->dtype) == size)
                 ok = write_elements(c, writing, &flat.members[i]);
     text_free(&header);
     item_free(&flat);

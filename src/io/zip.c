@@ -116,9 +116,8 @@ bool zip_open_member(Ctx *c, Buffer *archive, const ZipEntry *entry, Input *in) 
     if (!lies_within(buffer_bytes(archive), start, entry->packed_size))
         return corrupt(c, "the member runs past the end of the file");
     in->held = buffer_slice(c, archive, start, entry->packed_size);
-    return in->held && (entry->method == DEFLATED
-                            ? input_inflate(c, in, entry->contents)
-                            : checksum_verify(c, in->held, entry->contents));
+    return in->held && (entry->method == DEFLATED ? input_inflate(c, in, entry->contents)
+                                                  : checksum_verify(c, in->held, entry->contents));
 }
 
 /* Writing. Sizes always go in zip64 fields, since a deflated one is not known beforehand. */

@@ -147,7 +147,8 @@ struct Writer {
     Saving saving;
 };
 
-static Writer new_writer(const Session *session, const char *path, const Format *format, bool compress) {
+static Writer new_writer(const Session *session, const char *path, const Format *format,
+                         bool compress) {
     return (Writer){session, path, format ? format : format_of_suffix(path),
                     .saving.writing = {.stream = tensor_drain, .compress = compress}};
 }
@@ -183,7 +184,8 @@ bool file_commit(Ctx *c, Writer *writer) {
 
 Writer *file_begin(Ctx *c, const Session *session, const char *path, const char *format) {
     Writer contents = new_writer(session, path, format ? format_named(format) : NULL, false);
-    Writer *writer = contents.format && contents.format->repeats ? mem_alloc(c, sizeof *writer) : NULL;
+    Writer *writer =
+        contents.format && contents.format->repeats ? mem_alloc(c, sizeof *writer) : NULL;
     if (writer) *writer = contents;
     return writer;
 }
@@ -271,9 +273,10 @@ static bool claim_standard_output(Ctx *c, Session *session) {
 static Value builtin_save(Ctx *c, const Call *call) {
     const char *path = value_to_path(c, call->args[0]);
     bool compress = false;
-    bool ok = path && value_to_flag(c, call->args[2], "compress", &compress) &&
-              (!is_standard(path) || claim_standard_output(c, call->session)) &&
-              save_with(c, new_writer(call->session, path, NULL, compress), value_retain(call->args[1]));
+    bool ok =
+        path && value_to_flag(c, call->args[2], "compress", &compress) &&
+        (!is_standard(path) || claim_standard_output(c, call->session)) &&
+        save_with(c, new_writer(call->session, path, NULL, compress), value_retain(call->args[1]));
     return ok ? NONE : FAILURE;
 }
 

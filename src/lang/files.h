@@ -32,9 +32,9 @@ bool file_format_known(const char *name, bool *binary);
 /* Refuses, before any work is done, a path whose suffix names no format. */
 bool file_check_target(Ctx *c, const char *path);
 
-/* Takes `v`, and writes it in the format of that name or, given NULL, the one that the suffix names. Standard
- * output, devices and pipes need neither: they get .npz if `v` holds a record, and else .npy.
- * A file is replaced whole or not at all. Standard output is flushed first. */
+/* Takes `v`, and writes it in the format of that name or, given NULL, the one that the suffix
+ * names. Standard output, devices and pipes need neither: they get .npz if `v` holds a record, and
+ * else .npy. A file is replaced whole or not at all. Standard output is flushed first. */
 bool file_save(Ctx *c, const Session *session, const char *path, const char *format, Value v);
 
 /* The same, a value at a time, for a format in which they can follow one another. For any other,

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "plan/paging.h"
+#include "tensor/map_guard.h"
 #include "tensor/pager.h"
 
 enum { NONE = -1, MOST_WANTS = 64 /* of one node */ };
@@ -87,7 +88,8 @@ static bool want(Cut *cut, Tensor *t, const Box *box, Use use) {
     for (int i = listed->first_want; i != NONE; i = cut->wants[i].next) {
         Want *other = &cut->wants[i];
         Box hull = hull_of(&other->box, box);
-        bool near = shape_size(&hull.shape) < shape_size(&other->box.shape) + shape_size(&box->shape);
+        bool near =
+            shape_size(&hull.shape) < shape_size(&other->box.shape) + shape_size(&box->shape);
         if (!near || other->use.gathered != use.gathered) continue;
         other->box = hull;
         other->use.repeated |= use.repeated;
@@ -153,8 +155,7 @@ static bool survey_input(void *state, int i, const Box *box, bool repeated) {
     Tensor *t = s->t, *input = t->inputs[i];
     bool writes_through = t->kind == NODE_CONCAT || t->kind == NODE_UPDATE;
     bool stores = (node_is_primitive(t) && !writes_through) || node_unpacks(t);
-    Use use = {repeated || s->use.repeated,
-               t->kind == NODE_VIEW ? s->use.stored : stores,
+    Use use = {repeated || s->use.repeated, t->kind == NODE_VIEW ? s->use.stored : stores,
                t->kind == NODE_GATHER && i == 0 && gathers_widely(s->cut, t)};
     if (use.gathered && !is_leaf(input))
         s->cut->demand.needed = node_base(input)->size > input->size ? input : node_base(input);
@@ -180,7 +181,8 @@ static bool survey_node(Cut *cut, Tensor *t, Want w) {
     if (t->kind != NODE_VIEW && (w.use.stored || contracts || node_is_primitive(t)))
         add_memory(cut, box_bytes(&w.box, t));
     if (t->kind == NODE_REDUCE)
-        add_memory(cut, fold_scratch((double)shape_size(&w.box.shape), t->inputs[0]->size / t->size));
+        add_memory(cut,
+                   fold_scratch((double)shape_size(&w.box.shape), t->inputs[0]->size / t->size));
     cut->demand.has_product |= t->kind == NODE_MATMUL;
     if (contracts && s.intake > cut->largest_intake && can_keep(t)) {
         cut->largest_intake = s.intake;
@@ -238,7 +240,7 @@ static Tensor *fetch(const Cut *cut, const Tensor *t, const Box *box) {
 }
 
 static Tensor *packed(Ctx *c, Array array) {
-    if (!paging_pack(c, &array)) return NULL;
+    if (!map_guard_admit(c, array.buffer) || !paging_pack(c, &array)) return NULL;
     Shape flat = {1, {layout_distinct(&array.layout)}};
     Tensor *part = tensor_from_buffer(c, array.dtype, &flat, array.buffer);
     buffer_release(array.buffer);

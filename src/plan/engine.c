@@ -140,7 +140,8 @@ static bool compute_node(Ctx *c, Tensor *t) {
         outcome = compute_in_parts(c, t, has_room);
     }
     if (outcome != PASS_IMPOSSIBLE) return outcome != PASS_FAILED;
-    bool might_fit = has_room_for(c->engine, t) || !mem_exceeds_share(buffer_live_bytes() + node_bytes(t), 1);
+    bool might_fit =
+        has_room_for(c->engine, t) || !mem_exceeds_share(buffer_live_bytes() + node_bytes(t), 1);
     return might_fit ? compute_at_once(c, t) : refuse_size(c, t, "cannot stream");
 }
 

@@ -16,13 +16,15 @@ static int64_t row_length(const Tensor *fold) { return fold->inputs[0]->size / f
 
 static double folding_bytes(const Pass *pass, const Shape *shape) {
     double bytes = 0;
-    for (const Operand *operand = pass->operands; operand < pass->operands + pass->count; operand++) {
+    for (const Operand *operand = pass->operands; operand < pass->operands + pass->count;
+         operand++) {
         const Tensor *fold = operand->user;
         Box box = operand_box(operand, &(Box){*shape, {0}});
         int64_t length = size_of_axes(&box.shape, fold->axes);
         double rows = (double)size_of_axes(&box.shape, ~fold->axes);
         bytes += rows * (double)dtype_size(fold->dtype) + fold_scratch(rows, length);
-        if (length < row_length(fold)) bytes += rows * 2 * (FOLD_LANES + 1) * (double)dtype_size(fold->dtype);
+        if (length < row_length(fold))
+            bytes += rows * 2 * (FOLD_LANES + 1) * (double)dtype_size(fold->dtype);
     }
     return bytes;
 }
@@ -96,11 +98,13 @@ static bool invite(Ctx *c, Pass *pass, Tensor *other) {
 static PassOutcome run_folding(Ctx *c, Folding *f) {
     Pass *pass = &f->pass;
     const Tensor *fold = pass->operands[0].user;
-    for (Tensor *other = NULL; pass->count < MAX_PASS_OPERANDS && (other = node_next_summary(other));)
+    for (Tensor *other = NULL;
+         pass->count < MAX_PASS_OPERANDS && (other = node_next_summary(other));)
         if (is_sibling(other, fold) && !invite(c, pass, other)) return PASS_FAILED;
 
     for (int i = 0; i < pass->count; i++) {
-        Tensor *user = tensor_retain(pass->operands[i].user); /* one may be all that holds another */
+        Tensor *user =
+            tensor_retain(pass->operands[i].user); /* one may be all that holds another */
         if (!failed(c)) f->results[i] = c->engine->device->allocate(c, node_bytes(user));
     }
     PassOutcome outcome = failed(c) ? PASS_FAILED : pass_run(c, pass);
@@ -119,11 +123,11 @@ static PassOutcome run_folding(Ctx *c, Folding *f) {
 
 PassOutcome fold_in_parts(Ctx *c, Tensor *t) {
     Folding f = {.pass = {.shape = tensor_shape(t->inputs[0]),
-                  .ordered = t->axes,
-                  .inner = t->axes,
-                  .whole = row_length(t) > FOLD_LANES ? 0 : t->axes,
-                  .overhead = folding_bytes,
-                  .take = fold_parts}};
+                          .ordered = t->axes,
+                          .inner = t->axes,
+                          .whole = row_length(t) > FOLD_LANES ? 0 : t->axes,
+                          .overhead = folding_bytes,
+                          .take = fold_parts}};
     pass_add(&f.pass, t->inputs[0], t);
     PassOutcome outcome = pass_plan(c, &f.pass);
     if (outcome == PASS_READY) outcome = run_folding(c, &f);

@@ -20,11 +20,13 @@ typedef struct {
     int64_t carry_count, boxes;
 } Stream;
 
-static bool hand_over(Ctx *c, const Stream *s, const Buffer *buffer, const char *bytes, size_t size) {
+static bool hand_over(Ctx *c, const Stream *s, const Buffer *buffer, const char *bytes,
+                      size_t size) {
     Progress progress = progress_begin("writing", (double)size);
     bool ok = true;
     for (size_t done = 0, part; ok && done < size; done += part) {
-        part = (size_t)min_i64((int64_t)(size - done), round_up((int64_t)mem_piece(SLAB_BYTES), 16));
+        part =
+            (size_t)min_i64((int64_t)(size - done), round_up((int64_t)mem_piece(SLAB_BYTES), 16));
         ok = keep_going(c) && s->sink(c, s->state, bytes + done, part);
         pager_note(buffer, bytes + done, part);
         progress_update(&progress, (double)done);
@@ -114,7 +116,8 @@ PassOutcome spool_in_parts(Ctx *c, Tensor *t) {
     Spool spool = {0};
     Stream s = {.t = t, .sink = spool_write, .state = &spool};
     /* Room is found first, so that too much is refused before any work. */
-    PassOutcome outcome = spool_expect(c, &spool, node_bytes(t)) ? plan_stream(c, &s, t) : PASS_FAILED;
+    PassOutcome outcome =
+        spool_expect(c, &spool, node_bytes(t)) ? plan_stream(c, &s, t) : PASS_FAILED;
     if (outcome == PASS_FAILED && c->error.kind == ERR_IO)
         error_prefix(c, "cannot hold %s, from %s: ", tensor_type(t).text, node_operation(t));
     if (outcome == PASS_READY) outcome = pass_run(c, &s.pass);

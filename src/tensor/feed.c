@@ -65,7 +65,8 @@ static bool advance(Ctx *c, Feed *feed, size_t position) {
     Progress progress = progress_begin("reading", (double)feed->size);
     bool ok = true;
     while (ok && feed->arrived < position) {
-        ok = (feed->keeping ? keep_piece : drop_piece)(c, feed, next_piece(position - feed->arrived));
+        ok = (feed->keeping ? keep_piece : drop_piece)(c, feed,
+                                                       next_piece(position - feed->arrived));
         progress_update(&progress, (double)feed->arrived);
     }
     progress_end(&progress);

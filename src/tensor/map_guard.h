@@ -17,7 +17,7 @@ bool map_guard_admit_file(Ctx *c, struct Guard *guard);
 
 /* Call before reading any buffer that may lie in a file. It may be NULL. */
 static inline bool map_guard_admit(Ctx *c, const Buffer *buffer) {
-    if (buffer && buffer->origin == FROM_PARENT) buffer = buffer->block;
+    if (buffer) buffer = buffer_owner(buffer);
     return !buffer || !buffer->guard || map_guard_admit_file(c, buffer->guard);
 }
 

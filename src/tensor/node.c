@@ -14,7 +14,8 @@ static void *refuse_shape(Ctx *c, DType dtype, const Shape *shape) {
     return fail(c, ERR_LIMIT, "cannot make %s: it is too large", type.text);
 }
 
-/* The memory that a node takes, or will have to. A mapped file takes none, nor does what streams. */
+/* The memory that a node takes, or will have to. A mapped file takes none, nor does what streams.
+ */
 static double footprint(const Tensor *t) {
     bool stored = t->kind == NODE_DATA ? !buffer_is_mapped(t->buffer)
                                        : node_is_primitive(t) && !mem_exceeds_share(t->reach, 4);
@@ -239,15 +240,20 @@ bool node_shows_bytes(Tensor *t) {
 }
 
 const char *node_operation(const Tensor *t) {
-    static const char *const phrases[] = {
-        [NODE_DATA] = "an input",        [NODE_CONSTANT] = "a fill",
-        [NODE_IOTA] = "a range",         [NODE_VIEW] = "a rearrangement",
-        [NODE_CAST] = "a cast",          [NODE_BITCAST] = "a bitcast",
-        [NODE_SCAN] = "a running fold",  [NODE_CONCAT] = "a concat",
-        [NODE_UPDATE] = "an assignment", [NODE_GATHER] = "indexing",
-        [NODE_SCATTER] = "an assignment through indices",
-        [NODE_COMPRESS] = "a filter",    [NODE_MATMUL] = "a matrix product",
-        [NODE_FEED] = "an input"};
+    static const char *const phrases[] = {[NODE_DATA] = "an input",
+                                          [NODE_CONSTANT] = "a fill",
+                                          [NODE_IOTA] = "a range",
+                                          [NODE_VIEW] = "a rearrangement",
+                                          [NODE_CAST] = "a cast",
+                                          [NODE_BITCAST] = "a bitcast",
+                                          [NODE_SCAN] = "a running fold",
+                                          [NODE_CONCAT] = "a concat",
+                                          [NODE_UPDATE] = "an assignment",
+                                          [NODE_GATHER] = "indexing",
+                                          [NODE_SCATTER] = "an assignment through indices",
+                                          [NODE_COMPRESS] = "a filter",
+                                          [NODE_MATMUL] = "a matrix product",
+                                          [NODE_FEED] = "an input"};
     return t->kind == NODE_MAP      ? ops[t->op].name
            : t->kind == NODE_REDUCE ? fold_names[t->fold]
                                     : phrases[t->kind];

@@ -49,7 +49,8 @@ static ErrorKind use_file(const char *name, const char *copy, long failing_alloc
     if (!engine_start(c, NULL)) abort();
     mem_fail_at(failing_allocation);
     Value v = file_load(c, &session, name);
-    bool ok = value_ok(v) && (copy ? file_save(c, &session, copy, NULL, value_retain(v)) : compute_all(c, v));
+    bool ok = value_ok(v) &&
+              (copy ? file_save(c, &session, copy, NULL, value_retain(v)) : compute_all(c, v));
     mem_fail_at(0);
     value_release(v);
     engine_stop(c);

@@ -127,7 +127,8 @@ static bool expect(Ctx *c, Expected *expected) {
     for (int i = 0; i < HELD; i++) {
         const void *elements = ok ? tensor_elements(c, plain.held[i]) : NULL;
         size_t size = elements ? node_bytes(plain.held[i]) : 0;
-        expected[i] = (Expected){elements ? plain.held[i]->dtype : DT_U8, malloc(size + 1), .size = size};
+        expected[i] =
+            (Expected){elements ? plain.held[i]->dtype : DT_U8, malloc(size + 1), .size = size};
         if (elements) memcpy(expected[i].bytes, elements, size);
     }
     release_graph(&plain);
