@@ -120,7 +120,7 @@ static bool has_room_for(const Engine *engine, Tensor *t) {
     node_take_back(t);
     bool in_place = t->kind == NODE_UPDATE || t->kind == NODE_SCATTER;
     return freed >= (double)node_bytes(t) &&
-           (in_place || !mem_exceeds_share(buffer_live_bytes() + node_bytes(t), 1));
+           (in_place || buffer_would_fit(node_bytes(t)));
 }
 
 static bool refuse_size(Ctx *c, const Tensor *t, const char *why) {
@@ -141,7 +141,7 @@ static bool compute_node(Ctx *c, Tensor *t) {
     }
     if (outcome != PASS_IMPOSSIBLE) return outcome != PASS_FAILED;
     bool might_fit =
-        has_room_for(c->engine, t) || !mem_exceeds_share(buffer_live_bytes() + node_bytes(t), 1);
+        has_room_for(c->engine, t) || buffer_would_fit(node_bytes(t));
     return might_fit ? compute_at_once(c, t) : refuse_size(c, t, "cannot stream");
 }
 

@@ -116,10 +116,10 @@ PassOutcome spool_in_parts(Ctx *c, Tensor *t) {
     Spool spool = {0};
     Stream s = {.t = t, .sink = spool_write, .state = &spool};
     /* Room is found first, so that too much is refused before any work. */
-    PassOutcome outcome =
-        spool_expect(c, &spool, node_bytes(t)) ? plan_stream(c, &s, t) : PASS_FAILED;
-    if (outcome == PASS_FAILED && c->error.kind == ERR_IO)
-        error_prefix(c, "cannot hold %s, from %s: ", tensor_type(t).text, node_operation(t));
+    if (!spool_expect(c, &spool, node_bytes(t)))
+        error_prefix(c, "%s needs %s for %s: ", node_operation(t),
+                     size_text((double)node_bytes(t)).text, tensor_type(t).text);
+    PassOutcome outcome = failed(c) ? PASS_FAILED : plan_stream(c, &s, t);
     if (outcome == PASS_READY) outcome = pass_run(c, &s.pass);
     Buffer *contents = outcome == PASS_READY ? spool_contents(c, &spool) : NULL;
     if (contents) {

@@ -105,10 +105,13 @@ static Pages obtain_pages(size_t size) {
 /* The rest is for mapped pages, and for the parts of whatever is being streamed. */
 bool buffer_can_keep(size_t size) { return !mem_exceeds_share((live_bytes + size) / 5, 8); }
 
+bool buffer_would_fit(size_t size) {
+    return live_bytes + size <= MEM_ALWAYS_GRANTED || !mem_exceeds_share(live_bytes + size, 1);
+}
+
 /* Overcommit would grant the pages and kill us when we touch them. */
 static bool fits(Ctx *c, size_t size) {
-    if (live_bytes + size <= MEM_ALWAYS_GRANTED || !mem_exceeds_share(live_bytes + size, 1))
-        return true;
+    if (buffer_would_fit(size)) return true;
     size_t limit = mem_limit(), room = limit > live_bytes ? limit - live_bytes : 0;
     return refuse(c, ERR_MEMORY, "out of memory: an array needs %s, and %s of %s are free",
                   size_text((double)size).text, size_text((double)room).text,

@@ -30,7 +30,8 @@ typedef struct Buffer {
 /* Uninitialised. Refuses at once what cannot fit in memory beside the other live buffers. */
 Buffer *buffer_new(Ctx *c, size_t size);
 
-/* Whether the budget lets so many more bytes stay in memory for long. */
+/* Whether the budget has room for so many more bytes: at all, and to stay there for long. */
+bool buffer_would_fit(size_t size);
 bool buffer_can_keep(size_t size);
 
 /* Sets the size of a buffer from buffer_new that has one owner, keeping its contents. `data`

@@ -19,7 +19,8 @@ static const char *spool_folder(void) {
 
 static bool blame_file(Ctx *c) {
     if (c->error.kind != ERR_IO) return false;
-    error_prefix(c, "it does not fit in %s of memory, and a temporary file failed: ",
+    c->error.kind = ERR_MEMORY;
+    error_prefix(c, "out of memory (the budget is %s), and a temporary file failed: ",
                  size_text((double)mem_limit()).text);
     error_hint(c, "raise --memory, or set TMPDIR to a folder with more room");
     return false;
