@@ -34,24 +34,46 @@ typedef struct {
     bool over_budget;
 } Outcome;
 
-static void note(Outcome *outcome, Trial *trial, Value v) {
-    Digest digest = outcome->digest;
-    ErrorKind kind = trial_conclude(trial, digest_value(&trial->c, &digest, v));
-    if (kind == ERR_NONE) outcome->digest = digest;
-    outcome->over_budget |= kind == ERR_MEMORY;
+static bool note(Outcome *outcome, Trial *trial, bool ok, Digest digest) {
+    outcome->over_budget |= trial_conclude(trial, ok) == ERR_MEMORY;
+    if (ok) outcome->digest = digest;
+    return ok;
 }
 
-static Outcome load(ReadOptions options, Budget budget) {
+/* Takes `v`. A faulty member of a record does not block the rest. */
+static bool use(Outcome *outcome, Trial *trial, Value v) {
+    Ctx *c = &trial->c;
+    Digest digest = outcome->digest;
+    if (v.kind != V_RECORD) {
+        bool ok = digest_taking(c, &digest, v);
+        return note(outcome, trial, ok, digest);
+    }
+    for (size_t i = 0; i < v.record->count; i++, digest = outcome->digest) {
+        bool ok = digest_value(c, &digest, record_at(c, v.record, i));
+        note(outcome, trial, ok, digest);
+    }
+    value_release(v);
+    return true;
+}
+
+/* As the command line reads standard input: an array is used while it arrives. */
+static bool use_each(Outcome *outcome, Trial *trial) {
+    Reader *reader = file_open(&trial->c, interp_session(trial->interp), "-");
+    bool read = reader, used = true;
+    for (Value v; read && used && (read = file_next(&trial->c, reader, &v)) && value_ok(v);)
+        used = use(outcome, trial, v);
+    file_close(reader);
+    return note(outcome, trial, read, outcome->digest) && used;
+}
+
+static Outcome load(const ReadOptions *options, Budget budget) {
     Trial trial;
     trial_begin(&trial, budget);
+    Session *session = interp_session(trial.interp);
     Outcome outcome = {0};
-    Value v = file_load_with(&trial.c, interp_session(trial.interp), "-", options);
-    require(value_ok(v) != failed(&trial.c), "a file gives a value or an error");
-    /* A faulty member does not block the rest. */
-    for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
-        note(&outcome, &trial, record_at(&trial.c, v.record, i));
-    if (v.kind != V_RECORD) note(&outcome, &trial, v);
-    value_release(v);
+    if (!(options ? use(&outcome, &trial, file_load_with(&trial.c, session, "-", *options))
+                  : use_each(&outcome, &trial)))
+        outcome.digest = 0;
     trial_end(&trial);
     return outcome;
 }
@@ -61,8 +83,9 @@ int fuzz_reader(const uint8_t *data, size_t size, bool (*accepts)(Bytes file),
     if (!size || size > PIPE_ROOM) return 0;
     Bytes file = bytes_at((const char *)data + 1, size - 1);
     if (!accepts(file)) return 0;
-    ReadOptions options = ways[data[0] % way_count];
-    bool file_is_tight = data[0] / way_count % 2;
+    size_t way = data[0] / 2 % (way_count + 1);
+    const ReadOptions *options = way ? &ways[way - 1] : NULL;
+    bool file_is_tight = data[0] % 2;
 
     supply_file(file);
     Outcome mapped = load(options, file_is_tight ? TIGHT : AMPLE);

@@ -7,7 +7,7 @@
 
 #define READ_AS(type) .has_dtype = true, .dtype = (type)
 
-/* The first byte of `data` picks one of the `ways` to read the rest. What `accepts` turns down is
- * left to the target of another format. */
+/* The first byte of `data` picks how the rest is read: as the command line does, or by `load` in
+ * one of the `ways`. What `accepts` turns down is left to the target of another format. */
 int fuzz_reader(const uint8_t *data, size_t size, bool (*accepts)(Bytes file),
                 const ReadOptions *ways, size_t way_count);

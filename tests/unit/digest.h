@@ -16,10 +16,14 @@ static inline bool digest_bytes(Ctx *c, void *digest, const void *bytes, size_t 
     return true;
 }
 
+static inline bool digest_type(Ctx *c, Digest *digest, Value v) {
+    TypeText type = value_type(v);
+    return digest_bytes(c, digest, type.text, strlen(type.text));
+}
+
 static inline bool digest_value(Ctx *c, Digest *digest, Value v) {
     if (!value_ok(v) || !keep_going(c)) return false;
-    TypeText type = value_type(v);
-    bool ok = digest_bytes(c, digest, type.text, strlen(type.text));
+    bool ok = digest_type(c, digest, v);
     if (v.kind == V_ARRAY) return tensor_stream(c, v.array, digest_bytes, digest);
     if (v.kind == V_TUPLE) {
         for (size_t i = 0; ok && i < v.tuple->count; i++)
@@ -35,5 +39,14 @@ static inline bool digest_value(Ctx *c, Digest *digest, Value v) {
         ok = display_value(c, &text, v) && digest_bytes(c, digest, text.bytes, text.length);
         text_free(&text);
     }
+    return ok;
+}
+
+/* The same, taking `v`, so that input which only it needs is not kept. */
+static inline bool digest_taking(Ctx *c, Digest *digest, Value v) {
+    if (v.kind == V_ARRAY)
+        return digest_type(c, digest, v) && tensor_drain(c, v.array, digest_bytes, digest);
+    bool ok = digest_value(c, digest, v);
+    value_release(v);
     return ok;
 }
