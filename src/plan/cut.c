@@ -213,7 +213,7 @@ bool cut_survey(Ctx *c, Cut *cut, const Request *requests, int count) {
             }
         }
     }
-    for (const Tap *tap = cut->taps; tap < cut->taps + cut->tap_count; tap++)
+    for (const Tap *tap = cut->taps; tap != taps_end(cut); tap++)
         if (tap->end)
             add_memory(cut, (double)(tap->end - tap->start) * (double)dtype_size(tap->node->dtype));
     return true;

@@ -59,3 +59,8 @@ void cut_free(Cut *cut);
 
 /* Whether the budget has room for `t` to be stored in memory. */
 bool can_keep(const Tensor *t);
+
+/* `taps` is NULL while there are none, and C lets nothing be added to that. */
+static inline const Tap *taps_end(const Cut *cut) {
+    return cut->taps ? cut->taps + cut->tap_count : NULL;
+}

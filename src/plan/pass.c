@@ -242,7 +242,7 @@ static bool begin_feeds(Ctx *c, const Pass *pass) {
     for (int i = 0; i < pass->count; i++)
         if (pass->operands[i].user) node_let_go(pass->operands[i].user);
     bool ok = true;
-    for (const Tap *tap = cut->taps; ok && tap < cut->taps + cut->tap_count; tap++)
+    for (const Tap *tap = cut->taps; ok && tap != taps_end(cut); tap++)
         ok = feed_begin(c, tap->node->feed, tap->node->refs && !is_own(pass, tap->node));
     for (int i = pass->count; i--;)
         if (pass->operands[i].user) node_take_back(pass->operands[i].user);
@@ -250,7 +250,7 @@ static bool begin_feeds(Ctx *c, const Pass *pass) {
 }
 
 static bool finish_feeds(Ctx *c, const Cut *cut) {
-    for (const Tap *tap = cut->taps; tap < cut->taps + cut->tap_count; tap++) {
+    for (const Tap *tap = cut->taps; tap != taps_end(cut); tap++) {
         Feed *feed = tap->node->feed;
         if (!(feed->keeping ? materialise(c, tap->node) : feed_finish(c, feed))) return false;
     }
@@ -276,7 +276,7 @@ static bool cut_parts(Ctx *c, Pass *pass, const Box *box, Tensor **parts, bool *
     } while (cut->demand.needed && materialise(c, cut->demand.needed));
     *small = pass->is_light || fits_at_once(cut->demand.memory) || box_count(pass) == 1;
 
-    for (Tap *tap = cut->taps; !failed(c) && tap < cut->taps + cut->tap_count; tap++)
+    for (Tap *tap = cut->taps; !failed(c) && tap != taps_end(cut); tap++)
         if (tap->end) open_window(c, tap);
     bool pack = fits_at_once(cut->demand.memory) && !fits_at_once(cut->demand.pages);
     bool ok = !failed(c) && cut_assemble(cut, requests, pass->count, pack, parts);
