@@ -151,11 +151,11 @@ static Buffer *take_held(Ctx *c, Input *in, size_t size) {
     return taken;
 }
 
-/* Up to `size` bytes. No room is set aside on the word of a header: it grows as they come. */
+/* Up to `size` bytes, which is SIZE_MAX for all the rest. */
 static Buffer *take_long(Ctx *c, Input *in, size_t size) {
     Spool spool = {0};
     Progress progress = progress_begin("reading", size == SIZE_MAX ? 0 : (double)size);
-    bool ok = true;
+    bool ok = size == SIZE_MAX || spool_expect(c, &spool, size);
     for (size_t got = 1, piece = mem_piece(PIECE); ok && got && spool.size < size;) {
         size_t room = size - spool.size < piece ? size - spool.size : piece;
         char *into = spool_room(c, &spool, room);
@@ -163,12 +163,14 @@ static Buffer *take_long(Ctx *c, Input *in, size_t size) {
         progress_update(&progress, (double)spool.size);
     }
     progress_end(&progress);
+    spool.total = 0; /* there may have been fewer */
     Buffer *taken = ok ? spool_contents(c, &spool) : NULL;
     if (taken) buffer_retain(taken);
     spool_close(&spool);
     return taken;
 }
 
+/* Some of the bytes must arrive before room is set aside on the word of a header. */
 static Buffer *take_up_to(Ctx *c, Input *in, size_t size) {
     if (!hold(c, in, size < SMALL_FILE ? size : SMALL_FILE)) return NULL;
     if (held_size(in) < size && in->source) return take_long(c, in, size);

@@ -48,9 +48,15 @@ static bool move_to_disk(Ctx *c, Spool *spool) {
     return ok || blame_file(c);
 }
 
+/* A file for each of many small things would save no memory. */
+static bool stays_in_memory(size_t size) {
+    enum { SMALL = 1 << 14 };
+    return size <= SMALL || buffer_can_keep(size);
+}
+
 bool spool_expect(Ctx *c, Spool *spool, size_t total) {
     spool->total = total;
-    if (buffer_can_keep(total)) return (spool->memory = buffer_new(c, total)) != NULL;
+    if (stays_in_memory(total)) return (spool->memory = buffer_new(c, total)) != NULL;
     if (!move_to_disk(c, spool)) return false;
     return (descriptor_reserve(c, spool->fd, 0, total) &&
             (!ftruncate(spool->fd, (off_t)total) || refuse_errno(c))) ||
@@ -68,7 +74,7 @@ char *spool_room(Ctx *c, Spool *spool, size_t size) {
     if (!spool->on_disk && (!spool->memory || spool->size + size > capacity)) {
         size_t wanted = spool->size + spool->size / 2 + size;
         /* Growing may copy, so there must be room for the new beside the old. */
-        if (!(buffer_can_keep(wanted) ? grow(c, spool, wanted) : move_to_disk(c, spool)))
+        if (!(stays_in_memory(wanted) ? grow(c, spool, wanted) : move_to_disk(c, spool)))
             return NULL;
     }
     if (!spool->on_disk) return spool->memory->data + spool->size;

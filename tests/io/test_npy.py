@@ -142,15 +142,17 @@ class Refusing(FileCase):
         self.rejects(npy_with_header("{'descr': '<f4', 'shape': ()}"), "no 'fortran_order'")
         self.rejects(npy_with_header("{'descr': " + "[('a', " * 5000), "nest")
 
-    def test_endless_pipe_under_a_huge_claim(self):
+    def test_endless_pipe_that_would_have_to_be_kept(self):
         self.put("head", npy_claiming("<f8", (10**7, 10**7)))
-        with subprocess.Popen(
-            ["cat", "head", "/dev/zero"], cwd=self.dir, stdout=subprocess.PIPE
-        ) as cat:
-            done = subprocess.run([TNS, "x"], stdin=cat.stdout, capture_output=True, check=False)
-            cat.kill()
-        self.assertEqual(done.returncode, 2)
-        self.assertRegex(done.stderr, b"standard input: out of memory")
+        for args in ["x - mean(x)"], ["x", "-"]:
+            with subprocess.Popen(
+                ["cat", "head", "/dev/zero"], cwd=self.dir, stdout=subprocess.PIPE
+            ) as cat:
+                quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+                done = subprocess.run([TNS, *args], stdin=cat.stdout, timeout=PATIENCE, **quiet)
+                cat.kill()
+            self.assertEqual(done.returncode, 2)
+            self.assertRegex(done.stderr, b"out of memory.* needs 727.6 TiB")
 
     def test_what_is_not_numbers(self):
         self.rejects(npy(np.array([[1], 2], object)), "pickle")
