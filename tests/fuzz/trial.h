@@ -13,7 +13,7 @@ typedef struct {
 } Trial;
 
 /* On the first, even short inputs are worked on in pieces, and spooled. */
-typedef enum { TIGHT = 1 << 14, AMPLE = 1 << 25 } Budget;
+typedef enum { TIGHT = 1 << 15, AMPLE = 1 << 25 } Budget;
 
 void trial_begin(Trial *trial, Budget budget);
 

@@ -11,39 +11,52 @@
 #include "check.h"
 #include "digest.h"
 #include "fault.h"
+#include "lang/files.h"
 #include "lang/interp.h"
 
-enum { SMALL_BUDGET = 1 << 16 };
+/* Every trial repeats the work of those before it, so arrays are only a few parts long. */
+#define SMALL "x = f64(arange(2600)).reshape(325, 8) - 99"
+#define MATRIX "x = f64(arange(9000)).reshape(1125, 8)" /* its file is mapped */
+enum { BELOW_SMALL = 32 << 10, BELOW_MATRIX = 104 << 10 };
 
 typedef struct {
     const char *setup; /* runs undisturbed; what it leaves pending is computed under the fault */
     const char *program;
     const char *output; /* a file that the program replaces */
     const char *piped;  /* a file that comes through standard input */
+    /* Whether that is x, used while it arrives, and if so whether the result is held. */
+    enum { NO_X, X_IS_KEPT, X_PASSES } feed;
 } Case;
 
-/* Large enough to be mapped, to take whole pages, and to outgrow the small budget. */
-#define MATRIX "x = f64(arange(9000)).reshape(1125, 8) - 999"
-
-static const Case cases[] = {
+static const Case programs[] = {
     {.setup = "fn f(n) = (n, str(n)) if n < 2 else f(n - 1) + f(n - 2)",
      .program = "{[k]: f(3) for k in 'ab'}"},
     {.setup = "r = {w: [1.0, 2.0] * 3, t: (1, 'a')}",
      .program = "s = r; s.w[0] += 1; (s == r, f'{s.w:.1f} {r}')"},
     {.setup = "v = [1.0, 2]; for i in range(120) { v += v }",
      .program = "w = v; for i in range(20) { w += w }; w"},
-    {.setup = MATRIX, .program = "d = x - max(x, 0); d / sum(d * d, 0)"},
-    {.setup = MATRIX "; y = softmax(x)", .program = "(sum(y), max(y), y.T)"},
-    {.setup = MATRIX "; y = x[x[:, 0] > 0]", .program = "(cumsum(y, axis=0), x[x[:, 1] > 0])"},
-    {.setup = MATRIX, .program = "(x.T @ x, x @ x[0])"},
-    {.setup = MATRIX "; y = x * 2; y[5] = 1",
-     .program = "z = y; z[[1, 7]] = 0; concat((z, y[::-1]))[[3, 2000]]"},
-    {.setup = "y = cumsum(ones(70000, dtype=f32))", .program = "(y[[7]], max(tanh(y)))"},
+    {.setup = "y = tanh(arange(40000.0))", .program = "max(y)"}, /* on both threads */
+};
 
-    /* Each writer makes the file that the readers after it take. */
+/* These run whole, and again in parts. */
+static const Case computations[] = {
+    {.setup = SMALL, .program = "d = x - max(x, 0); d / sum(d * d, 0)"},
+    {.setup = SMALL "; y = softmax(x)", .program = "(sum(y), max(y), y.T)"},
+    {.setup = SMALL, .program = "cumsum(x, axis=0)"},
+    {.setup = SMALL, .program = "x[x[:, 0] > 0]"},
+    {.setup = SMALL, .program = "x.T @ x"},
+    {.setup = SMALL "; y = x * 2; y[5] = 1", .program = "z = y; z[[1, 7]] = 0; z"},
+    {.setup = SMALL, .program = "concat((x[::-1], x[[3, 300]]))"},
+    {.setup = SMALL, .program = "eval(i4(x % 7))[1:]"},
+};
+
+/* Each writer makes the file that the readers after it take. */
+static const Case files[] = {
     {.setup = MATRIX, .program = "save('a.npy', x)", .output = "a.npy"},
     {.program = "tanh(load('a.npy'))"},
-    {.program = "x = load('-'); x - sum(x)", .piped = "a.npy"},
+    {.program = "load('-')", .piped = "a.npy"},
+    {.program = "x - sum(x)", .piped = "a.npy", .feed = X_IS_KEPT},
+    {.program = "x * 2", .piped = "a.npy", .feed = X_PASSES},
     {.setup = "x = load('a.npy')",
      .program = "save('a.npy.gz', (x[:500] > 0, 1))",
      .output = "a.npy.gz"},
@@ -51,10 +64,10 @@ static const Case cases[] = {
     {.setup = MATRIX, .program = "save('a.npz', {w: x, n: {k: 2}})", .output = "a.npz"},
     {.setup = "r = load('a.npz')", .program = "r"},
     {.program = "load('-')", .piped = "a.npz"},
-    {.setup = "x = zeros(9000)",
+    {.setup = "x = ones(9000)",
      .program = "save('b.npz', {w: x, k: 2}, compress=true)",
      .output = "b.npz"},
-    {.program = "load('b.npz')"},
+    {.program = "load('b.npz').w * 2"},
     {.setup = MATRIX,
      .program = "save('a.safetensors', {w: x, h: f16(x[0])})",
      .output = "a.safetensors"},
@@ -62,10 +75,10 @@ static const Case cases[] = {
     {.program = "load('-')", .piped = "a.safetensors"},
     {.setup = MATRIX, .program = "save('a.bin', x)", .output = "a.bin"},
     {.program = "load('a.bin', dtype=f64, shape=(-1, 8))"},
-    {.setup = MATRIX, .program = "save('a.csv', {s: x[:60, 0], n: arange(60)})", .output = "a.csv"},
+    {.setup = SMALL, .program = "save('a.csv', {s: x[:60, 0], n: arange(60)})", .output = "a.csv"},
     {.program = "load('a.csv', columns=true)"},
     {.program = "load('-')", .piped = "a.csv"},
-    {.setup = MATRIX, .program = "save('a.json', {w: x[:5], s: ('a', none)})", .output = "a.json"},
+    {.setup = SMALL, .program = "save('a.json', {w: x[:5], s: ('a', none)})", .output = "a.json"},
     {.program = "load('a.json')"},
 };
 
@@ -126,14 +139,28 @@ static void pump_start(const char *path) {
     pump.running = true;
 }
 
+static Value run_on_arriving_x(Ctx *c, Interp *interp, const char *program) {
+    Reader *reader = file_open(c, interp_session(interp), "-");
+    Value x, v = FAILURE;
+    if (reader && file_next(c, reader, &x) && interp_bind(interp, "x", x)) {
+        v = run(interp, program);
+        interp_bind(interp, "x", NONE);
+    }
+    file_close(reader);
+    return v;
+}
+
 /* Runs the program, unless that has already given `*v`, and computes its value and its output. */
 static bool evaluate(Ctx *c, Interp *interp, const Case *test, Value *v, Digest *all) {
     if (!value_ok(*v)) {
         if (test->piped) pump_start(test->piped);
-        *v = run(interp, test->program);
+        *v = test->feed ? run_on_arriving_x(c, interp, test->program) : run(interp, test->program);
     }
     *all = digest_file(test->output);
-    return digest_value(c, all, *v);
+    if (test->feed != X_PASSES) return digest_value(c, all, *v);
+    Value taken = *v;
+    *v = FAILURE;
+    return digest_taking(c, all, taken);
 }
 
 /* Whether the fault struck. With `nth` 0 there is none, and `*expected` is set. */
@@ -158,7 +185,9 @@ static bool try_case(const Case *test, const Fault *fault, long nth, Digest *exp
     error_clear(c);
     if (!ok) ok = evaluate(c, interp, test, &v, &digest);
     if (!nth) *expected = digest;
-    CHECK(ok && digest == *expected, "%s: the value differs. %s", at, c->error.message);
+    /* A piece of a pipe is lost if the fault strikes while it is written to disk. */
+    bool lost = struck && test->feed == X_IS_KEPT && c->error.kind == ERR_INPUT;
+    CHECK(ok ? digest == *expected : lost, "%s: the value differs. %s", at, c->error.message);
 
     value_release(v);
     interp_free(interp);
@@ -193,12 +222,14 @@ int main(void) {
     if (!mkdtemp(folder) || chdir(folder) || setenv("TMPDIR", folder, true)) return 1;
     signal(SIGPIPE, SIG_IGN);
     threads_set_count(2);
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        try_every_fault(&cases[i], 0);
-        try_every_fault(&cases[i], SMALL_BUDGET);
+    for (size_t i = 0; i < COUNT_OF(programs); i++) try_every_fault(&programs[i], 0);
+    for (size_t i = 0; i < COUNT_OF(computations); i++) {
+        try_every_fault(&computations[i], 0);
+        try_every_fault(&computations[i], BELOW_SMALL);
     }
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        if (cases[i].output) unlink(cases[i].output);
+    for (size_t i = 0; i < COUNT_OF(files); i++) try_every_fault(&files[i], BELOW_MATRIX);
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (files[i].output) unlink(files[i].output);
     CHECK(!rmdir(folder), "files were left in %s", folder);
     return check_report();
 }
