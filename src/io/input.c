@@ -15,6 +15,7 @@
 
 enum {
     SMALL_FILE = 1 << 16, /* reading one costs less than mapping it */
+    TINY_FILE = 1 << 12,  /* the system's own files claim this size, and cannot be mapped */
     PIECE = 1 << 20,
 };
 
@@ -32,6 +33,11 @@ static bool file_ready(Source *self) {
 }
 
 static void file_close(Source *self) { close(((FileSource *)self)->fd); }
+
+/* Small files, too, once many of them would fill the budget. */
+static bool is_best_mapped(size_t size) {
+    return size > SMALL_FILE || (size > TINY_FILE && mem_exceeds_share(buffer_live_bytes(), 4));
+}
 
 /* Standard input may have been partly read, and is left at its end as reading would leave it. */
 static bool map_file(Ctx *c, Input *in, int fd, const struct stat *info, const char *path) {
@@ -52,7 +58,7 @@ bool input_open(Ctx *c, Input *in, const char *path) {
     bool ok = false;
     if (fd < 0 || fstat(fd, &info)) {
         refuse_errno(c);
-    } else if (S_ISREG(info.st_mode) && info.st_size > SMALL_FILE) {
+    } else if (S_ISREG(info.st_mode) && is_best_mapped((size_t)info.st_size)) {
         ok = map_file(c, in, fd, &info, path);
     } else {
         FileSource *file = mem_alloc(c, sizeof *file);

@@ -119,7 +119,7 @@ bool file_format_known(const char *name, bool *binary) {
 }
 
 static bool blame_target(Ctx *c, const char *path) {
-    if (!error_concerns_file(c)) return false;
+    if (!error_concerns_file(c) || c->error.kind == ERR_MEMORY) return false;
     Text label = {0};
     if (text_add_path(c, &label, path, "standard output"))
         error_prefix(c, "cannot write %s: ", label.bytes);

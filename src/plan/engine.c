@@ -113,14 +113,19 @@ static bool compute_at_once(Ctx *c, Tensor *t) {
     return buffer != NULL;
 }
 
-/* A result that takes the place of its inputs may need room for a moment, or none at all. */
-static bool has_room_for(const Engine *engine, Tensor *t) {
-    if (can_keep(t) || (engine->within_part && fits_at_once((double)node_bytes(t)))) return true;
+/* Small results may fill more of the budget than large ones, and beyond that go to disk as well,
+ * unless a pass adds them up. A result that takes the place of its inputs may need room for
+ * a moment, or none at all. */
+static bool has_room_for(const Engine *engine, Tensor *t, bool heavy) {
+    size_t size = node_bytes(t);
+    bool crowded = size > SPOOL_SMALL && mem_exceeds_share((buffer_live_bytes() + size) / 3, 4);
+    bool gathers_up = heavy && (t->kind == NODE_REDUCE || t->kind == NODE_MATMUL);
+    if (can_keep(t) && (gathers_up || !crowded)) return true;
+    if (engine->within_part && fits_at_once((double)size)) return true;
     double freed = node_let_go(t);
     node_take_back(t);
     bool in_place = t->kind == NODE_UPDATE || t->kind == NODE_SCATTER;
-    return freed >= (double)node_bytes(t) &&
-           (in_place || buffer_would_fit(node_bytes(t)));
+    return freed >= (double)node_bytes(t) && (in_place || buffer_would_fit(node_bytes(t)));
 }
 
 static bool refuse_size(Ctx *c, const Tensor *t, const char *why) {
@@ -133,15 +138,16 @@ static bool refuse_size(Ctx *c, const Tensor *t, const char *why) {
 
 static bool compute_node(Ctx *c, Tensor *t) {
     PassOutcome outcome = PASS_AGAIN;
+    bool has_room = false;
     while (outcome == PASS_AGAIN && t->kind != NODE_DATA) {
-        bool heavy, has_room = has_room_for(c->engine, t);
+        bool heavy;
         if (!is_heavy(c, t, &heavy)) return false;
+        has_room = has_room_for(c->engine, t, heavy);
         if (t->kind == NODE_FEED || (has_room && !heavy)) return compute_at_once(c, t);
-        outcome = compute_in_parts(c, t, has_room);
+        outcome = has_room ? compute_in_parts(c, t) : spool_in_parts(c, t, heavy);
     }
     if (outcome != PASS_IMPOSSIBLE) return outcome != PASS_FAILED;
-    bool might_fit =
-        has_room_for(c->engine, t) || buffer_would_fit(node_bytes(t));
+    bool might_fit = has_room || buffer_would_fit(node_bytes(t));
     return might_fit ? compute_at_once(c, t) : refuse_size(c, t, "cannot stream");
 }
 

@@ -105,13 +105,12 @@ static PassOutcome multiply_in_parts(Ctx *c, Tensor *t) {
     return place(c, &p, t);
 }
 
-PassOutcome compute_in_parts(Ctx *c, Tensor *t, bool in_memory) {
-    if (!in_memory) return spool_in_parts(c, t);
+PassOutcome compute_in_parts(Ctx *c, Tensor *t) {
     switch (t->kind) {
     case NODE_REDUCE: return fold_in_parts(c, t);
     case NODE_MATMUL: return multiply_in_parts(c, t);
     case NODE_SCAN:
-    case NODE_COMPRESS: return spool_in_parts(c, t);
+    case NODE_COMPRESS: return spool_in_parts(c, t, true);
     case NODE_CONCAT: /* these write their inputs to their places, in parts if need be */
     case NODE_UPDATE:
     case NODE_SCATTER: return PASS_IMPOSSIBLE;

@@ -5,15 +5,15 @@
 #include "plan/engine.h"
 #include "plan/pass.h"
 
-/* Makes `t` a DATA node: in memory if `in_memory`, or else in a temporary file. */
-PassOutcome compute_in_parts(Ctx *c, Tensor *t, bool in_memory);
+/* Makes `t`, which is heavy, a DATA node in memory. */
+PassOutcome compute_in_parts(Ctx *c, Tensor *t);
+PassOutcome fold_in_parts(Ctx *c, Tensor *t); /* if it is a reduction */
+
+/* Makes `t` a DATA node in a spool, which is a temporary file if memory is short. */
+PassOutcome spool_in_parts(Ctx *c, Tensor *t, bool heavy);
 
 /* Writes the elements of `t` to `region` of `out`; given no buffer, makes `t` a DATA node. */
 PassOutcome write_in_parts(Ctx *c, Tensor *t, Buffer *out, const Layout *region);
-
-/* Those for each kind of node. */
-PassOutcome fold_in_parts(Ctx *c, Tensor *t);
-PassOutcome spool_in_parts(Ctx *c, Tensor *t);
 
 /* The reduction that `t` is a function of, if it should be computed first since others could share
  * its pass. Otherwise NULL. */

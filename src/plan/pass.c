@@ -166,8 +166,10 @@ PassOutcome pass_plan(Ctx *c, Pass *pass) {
             continue;
         }
         /* No cut spares the disk. Often that is because of one node that reads everything. */
-        if (h.needed && !is_own(pass, h.needed)) return compute_first(c, h.needed);
-        if (now.demand.glutton) return compute_first(c, now.demand.glutton);
+        Tensor *first = is_own(pass, h.needed) ? NULL : h.needed;
+        bool is_costly = !first || first->kind == NODE_FEED || !can_keep(first);
+        if (is_costly && now.demand.glutton) first = now.demand.glutton;
+        if (first) return compute_first(c, first);
         if (now.demand.memory <= piece) break;
         bool is_cut = pass_cut_axes(pass, &now.step) != 0;
         if (!h.found && !is_cut && is_own(pass, pass->operands[0].t)) return PASS_IMPOSSIBLE;

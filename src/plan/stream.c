@@ -112,9 +112,9 @@ static void stream_free(Stream *s) {
     pass_free(&s->pass);
 }
 
-PassOutcome spool_in_parts(Ctx *c, Tensor *t) {
+PassOutcome spool_in_parts(Ctx *c, Tensor *t, bool heavy) {
     Spool spool = {0};
-    Stream s = {.t = t, .sink = spool_write, .state = &spool};
+    Stream s = {.pass.is_light = !heavy, .t = t, .sink = spool_write, .state = &spool};
     /* Room is found first, so that too much is refused before any work. */
     if (!spool_expect(c, &spool, node_bytes(t)))
         error_prefix(c, "%s needs %s for %s: ", node_operation(t),
@@ -131,10 +131,12 @@ PassOutcome spool_in_parts(Ctx *c, Tensor *t) {
     return failed(c) ? PASS_FAILED : outcome;
 }
 
-/* What fits is cut only to spare the result's memory, and only where cutting costs nothing. */
+/* What fits is cut only to spare the result's memory, and only where cutting costs nothing. A small
+ * result is stored for its other holders, until many such would fill the budget. */
 static bool is_best_whole(const Tensor *t) {
     bool cuts_freely = !node_is_primitive(t) || t->kind == NODE_CONCAT || t->kind == NODE_SCAN ||
                        t->kind == NODE_COMPRESS;
+    if (t->size && t->refs > 1 && mem_exceeds_share(buffer_live_bytes(), 2)) return false;
     return node_bytes(t) <= mem_piece(SLAB_BYTES) || (!cuts_freely && can_keep(t));
 }
 

@@ -48,11 +48,7 @@ static bool move_to_disk(Ctx *c, Spool *spool) {
     return ok || blame_file(c);
 }
 
-/* A file for each of many small things would save no memory. */
-static bool stays_in_memory(size_t size) {
-    enum { SMALL = 1 << 14 };
-    return size <= SMALL || buffer_can_keep(size);
-}
+static bool stays_in_memory(size_t size) { return size <= SPOOL_SMALL || buffer_can_keep(size); }
 
 bool spool_expect(Ctx *c, Spool *spool, size_t total) {
     spool->total = total;

@@ -5,6 +5,8 @@
 
 #include "tensor/buffer.h"
 
+enum { SPOOL_SMALL = 1 << 14 }; /* bytes: a file for so few would save no memory */
+
 typedef struct {
     Buffer *memory;  /* all the bytes so far or, once there is a file, the latest */
     Buffer *mapping; /* of the file */
