@@ -12,6 +12,8 @@ enum { NONE = -1, MOST_WANTS = 64 /* of one node */ };
 typedef struct Listed {
     Tensor *node;
     int first_want, want_count;
+    double pages; /* of a mapped array: what its views read, some of it twice */
+    Extent hull;  /* of those */
 } Listed;
 
 /* How a box is used. */
@@ -66,7 +68,7 @@ static bool list(Cut *cut, Tensor *t) {
         return false;
     t->listed.walk = cut->walk;
     t->listed.at = cut->node_count;
-    cut->nodes[cut->node_count++] = (Listed){t, NONE, 0};
+    cut->nodes[cut->node_count++] = (Listed){t, NONE, .hull = {t->size, 0}};
     cut->demand.sources += t->kind == NODE_FEED || (t->kind == NODE_DATA && is_mapped(t));
     return t->kind != NODE_FEED || add_tap(cut, t);
 }
@@ -127,13 +129,24 @@ static void survey_leaf(Cut *cut, Tensor *t, const Want *w) {
     } else if (base->kind != NODE_DATA) {
         if (w->use.stored) add_memory(cut, bytes);
     } else if (is_mapped(t) && !w->use.gathered) {
-        cut->demand.pages += fmin(paging_spread(&layout, t->dtype, PAGER_GRANULE),
-                                  (double)buffer_owner(base->buffer)->size);
+        Listed *listed = &cut->nodes[base->listed.at];
+        Extent extent = layout_extent(&layout);
+        listed->pages += paging_spread(&layout, t->dtype, PAGER_GRANULE);
+        listed->hull = (Extent){min_i64(listed->hull.first, extent.first),
+                                max_i64(listed->hull.last, extent.last)};
         if (w->use.repeated && !mem_exceeds_share((size_t)bytes, 8)) return; /* no cut spares it */
         cut->demand.memory += bytes;
         size_t granule = (size_t)min_i64(DISK_GRANULE, (int64_t)cut->piece / GRANULES_IN_PIECE);
         cut->demand.traffic += paging_spread(&layout, t->dtype, granule);
     }
+}
+
+static double pages_of(const Listed *listed) {
+    const Tensor *t = listed->node;
+    if (listed->pages == 0) return 0;
+    size_t hull = (size_t)(listed->hull.last + 1 - listed->hull.first) * dtype_size(t->dtype);
+    return fmin(fmin(listed->pages, (double)(hull + PAGER_GRANULE)),
+                (double)buffer_owner(t->buffer)->size);
 }
 
 typedef struct {
@@ -170,6 +183,15 @@ static bool worth_keeping(const Tensor *t, const Want *w) {
            shape_size(&w->box.shape) >= t->size / SLIVERS;
 }
 
+static void rank_glutton(Cut *cut, Tensor *t, double intake) {
+    const Tensor *rival = cut->demand.glutton;
+    bool wins =
+        rival && can_keep(t) != can_keep(rival) ? can_keep(t) : intake > cut->largest_intake;
+    if (!wins || intake <= (double)cut->piece / 4) return;
+    cut->largest_intake = intake;
+    cut->demand.glutton = t;
+}
+
 static bool survey_node(Cut *cut, Tensor *t, Want w) {
     if (worth_keeping(t, &w) || !part_can_be_made(t, &w.box)) {
         cut->demand.needed = t;
@@ -184,10 +206,7 @@ static bool survey_node(Cut *cut, Tensor *t, Want w) {
         add_memory(cut,
                    fold_scratch((double)shape_size(&w.box.shape), t->inputs[0]->size / t->size));
     cut->demand.has_product |= t->kind == NODE_MATMUL;
-    if (contracts && s.intake > cut->largest_intake && can_keep(t)) {
-        cut->largest_intake = s.intake;
-        cut->demand.glutton = t;
-    }
+    if (contracts) rank_glutton(cut, t, s.intake);
     return true;
 }
 
@@ -197,7 +216,7 @@ bool cut_survey(Ctx *c, Cut *cut, const Request *requests, int count) {
     cut->walk = ++walks;
     cut->node_count = cut->want_count = cut->tap_count = 0;
     cut->demand = (Demand){0};
-    cut->largest_intake = (double)cut->piece / 4;
+    cut->largest_intake = 0;
     for (const Request *r = requests; r < requests + count; r++)
         if (!list(cut, r->t) || !want(cut, r->t, &r->box, (Use){.repeated = r->repeated}))
             return false;
@@ -212,6 +231,7 @@ bool cut_survey(Ctx *c, Cut *cut, const Request *requests, int count) {
                 return false;
             }
         }
+        cut->demand.pages += pages_of(&cut->nodes[n]);
     }
     for (const Tap *tap = cut->taps; tap != taps_end(cut); tap++)
         if (tap->end)

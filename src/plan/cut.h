@@ -14,7 +14,7 @@ typedef struct {
     /* Unless NULL, the rest means nothing: this node has to be computed first, since it cannot be
      * cut so, or every part would repeat its work. */
     Tensor *needed;
-    /* The reduction or product that takes in the most, of those whose results can be kept. */
+    /* The reduction or product that takes in the most; one that can be kept is preferred. */
     Tensor *glutton;
     int sources;      /* files and pipes */
     bool has_product; /* which is slow in thin slices */

@@ -72,16 +72,15 @@ static char *copy_line(char *to, const Array *from, int64_t offset, int64_t coun
     return to;
 }
 
-/* Copies the elements in row-major order, and gives the end of the copy. */
-static char *copy_elements(char *to, const Array *from) {
+/* Copies the elements in row-major order. */
+static void copy_elements(char *to, const Array *from) {
     Layout lines = from->layout;
     layout_simplify(&lines);
-    if (!lines.shape.rank) return copy_line(to, from, lines.offset, 1, 1);
-    int last = --lines.shape.rank;
+    int last = lines.shape.rank ? --lines.shape.rank : -1;
+    int64_t length = last < 0 ? 1 : lines.shape.dims[last],
+            stride = last < 0 ? 1 : lines.strides[last];
     for (int64_t i = 0, count = shape_size(&lines.shape); i < count; i++)
-        to = copy_line(to, from, layout_locate(&lines, i), lines.shape.dims[last],
-                       lines.strides[last]);
-    return to;
+        to = copy_line(to, from, layout_locate(&lines, i), length, stride);
 }
 
 bool paging_pack(Ctx *c, Array *array) {
@@ -116,18 +115,38 @@ static int64_t picked_offset(const Selection *from, int64_t pick) {
     return offset;
 }
 
+typedef struct {
+    int64_t offset, place; /* in the source, and among the picks */
+} Pick;
+
+static int by_offset(const void *a, const void *b) {
+    int64_t left = ((const Pick *)a)->offset, right = ((const Pick *)b)->offset;
+    return (left > right) - (left < right);
+}
+
+/* As many picks as there is room to sort are made in one sweep of the file. */
 bool paging_gather(Ctx *c, Buffer *out, const Selection *from) {
+    enum { SWEEP_BYTES = 1 << 24 };
     const Layout *source = &from->array.layout;
     Layout outer = layout_of_axes(source, all_axes(from->axis));
     Array piece = {from->array.buffer, from->array.dtype,
                    layout_of_axes(source, ~all_axes(from->axis + from->count))};
-    int64_t picks = shape_size(&from->indices[0].layout.shape);
-    char *to = out->data;
-    for (int64_t i = 0, count = shape_size(&outer.shape) * picks; i < count; i++) {
-        if (!keep_going(c)) return false;
-        piece.layout.offset =
-            source->offset + layout_locate(&outer, i / picks) + picked_offset(from, i % picks);
-        to = copy_elements(to, &piece);
+    size_t size = (size_t)shape_size(&piece.layout.shape) * dtype_size(piece.dtype);
+    int64_t each = shape_size(&from->indices[0].layout.shape),
+            total = shape_size(&outer.shape) * each;
+    int64_t most = min_i64(total, (int64_t)(mem_piece(SWEEP_BYTES) / sizeof(Pick)));
+    Pick *picks = mem_alloc(c, (size_t)most * sizeof *picks);
+    for (int64_t first = 0; picks && first < total && keep_going(c); first += most) {
+        int64_t count = min_i64(most, total - first);
+        for (int64_t i = first; i < first + count; i++)
+            picks[i - first] =
+                (Pick){layout_locate(&outer, i / each) + picked_offset(from, i % each), i};
+        qsort(picks, (size_t)count, sizeof *picks, by_offset);
+        for (const Pick *pick = picks; pick < picks + count; pick++) {
+            piece.layout.offset = source->offset + pick->offset;
+            copy_elements(out->data + (size_t)pick->place * size, &piece);
+        }
     }
-    return true;
+    mem_free(picks);
+    return !failed(c);
 }

@@ -15,8 +15,9 @@ enum {
     AT_ONCE = 4,          /* work that takes up to a quarter of the budget is not cut */
 };
 
-/* A cut helps if it leaves at most this much of the demand. */
-static const double GAIN = 0.75;
+/* A cut helps if it leaves each box at most GAIN of the demand, and all of them together at most
+ * MOST_WASTE times that of the whole. */
+static const double GAIN = 0.75, MOST_WASTE = 8;
 
 static size_t piece_size(void) { return mem_piece((size_t)threads_count() * PIECE_PER_THREAD); }
 
@@ -50,6 +51,12 @@ Axes pass_cut_axes(const Pass *pass, const Shape *box) {
     Axes axes = 0;
     for (int i = 0; i < box->rank; i++) axes |= (Axes)(box->dims[i] < pass->shape.dims[i]) << i;
     return axes;
+}
+
+static int64_t box_count(const Pass *pass, const Shape *step) {
+    int64_t count = 1;
+    for (int i = 0; i < step->rank; i++) count *= divide_up(pass->shape.dims[i], step->dims[i]);
+    return count;
 }
 
 Box operand_box(const Operand *operand, const Box *box) {
@@ -152,24 +159,36 @@ static bool shrink_for_pipes(Ctx *c, Pass *pass, Trial now) {
     return true;
 }
 
+/* No cut spares the disk. Often that is because of one node, which is then better computed first:
+ * in memory if it can be, and in a temporary file only if the parts would repeat much work. */
+static Tensor *obstacle(const Pass *pass, Tensor *needed, Tensor *glutton, bool wasteful) {
+    if (is_own(pass, needed)) needed = NULL;
+    if (needed && needed->kind != NODE_FEED && can_keep(needed)) return needed;
+    if (glutton && (can_keep(glutton) || (wasteful && !needed && !is_own(pass, glutton))))
+        return glutton;
+    return needed;
+}
+
 PassOutcome pass_plan(Ctx *c, Pass *pass) {
     pass->cut.piece = piece_size();
     double piece = 1.125 * (double)pass->cut.piece; /* a ragged edge is no reason to halve */
     Trial now = {.step = pass->shape};
     if (!try_step(c, pass, &now)) return PASS_FAILED;
     if (now.demand.needed) return compute_first(c, now.demand.needed);
-    while (now.demand.traffic > piece) {
+    for (double whole = now.demand.traffic; now.demand.traffic > piece;) {
         Halvings h;
         if (!try_halvings(c, pass, &now.step, &h)) return PASS_FAILED;
-        if (h.found && h.least_traffic.demand.traffic <= GAIN * now.demand.traffic) {
-            now = h.least_traffic;
+        const Trial *best = &h.least_traffic;
+        bool wasteful = h.found && (double)box_count(pass, &best->step) * best->demand.traffic >
+                                       MOST_WASTE * whole;
+        if (h.found && !wasteful && best->demand.traffic <= GAIN * now.demand.traffic) {
+            now = *best;
             continue;
         }
-        /* No cut spares the disk. Often that is because of one node that reads everything. */
-        Tensor *first = is_own(pass, h.needed) ? NULL : h.needed;
-        bool is_costly = !first || first->kind == NODE_FEED || !can_keep(first);
-        if (is_costly && now.demand.glutton) first = now.demand.glutton;
+        Tensor *first = obstacle(pass, h.needed, now.demand.glutton, wasteful);
         if (first) return compute_first(c, first);
+
+        /* What is scattered can be packed, so only the memory still has to come down. */
         if (now.demand.memory <= piece) break;
         bool is_cut = pass_cut_axes(pass, &now.step) != 0;
         if (!h.found && !is_cut && is_own(pass, pass->operands[0].t)) return PASS_IMPOSSIBLE;
@@ -207,20 +226,14 @@ static Box box_at(const Pass *pass, int64_t index) {
     return box;
 }
 
-static int64_t box_count(const Pass *pass) {
-    int64_t count = 1;
-    for (int i = 0; i < pass->shape.rank; i++)
-        count *= divide_up(pass->shape.dims[i], pass->step.dims[i]);
-    return count;
-}
-
 /* A feed cannot go back, so a pass over one is rehearsed. Gives what must be computed first, or
  * NULL: that may be the feed itself, if it is read out of order. The length of a feed is only a
  * claim, so beyond the first boxes a sample has to do. */
 static Tensor *rehearse(Ctx *c, Pass *pass) {
     enum { SAMPLE = 1 << 14 };
     const Cut *cut = &pass->cut;
-    int64_t *reached = mem_zeroed(c, cut->tap_count, sizeof *reached), count = box_count(pass);
+    int64_t *reached = mem_zeroed(c, cut->tap_count, sizeof *reached),
+            count = box_count(pass, &pass->step);
     Tensor *needed = NULL;
     for (int64_t n = 0; reached && !needed && n < count;) {
         Box box = box_at(pass, n);
@@ -228,9 +241,11 @@ static Tensor *rehearse(Ctx *c, Pass *pass) {
         needed = cut->demand.needed;
         for (size_t i = 0; !needed && i < cut->tap_count; i++) {
             const Tap *tap = &cut->taps[i];
+            if (!tap->end && reached[i] > 0) reached[i] = INT64_MAX; /* it will be closed */
             if (!tap->end) continue;
-            if (tap->start < reached[i] || !fits_at_once(cut->demand.memory)) needed = tap->node;
-            reached[i] = tap->start;
+            if (tap->start + 1 < reached[i] || !fits_at_once(cut->demand.memory))
+                needed = tap->node;
+            reached[i] = tap->start + 1; /* 0 until it is first read */
         }
         n += n < SAMPLE ? 1 : max_i64(1, min_i64(count / SAMPLE, count - 1 - n));
     }
@@ -251,9 +266,11 @@ static bool begin_feeds(Ctx *c, const Pass *pass) {
     return ok;
 }
 
-static bool finish_feeds(Ctx *c, const Cut *cut) {
-    for (const Tap *tap = cut->taps; tap != taps_end(cut); tap++) {
+/* Those that the pass has left behind or, at its end, all. */
+static bool finish_feeds(Ctx *c, const Cut *cut, bool all) {
+    for (const Tap *tap = cut->taps; tap < cut->taps + cut->tap_count; tap++) {
         Feed *feed = tap->node->feed;
+        if (!all && (tap->end || !feed->arrived)) continue;
         if (!(feed->keeping ? materialise(c, tap->node) : feed_finish(c, feed))) return false;
     }
     return true;
@@ -276,7 +293,8 @@ static bool cut_parts(Ctx *c, Pass *pass, const Box *box, Tensor **parts, bool *
     do {
         if (!cut_survey(c, cut, requests, pass->count)) return false;
     } while (cut->demand.needed && materialise(c, cut->demand.needed));
-    *small = pass->is_light || fits_at_once(cut->demand.memory) || box_count(pass) == 1;
+    *small =
+        pass->is_light || fits_at_once(cut->demand.memory) || box_count(pass, &pass->step) == 1;
 
     for (Tap *tap = cut->taps; !failed(c) && tap != taps_end(cut); tap++)
         if (tap->end) open_window(c, tap);
@@ -301,13 +319,13 @@ static bool take_box(Ctx *c, Pass *pass, const Box *box) {
 static bool take_boxes(Ctx *c, Pass *pass) {
     Engine *engine = c->engine;
     FILE *explain = engine->explain;
-    int64_t count = box_count(pass);
+    int64_t count = box_count(pass, &pass->step);
     if (explain) explain_pass(explain, &pass->shape, &pass->step, count);
     Progress progress = progress_begin("computing", (double)count);
     bool ok = true;
     for (int64_t n = 0; ok && n < count;) {
         Box box = box_at(pass, n);
-        ok = take_box(c, pass, &box);
+        ok = take_box(c, pass, &box) && finish_feeds(c, &pass->cut, n + 1 == count);
         engine->explain = NULL; /* the other parts are like the first */
         progress_update(&progress, (double)++n);
     }
@@ -324,7 +342,7 @@ PassOutcome pass_run(Ctx *c, Pass *pass) {
 
     /* A pass within this one might compute the users, which would let go of the operands. */
     for (int i = 0; i < pass->count; i++) tensor_retain(pass->operands[i].t);
-    bool ok = take_boxes(c, pass) && finish_feeds(c, &pass->cut);
+    bool ok = take_boxes(c, pass);
     for (int i = 0; i < pass->count; i++) tensor_release(pass->operands[i].t);
     return ok ? PASS_READY : PASS_FAILED;
 }

@@ -1,4 +1,5 @@
 /* settle.c: keeps the pending graph small as a program adds to it. */
+#include "base/memory.h"
 #include "plan/run.h"
 #include "tensor/map_guard.h"
 #include "tensor/pager.h"
@@ -6,8 +7,11 @@
 enum {
     MAX_DEPTH = 128,
     SHALLOW = 16,
-    MAX_PINNED = 1 << 26, /* bytes that a pending graph may keep alive, no questions asked */
-    SCALAR_DEPTH = 8,     /* one operator can be a few nodes: widen, work, round */
+    /* The bytes that a pending graph may keep alive, no questions asked: it depends on the budget.
+     */
+    LEAST_PINNED = 1 << 16,
+    MAX_PINNED = 1 << 26,
+    SCALAR_DEPTH = 8, /* one operator can be a few nodes: widen, work, round */
 };
 
 static Scalar element_of(const Tensor *t, int64_t index) {
@@ -64,12 +68,16 @@ static bool settle_gather(Ctx *c, Tensor *t) {
     return !updatable || node_bytes(t) > FEW_BYTES || materialise(c, t);
 }
 
+static bool is_much(double bytes) {
+    return bytes > MAX_PINNED || (bytes > LEAST_PINNED && mem_exceeds_share((size_t)bytes, 16));
+}
+
 /* A loop that collects `mean(frame)` would keep every frame. So whenever the memory in use has
  * doubled, the small results that are waiting get computed. */
 static bool compute_summaries(Ctx *c) {
     size_t live = buffer_live_bytes(), *least = &c->engine->least_live;
     if (live < *least) *least = live;
-    if (live <= 2 * *least + MAX_PINNED) return true;
+    if (!is_much((double)live - 2 * (double)*least)) return true;
     bool ok = true;
     for (Tensor *t; ok && (t = node_take_summary());)
         ok = t->pinned <= (double)node_bytes(t) || materialise(c, t);
@@ -79,22 +87,23 @@ static bool compute_summaries(Ctx *c) {
 
 /* Whether storing `t` would free much more than it takes: `total += a @ b` in a loop. */
 static bool frees_memory(Tensor *t) {
-    double enough = MAX_PINNED + 2 * (double)node_bytes(t);
-    if (t->pinned <= enough) return false;
+    double cost = 2 * (double)node_bytes(t);
+    if (!is_much(t->pinned - cost)) return false;
     double freed = node_let_go(t);
     node_take_back(t);
-    return freed > enough;
+    return is_much(freed - cost);
 }
 
 /* Where several variables share a history, no one of them would free it. */
 static bool is_overgrown(Tensor *t) {
     if (t->depth <= SHALLOW) return false;
-    double enough = 4 * (MAX_PINNED + (double)node_bytes(node_base(t)));
-    if (t->pinned > enough) { /* the inputs, so that their other users need not ask again */
+    double size = (double)node_bytes(node_base(t));
+    if (is_much(t->pinned / 4 -
+                size)) { /* the inputs, so that their other users need not ask again */
         for (int i = 0; i < t->input_count; i++) node_recount(node_base(t->inputs[i]));
         node_measure(t);
     }
-    return t->depth > MAX_DEPTH || t->pinned > enough;
+    return t->depth > MAX_DEPTH || is_much(t->pinned / 4 - size);
 }
 
 bool tensor_settle(Ctx *c, Tensor *t) {

@@ -22,9 +22,8 @@ bool feed_begin(Ctx *c, Feed *feed, bool keep) {
     feed->window = NULL;
     feed->arrived = 0;
     feed->ended = false;
-    feed->keeping = keep && spool_expect(c, &feed->kept, feed->size);
-    if (!feed->keeping) spool_close(&feed->kept);
-    return feed->keeping == keep;
+    feed->keeping = keep;
+    return true;
 }
 
 static bool read_into(Ctx *c, Feed *feed, char *into, size_t size) {
@@ -37,6 +36,10 @@ static bool read_into(Ctx *c, Feed *feed, char *into, size_t size) {
 
 /* What did arrive is kept even if the reading fails, so that it can be taken up again. */
 static bool keep_piece(Ctx *c, Feed *feed, size_t size) {
+    if (!feed->kept.total && !spool_expect(c, &feed->kept, feed->size)) {
+        spool_close(&feed->kept);
+        return false;
+    }
     char *room = spool_room(c, &feed->kept, size);
     bool ok = room && read_into(c, feed, room, size);
     if (!room || spool_advance(c, &feed->kept, feed->arrived - feed->kept.size)) return ok;

@@ -37,7 +37,7 @@ void pager_note_mapping(Buffer *mapping, const char *first, size_t size) {
     size_t added = end - start < unread ? end - start : unread;
     touched->bytes += added;
     resident += added;
-    if (mem_exceeds_share(resident, 8)) release_pages();
+    if (resident > 2 * (size_t)PAGER_GRANULE && mem_exceeds_share(resident, 8)) release_pages();
 }
 
 void pager_forget(Buffer *mapping) {

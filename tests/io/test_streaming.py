@@ -126,6 +126,16 @@ class Streaming(FileCase):
         kept = "parts = tuple(eval(x[:600] + i) for i in range(320)); max(parts[-1], axis=0)"
         self.same(self.array(kept, "x.npy", "--memory", "1M"), (part + 319).max(0))
 
+    def test_loops_stay_within_the_budget(self):
+        loop = "t = 0; for i in range(100) { t += eval(x[i : i + 2000] * 2) }; t"
+        self.same(self.array(loop, "x.npy", "--memory", "1M"), self.array(loop, "x.npy"))
+
+    def test_many_compressed_members(self):
+        members = {f"w{i}": np.full((2000, 8), i, "f4") for i in range(400)}
+        self.put("a.npz", npz(True, **members))
+        got = self.array("a = concat(values(x)); max(a - mean(a))", "a.npz", "--memory", "1M")
+        self.same(got, np.float32(199.5))
+
     def test_refusals_name_the_operation_and_the_size(self):
         assign = "a = zeros(10**4, 10**3); a[[1, 5]] = 1; sum(a)"
         self.refuses("assignment through indices cannot stream.* 76.3 MiB", assign, *SMALL)
