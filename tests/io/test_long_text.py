@@ -8,7 +8,8 @@ import numpy as np
 from files import FileCase, npy, sample
 from numpy import nan
 
-ROWS = 60_000  # well beyond the first window, whose size is fixed
+FIRST_WINDOW = 1 << 18  # bytes, whatever the budget
+ROWS = 28_000  # it ends near row 15,000
 WAYS = [
     ("data", "--threads", "3"),
     ("-", "--threads", "1", "--memory", "64K"),
@@ -36,7 +37,7 @@ class LongText(FileCase):
             self.refuses(pattern, *options, f'load("{path}", {how}){then}', stdin=stdin)
 
     def test_usual_spellings(self):
-        a = sample("f8", 15_000, 3) * [1, 1e-4, 1e5]
+        a = (sample("f8", 15_000, 3) * [1, 1e-4, 1e5]).tolist()
         for form, delimiter, end in (
             ("%.18e", " ", "\n"),
             ("%r", ",", "\r\n"),
@@ -45,7 +46,8 @@ class LongText(FileCase):
             ("%.25f", ", ", "\n# so far\n"),
         ):
             with self.subTest(form):
-                rows = [[form % x for x in row] for row in a.tolist()]
+                row_size = sum(len(form % x + delimiter) for x in a[0])
+                rows = [[form % x for x in row] for row in a[: 3 * FIRST_WINDOW // 2 // row_size]]
                 text = "".join(delimiter.join(row) + end for row in rows)
                 want = [[float(cell.strip('"')) for cell in row] for row in rows]
                 self.always_loads(text.replace(".", ",") if delimiter == ";" else text, want)
@@ -57,20 +59,20 @@ class LongText(FileCase):
         self.always_loads(text, COUNTING[-9:], how=f"skip={ROWS - 9}")
 
     def test_long_rows(self):
-        a = COUNTING.reshape(3, ROWS)
+        a = np.arange(150_000).reshape(3, -1)  # a row outgrows the first window
         text = "".join("\t".join(map(str, row)) + "\n" for row in a.tolist())
         self.always_loads(text, a)
         self.refuses("line 1: over .* at once", "--memory", "1M", 'load("-")', stdin=b"1," * 2**22)
 
     def test_types_that_widen_late(self):
         want = COUNTING.astype("f8")
-        want[[5, 40_000, 50_000]] = [-0.0, 2**53 + 1, 1], [1, -0.0, 2**63], [0.5, 2, nan]
-        changes = {5: f"-0,{2**53 + 1},true", 40_000: f"1,-0,{2**63}", 50_000: "0.5,2,"}
+        want[[5, 20_000, 25_000]] = [-0.0, 2**53 + 1, 1], [1, -0.0, 2**63], [0.5, 2, nan]
+        changes = {5: f"-0,{2**53 + 1},true", 20_000: f"1,-0,{2**63}", 25_000: "0.5,2,"}
         self.always_loads(counting_but(changes), want)
         self.always_loads(counting_but(changes), want[:, 2], ".f2", "columns=true")
         want = COUNTING.astype("c16")
-        want[[30_000, 50_000]] = [1, 0.5, 2], [1, 2j, 3]
-        text = counting_but({30_000: "1,0.5,2", 50_000: "1,2j,3"})
+        want[[17_000, 25_000]] = [1, 0.5, 2], [1, 2j, 3]
+        text = counting_but({17_000: "1,0.5,2", 25_000: "1,2j,3"})
         self.always_loads(text, want)
         self.always_loads(text, want[:, 1], ".f1", "columns=true")
         self.always_loads(text, want[:, 2].real.astype("i8"), ".f2", "columns=true")
@@ -82,7 +84,7 @@ class LongText(FileCase):
         self.always_loads(counting_but({}, ",\n")[:-1] + "7", want)
 
     def test_quoted_lines_that_look_like_rows(self):
-        notes = ["x" + "\n7,8" * (i % 9) + '\n9,"z' * (i % 2) for i in range(ROWS // 5)]
+        notes = ["x" + "\n7,8" * (i % 9) + '\n9,"z' * (i % 2) for i in range(12_000)]
         text = "n,note\n" + "".join(
             '{},"{}"\n'.format(i, note.replace('"', '""')) for i, note in enumerate(notes)
         )
@@ -101,23 +103,23 @@ class LongText(FileCase):
 
     def test_the_first_fault_is_named(self):
         for first, message, how in (
-            ("1,é,3", "line 45001, column 3: 'é' is not a number", ""),
-            ("1,2", "line 45001, column 1: '1,2' has 2 cells", ""),
-            ('1,"2,3', "line 45001, column 3: '\"2' is not a number", ""),
-            (f"1,2,{2**63}", "line 45001, column 5: .* out of range for i64", ""),
-            ("1,-2,3", "line 45001, column 3: '-2' is out of range for u32", "dtype=u32"),
+            ("1,é,3", "line 22001, column 3: 'é' is not a number", ""),
+            ("1,2", "line 22001, column 1: '1,2' has 2 cells", ""),
+            ('1,"2,3', "line 22001, column 3: '\"2' is not a number", ""),
+            (f"1,2,{2**63}", "line 22001, column 5: .* out of range for i64", ""),
+            ("1,-2,3", "line 22001, column 3: '-2' is out of range for u32", "dtype=u32"),
         ):
             with self.subTest(first):
-                text = counting_but({45_000: first, 55_000: first.replace('"', "")}, "\r\n")
+                text = counting_but({22_000: first, 27_000: first.replace('"', "")}, "\r\n")
                 self.always_rejects(text, message, how=how)
-        text = counting_but({30_000: "1,2.5,3", 50_000: '1,2,"3,5"'})
-        self.always_rejects(text, "line 50001, column 6: .* '2.5' at line 30001, column 3")
+        text = counting_but({17_000: "1,2.5,3", 25_000: '1,2,"3,5"'})
+        self.always_rejects(text, "line 25001, column 6: .* '2.5' at line 17001, column 3")
 
     def test_json(self):
         text = json.dumps({"a": COUNTING.tolist()}, indent=0)
         self.always_loads(text, COUNTING, ".a")
         self.always_rejects(text[:-3] + "?", f"line {5 * ROWS + 3}, column 1")
-        records = json.dumps([{"a": 1}] * ROWS).encode()
+        records = json.dumps([{"a": 1}] * 30_000).encode()
         self.refuses("needs about .* MiB", "--memory", "1M", 'load("-")', stdin=records)
 
     def test_writing(self):
