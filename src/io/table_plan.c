@@ -16,6 +16,7 @@ typedef struct {
     size_t cells, numbers, words;
     size_t filled; /* the cells up to the last that is not empty */
     bool starts_with_word;
+    bool has_stray_quote; /* as when a quoted cell is split at the wrong delimiter */
 } Row;
 
 typedef struct {
@@ -30,6 +31,7 @@ static Row read_row(Cells *cells) {
         if (!row.cells++) row.starts_with_word = cell.value.saw == SAW_WORD;
         row.numbers += (cell.value.saw & SAW_NUMBER) != 0;
         row.words += cell.value.saw == SAW_WORD;
+        row.has_stray_quote |= !cell.quoted && bytes_end_with(cell.text, "\"");
         if (cell.value.saw != SAW_EMPTY) row.filled = row.cells;
     }
     return row;
@@ -54,37 +56,56 @@ static void take_sample(Cells cells, Sample *sample) {
     sample->wants_more |= cells.quote_open;
 }
 
-static bool has_other_delimiter(Cells row) {
+static bool has_any(Cells row, const char *characters) {
     Bytes line = cells_skip_line(&row);
     for (; line.at < line.end; line.at++)
-        if (is_one_of(*line.at, "\t;|,")) return true;
+        if (is_one_of(*line.at, characters)) return true;
     return false;
 }
 
-/* Twice the numbers that a delimiter yields, plus 1 if it occurs at all. */
-static size_t score(Cells cells, Sample *sample) {
-    size_t numbers = 0;
-    bool splits = false;
+/* What a delimiter makes of the sample. */
+typedef struct {
+    size_t numbers;
+    bool splits;
+    bool is_regular; /* it splits several rows, all alike */
+    bool has_text;   /* in the last row */
+} Yield;
+
+static Yield try_delimiter(Cells cells, Sample *sample) {
     take_sample(cells, sample);
-    for (const Row *row = sample->rows; row < sample->rows + sample->count; row++) {
-        /* Blanks also part the words in a cell of text. */
-        if (cells.delimiter == ' ' && row->words && has_other_delimiter(row->start)) continue;
-        numbers += row->numbers;
-        splits |= row->cells > 1;
+    const Row *first = sample->rows, *end = first + sample->count;
+    Yield yield = {.is_regular = sample->count > 1 && first->cells > 1};
+    bool blanks = cells.delimiter == ' ', tabbed = false;
+    for (const Row *row = first; blanks && row < end; row++)
+        tabbed |= !row->words && has_any(row->start, "\t");
+    for (const Row *row = first; row < end; row++) {
+        yield.is_regular &= row->cells == first->cells;
+        yield.has_text = row->words;
+        /* Blanks also part the words in a cell of text, and in a title above tabs. */
+        if (blanks && row->words && (tabbed || has_any(row->start, "\t;|,"))) continue;
+        if (!row->has_stray_quote) yield.numbers += row->numbers;
+        yield.splits |= row->cells > 1;
     }
-    return 2 * numbers + splits;
+    return yield;
+}
+
+static bool yields_more(Yield rival, Yield best) {
+    /* A cell of text may hold a list of numbers. */
+    if (rival.has_text && !rival.is_regular && best.is_regular) return false;
+    if (rival.numbers != best.numbers) return rival.numbers > best.numbers;
+    return rival.splits > best.splits || (rival.numbers && best.has_text > rival.has_text);
 }
 
 /* Ties go to the earlier: "0,5;1,25" has two numbers either way. */
 static char find_delimiter(Cells cells, Sample *sample) {
     char best = '\t';
-    size_t best_score = 0;
+    Yield best_yield = {0};
     cells_start_row(&cells);
     if (bytes_size(cells.rest) > GLANCE_BYTES) cells.rest.end = cells.rest.at + GLANCE_BYTES;
     for (const char *candidate = "\t;|, "; *candidate; candidate++) {
         cells.delimiter = *candidate;
-        size_t points = score(cells, sample);
-        if (points > best_score) best = *candidate, best_score = points;
+        Yield yield = try_delimiter(cells, sample);
+        if (yields_more(yield, best_yield)) best = *candidate, best_yield = yield;
     }
     return best;
 }

@@ -18,6 +18,8 @@ SAME_TABLE = [
     "a\tb\n1.5\t-2\n30\t0.25\n",
     "Run 12, bench B\n\n  t   volts\n1.5   -2\n30\t0.25  \n# done\n",
     "Run 12 done\n1.5 -2 # first\n3.0D+01 0.025+001\n",
+    "Run 12\n1.5\t-2\n30\t0.25\n",
+    "1,5 -2,0\n30,0 0,25\n",
     "Zeit;Wert\n1,5;-2\n30;0,25\n",
     "1,5;-2\n30;0,250\n",
     "1,5\t\u22122\n30\t0,25\n",
@@ -52,6 +54,7 @@ class Delimited(FileCase):
             "NA,2,-inf\n4,,n/a\n#N/A,NaN,1\n", [[nan, 2, -inf], [4, nan, nan], [nan, nan, 1]]
         )
         self.loads("a\tb\tc\n1\t\t3\n\t5\t\n", [[1, nan, 3], [nan, 5, nan]])
+        self.loads("Run no. 12\n1\t\t3\n\t5\t6\n", [[1, nan, 3], [nan, 5, 6]])
         self.loads("a,b\n1,\n2,\n", [[1, nan], [2, nan]])
         self.loads('a\n1\n""\n', [1, nan])
 
@@ -112,6 +115,14 @@ class Delimited(FileCase):
         self.loads("Exported,2024,\na,b,c\n1,2,3\n", [3], ".c", how)
         self.loads("größe\n1\n".encode("latin-1"), [1], '["größe"]', how)
         self.rejects("a,a\n1,2\n", "two columns are named 'a'", how=how)
+
+    def test_numbers_within_text_do_not_pick_the_delimiter(self):
+        for text in (
+            "id\ttags\n1\ta,1,2,3\n2\tb,4,5,6\n",
+            'id,tags\n1,"a|1|2|3|b"\n2,"4;5;6;7;8"\n',
+            "Log 7\nid\tU in V\n1\t3\n2\t4\n",
+        ):
+            self.loads(text, [1, 2], ".id", "columns=true")
 
     def test_skipped_lines_are_quoted(self):
         self.put("a.csv", "Run \x1b[2J\nt,v\n1,2\n")
