@@ -11,7 +11,7 @@
 enum { BINARY_HEAD = 16, TEXT_HEAD = 4096, TRIAL_BYTES = 1 << 18 };
 
 static const Format *const formats[] = {
-    &npy_format, &npz_format, &safetensors_format, &json_format,
+    &npy_format, &npz_format, &safetensors_format, &json_format, &json_lines_format,
     &csv_format, &tsv_format, &txt_format,         &raw_format,
 };
 
@@ -57,7 +57,7 @@ static const Format *identify_text(Ctx *c, Reading *reading, const Format *by_su
     }
     const Format *format = recognise(head, true);
     if (format) return format;
-    return by_suffix == &json_format ? by_suffix : &csv_format;
+    return by_suffix == &json_format || by_suffix == &json_lines_format ? by_suffix : &csv_format;
 }
 
 static const Format *identify(Ctx *c, Reading *reading, const char *path) {

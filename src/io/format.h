@@ -57,8 +57,8 @@ typedef struct {
     DType (*saved_as)(const Tensor *t);
 } Format;
 
-extern const Format npy_format, npz_format, safetensors_format, json_format, csv_format, tsv_format,
-    txt_format, raw_format;
+extern const Format npy_format, npz_format, safetensors_format, json_format, json_lines_format,
+    csv_format, tsv_format, txt_format, raw_format;
 
 /* These give NULL, and no error, if there is none. A final ".gz" is looked past. */
 const Format *format_named(const char *name);

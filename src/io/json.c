@@ -275,11 +275,14 @@ static bool json_write(Ctx *c, const Writing *writing, Item *item) {
     return write_value(c, writing, item) && output_char(c, writing->output, '\n');
 }
 
-const Format json_format = {
-    .name = "json",
-    .suffixes = {".json", ".jsonl"},
-    .text = true,
-    .recognise = json_recognise,
-    .read = json_read,
-    .write = json_write,
-};
+static bool json_lines_write(Ctx *c, const Writing *writing, Item *item) {
+    if (item->kind != ITEM_LIST) return json_write(c, writing, item);
+    for (size_t i = 0; i < item->count; i++)
+        if (!json_write(c, writing, &item->members[i])) return false;
+    return true;
+}
+
+#define JSON .name = "json", .text = true, .recognise = json_recognise, .read = json_read
+
+const Format json_format = {JSON, .suffixes = {".json"}, .write = json_write};
+const Format json_lines_format = {JSON, .suffixes = {".jsonl"}, .write = json_lines_write};

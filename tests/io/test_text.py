@@ -206,6 +206,11 @@ class Json(FileCase):
         self.assertEqual(json.loads(written), value)
         self.assertNotRegex(written.decode(), "[\x1b\x9b]")
 
+    def test_lines_are_written_as_lines(self):
+        for text in '{"a": 1}\n[1, 2]\n"b"\n', "1\n2\n", "[[1], [2]]\n":
+            self.output(self.put("a.jsonl", text), "-o", "b.jsonl")
+            self.assertEqual((self.dir / "b.jsonl").read_text(), text)
+
     def test_a_lone_number_is_known_by_its_suffix(self):
         self.same(self.array('save("a.json", 2.5); load("a.json")'), 2.5)
 
