@@ -1,6 +1,6 @@
 /* delimited.c: CSV and its kin. They differ only in how they are written; table.c reads them all.
  * An array is rows of numbers, a record is columns under a header, and a tuple is its items one
- * after another, or one row if they are all single values. */
+ * after another, or one row if they are all single values. Like records share a header. */
 #include <inttypes.h>
 
 #include "base/interrupt.h"
@@ -16,6 +16,7 @@ typedef struct {
     const Writing *writing;
     char delimiter;
     int64_t width, column;
+    const Item *above; /* the last record, whose header has been written */
 } Sheet;
 
 static bool end_cell(Ctx *c, Sheet *sheet) {
@@ -97,8 +98,8 @@ static bool check_columns(Ctx *c, const Item *record) {
                                                     : item_noun(field));
         if (length != rows)
             return refuse(c, ERR_SHAPE,
-                          "column %s has %" PRId64 " rows, but the first has %" PRId64, name.text,
-                          length, rows);
+                          "column %s has %" PRId64 " row%s, but the first has %" PRId64, name.text,
+                          length, length == 1 ? "" : "s", rows);
     }
     return true;
 }
@@ -184,8 +185,19 @@ static bool write_fields(Ctx *c, Sheet *sheet, Fields *fields, const Buffer *spo
     return ok;
 }
 
-static bool write_record(Ctx *c, Sheet *sheet, const Item *record) {
-    if (!check_columns(c, record)) return false;
+static bool same_names(const Item *a, const Item *b) {
+    if (a->count != b->count) return false;
+    for (size_t i = 0; i < a->count; i++) {
+        Bytes ours = text_bytes(&a->members[i].name), theirs = text_bytes(&b->members[i].name);
+        if (bytes_size(ours) != bytes_size(theirs) || !bytes_start(ours, theirs)) return false;
+    }
+    return true;
+}
+
+static bool write_record(Ctx *c, Sheet *sheet, Item *record) {
+    if (!item_unnest(c, record) || !check_columns(c, record)) return false;
+    bool has_header = sheet->above && same_names(sheet->above, record);
+    sheet->above = record;
     const Item *members = record->members, *end = members + record->count;
     Fields fields = {
         .record = record, .delimiter = sheet->delimiter, .rows = (size_t)column_length(members)};
@@ -196,7 +208,7 @@ static bool write_record(Ctx *c, Sheet *sheet, const Item *record) {
     if (__builtin_mul_overflow(fields.rows, fields.row_size, &total)) total = INT64_MAX;
     bool ok = spool_expect(c, &spool, total);
     for (const Item *field = members; ok && field < end; field++)
-        ok = write_text(c, sheet, &field->name, true) &&
+        ok = (has_header || write_text(c, sheet, &field->name, true)) &&
              (field->kind != ITEM_ARRAY ||
               sheet->writing->stream(c, tensor_retain(field->array), spool_write, &spool));
     const Buffer *spooled = ok ? spool_contents(c, &spool) : NULL;

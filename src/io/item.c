@@ -112,6 +112,36 @@ bool item_flatten(Ctx *c, Item *item, Item *flat) {
     return ok;
 }
 
+static bool unnest(Ctx *c, Item *record, Text *path, Item *flat) {
+    size_t length = path->length;
+    for (size_t i = 0; i < record->count; i++) {
+        Item *member = &record->members[i];
+        path->length = length;
+        if (!text_add(c, path, member->name.bytes, member->name.length)) return false;
+        if (member->kind == ITEM_RECORD) {
+            if (!text_puts(c, path, ".") || !unnest(c, member, path, flat)) return false;
+            continue;
+        }
+        Item *moved = item_add_named(c, flat, text_bytes(path));
+        if (!moved) return false;
+        Item emptied = {.name = member->name};
+        member->name = moved->name;
+        *moved = *member;
+        *member = emptied;
+    }
+    return true;
+}
+
+bool item_unnest(Ctx *c, Item *record) {
+    Text path = {0};
+    Item flat = {.kind = ITEM_RECORD};
+    bool ok = unnest(c, record, &path, &flat);
+    text_free(&path);
+    item_free(record);
+    *record = flat;
+    return ok && item_check_names(c, record, "columns");
+}
+
 const char *item_noun(const Item *item) {
     static const char *const nouns[] = {
         [ITEM_NONE] = "none",    [ITEM_ARRAY] = "an array",  [ITEM_STRING] = "a string",

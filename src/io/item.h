@@ -60,6 +60,9 @@ bool item_check_names(Ctx *c, const Item *record, const char *noun);
  * on. */
 bool item_flatten(Ctx *c, Item *item, Item *flat);
 
+/* Replaces the records within a record by their members, with names joined by dots. */
+bool item_unnest(Ctx *c, Item *record);
+
 const char *item_noun(const Item *item); /* "a record" */
 
 void item_free(Item *item);

@@ -170,10 +170,12 @@ class Delimited(FileCase):
             ("[true, false]", "1\n0\n"),
             ('(1, 2.5, "a,b")', '1,2.5,"a,b"\n'),
             ('{n: [1, 2], s: ("x", "=1")}', "n,s\n1,x\n2,'=1\n"),
+            ('{p: {x: [1], s: ("a",)}, n: [2]}', "p.x,p.s,n\n1,a,2\n"),
+            ('({a: 1, b: "x"}, {a: 2, b: "y"}, {c: 3})', "a,b\n1,x\n2,y\nc\n3\n"),
         ):
             self.assertEqual(self.text("--to", "csv", program), text)
         self.refuses("at most two axes", "--to", "csv", "zeros(2, 2, 2)")
-        self.refuses("'b' has 1 rows", "--to", "csv", "{a: [1, 2], b: [1]}")
+        self.refuses("'b' has 1 row,", "--to", "csv", "{a: [1, 2], b: [1]}")
 
     def test_names_stay_text(self):
         names = ["=cmd|a", "+1", "-x", "@a", " =b", "'=c", "7", 'q"r', "a,b;c", "#n", "l\nm"]
