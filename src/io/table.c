@@ -92,7 +92,8 @@ static void read_part(void *job, int64_t index, int worker) {
 static bool count_rows(Ctx *c, Table *table, Run *run) {
     bool ok = store_add_rows(c, &table->store, run->rows, run->zeros, run->zero_count);
     table->empty_rows += run->empty_rows;
-    run->rows = run->empty_rows = run->zero_count = 0;
+    table->comment_rows += run->comment_rows;
+    run->rows = run->empty_rows = run->comment_rows = run->zero_count = 0;
     return ok;
 }
 
@@ -285,9 +286,10 @@ static bool read_header(Ctx *c, Table *table) {
     return true;
 }
 
-static bool note_empty_rows(Ctx *c, Text *note, size_t count) {
-    return !count || text_printf(c, note, "%s%zu row%s of empty cells",
-                                 note->length ? ", " : "skipped ", count, count == 1 ? "" : "s");
+static bool note_rows(Ctx *c, Text *note, size_t count, const char *kind) {
+    return !count ||
+           text_printf(c, note, "%s%zu row%s %s", note->length ? "; skipped " : "skipped ", count,
+                       count == 1 ? "" : "s", kind);
 }
 
 /* Files of three decimals look the same and are commoner, so this is no error. */
@@ -310,7 +312,8 @@ bool table_read(Ctx *c, Reading *reading, Item *item) {
         table.record = item;
     }
     bool ok = read_header(c, &table) && store_open(c, &table.store) && read_rows(c, &table) &&
-              note_empty_rows(c, &reading->note, table.empty_rows) &&
+              note_rows(c, &reading->note, table.empty_rows, "of empty cells") &&
+              note_rows(c, &reading->note, table.comment_rows, "starting with an unquoted #") &&
               note_doubtful_point(c, &reading->note, &table.store) &&
               (table.record ? build_record(c, &table) : build_matrix(c, &table.store, item));
     store_close(&table.store);

@@ -15,7 +15,7 @@ typedef struct {
     Cells start;
     size_t cells, numbers, words;
     size_t filled; /* the cells up to the last that is not empty */
-    bool starts_with_word;
+    bool starts_with_word, has_real;
     bool has_stray_quote; /* as when a quoted cell is split at the wrong delimiter */
 } Row;
 
@@ -30,6 +30,7 @@ static Row read_row(Cells *cells) {
     for (Cell cell; cells_next(cells, &cell);) {
         if (!row.cells++) row.starts_with_word = cell.value.saw == SAW_WORD;
         row.numbers += (cell.value.saw & SAW_NUMBER) != 0;
+        row.has_real |= cell.value.saw == SAW_REAL;
         row.words += cell.value.saw == SAW_WORD;
         row.has_stray_quote |= !cell.quoted && bytes_end_with(cell.text, "\"");
         if (cell.value.saw != SAW_EMPTY) row.filled = row.cells;
@@ -166,13 +167,18 @@ static bool is_unit(Bytes text) {
     return is_one_of(*text.at, "([") || bytes_start(text, LITERAL("°"));
 }
 
-/* Ranks candidates, so that neither a padded title nor a row of units is taken for the header. */
+static bool is_rule(Bytes text) {
+    while (text.at < text.end && is_one_of(*text.at, "-=")) text.at++;
+    return text.at == text.end;
+}
+
+/* Ranks candidates, so that no padded title, row of units or rule is taken for the header. */
 static size_t count_names(Cells row) {
     size_t names = 0;
     bool only_units = true;
     for (Cell cell; cells_next(&row, &cell);) {
         if (cell.value.saw != SAW_WORD) continue;
-        names += !is_one_of(*cell.text.at, "([") && !bytes_are(cell.text, "-");
+        names += !is_one_of(*cell.text.at, "([") && !is_rule(cell.text);
         only_units &= is_unit(cell.text);
     }
     return only_units ? 0 : names;
@@ -209,6 +215,43 @@ static bool note_skipped(Ctx *c, Reading *reading, const Sample *sample, size_t 
     return skipped <= QUOTED_LINES || text_printf(c, note, " (%zu lines in all)", skipped);
 }
 
+/* Whether a row is 0, 1, 2 and so on, perhaps after an empty cell: pandas' names for columns. */
+static bool counts_columns(const Row *row) {
+    Cells cells = row->start;
+    Cell cell;
+    bool has_index = row->numbers < row->cells;
+    if (has_index && !(cells_next(&cells, &cell) && cell.value.saw == SAW_EMPTY)) return false;
+    for (size_t i = 0; cells_next(&cells, &cell); i++)
+        if (cell.value.saw != SAW_INTEGER || cell.value.real != (double)i) return false;
+    return row->cells > 2 && (has_index || row[1].has_real);
+}
+
+/* Whether the rows, such as "1,25" under one name, could as well be one column. */
+static bool could_be_one_column(const Row *first, const Row *end) {
+    for (const Row *row = first; row < end; row++) {
+        Cells cells = row->start;
+        if (row->cells != 2 || cell_value(cells_skip_line(&cells)).saw != SAW_REAL) return false;
+    }
+    return first[-1].cells == 1;
+}
+
+/* These have a likelier reading than the other, so they are no errors. */
+static bool note_doubt(Ctx *c, Reading *reading, Lines *lines, const Sample *sample, size_t first,
+                       const TablePlan *plan) {
+    const Row *row = sample->rows + first, *end = sample->rows + sample->count;
+    if (row == end || plan->has_header) return true;
+    const char *doubt = row + 1 < end && counts_columns(row)
+                            ? "data; if it names the columns, load() takes header=true"
+                        : first && !reading->options.delimiter && could_be_one_column(row, end)
+                            ? "two cells; if the comma marks decimals, load() takes delimiter=\";\""
+                            : NULL;
+    if (!doubt) return true;
+    Cells cells = row->start;
+    Citation line = lines_cite(lines, cells_skip_line(&cells));
+    return text_printf(c, &reading->note, "%s%s: took %s for %s", reading->note.length ? "; " : "",
+                       place_text(line.place).text, line.excerpt.text, doubt);
+}
+
 /* The first row, whatever it holds; or the comment above it, if the row is all numbers. */
 static void take_header(TablePlan *plan) {
     Cells *body = &plan->body;
@@ -238,6 +281,16 @@ static bool starts_text_column(const Row *first, const Row *end) {
             if (i == column && cell.value.saw & SAW_NUMBER) return false;
     }
     return true;
+}
+
+/* Takes in the comments above the first row of data, which may be rows themselves. */
+static void start_under_header(const Sample *sample, size_t first, Cells preamble,
+                               TablePlan *plan) {
+    if (first) {
+        preamble = sample->rows[first - 1].start;
+        read_row(&preamble);
+    }
+    if (plan->has_header && plan->header.rest.at < preamble.rest.at) plan->body = preamble;
 }
 
 /* How far it looks depends on the text alone, never on the budget. */
@@ -292,5 +345,7 @@ bool table_plan(Ctx *c, Reading *reading, Lines *lines, TablePlan *plan) {
     }
     if (options->header == HEADER_GUESS)
         find_header(preamble, &sample.rows[first < sample.count ? first : 0], plan);
-    return note_skipped(c, reading, &sample, first, plan);
+    if (options->columns) start_under_header(&sample, first, preamble, plan);
+    return note_skipped(c, reading, &sample, first, plan) &&
+           (options->header != HEADER_GUESS || note_doubt(c, reading, lines, &sample, first, plan));
 }

@@ -181,6 +181,15 @@ static bool skip_empty_row(Cells *cells) {
     return true;
 }
 
+/* In a table that may have text, "#ff0000,1" is perhaps no comment. */
+static bool could_be_row(const Store *store, Bytes comment) {
+    if (!store->options->columns || comment.at == comment.end || *comment.at == ' ') return false;
+    Cells cells = {.rest = comment, .delimiter = store->delimiter};
+    size_t count = 0;
+    for (Cell cell; cells_next(&cells, &cell);) count++;
+    return count == store->width;
+}
+
 /* A quick look, which spares most rows the tests for being blank, empty or a comment. */
 static bool starts_number(Bytes text, Dialect dialect) {
     while (*text.at == ' ' && bytes_size(text) > 1) text.at++;
@@ -195,7 +204,10 @@ bool run_read(Run *run, const Store *store, bool studied) {
         now.cells.row_ended = now.cells.quote_open = false;
         if (!starts_number(now.cells.rest, dialect)) {
             Bytes comment;
-            if (cells_skip_comment(&now.cells, &comment)) continue;
+            if (cells_skip_comment(&now.cells, &comment)) {
+                now.comment_rows += could_be_row(store, comment);
+                continue;
+            }
             if (skip_empty_row(&now.cells)) {
                 now.empty_rows++;
                 continue;

@@ -10,7 +10,7 @@ typedef struct {
     Cells cells; /* at the next row */
     const char *stop;
     char *out;
-    size_t rows, empty_rows; /* so far */
+    size_t rows, empty_rows, comment_rows; /* so far */
     uint32_t *zeros; /* the cells of those rows that have lost a sign; there is room for all */
     size_t zero_count;
 } Run;

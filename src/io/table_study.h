@@ -9,7 +9,7 @@ typedef struct {
     Lines lines;
     TablePlan plan; /* what it points to is gone once the rows are being read */
     Store store;
-    size_t empty_rows;
+    size_t empty_rows, comment_rows;
     bool widened;      /* since the rows of the window were first read */
     Item *record;      /* with columns=true: a member for each column, with the strings it keeps */
     size_t text_bytes; /* the memory that those take */

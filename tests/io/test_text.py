@@ -108,7 +108,7 @@ class Delimited(FileCase):
         self.loads("# t,v\n1,2.5\n", [2.5], ".v", how)
         self.loads("name,n\nOslo,NA\nRome,2\n", [nan, 2], ".n", how)
         self.loads("a,b\n(s),[V]\n1,2\n", [2], ".b", how)
-        for units in "-,-", "s,°C", "m/s,V":
+        for units in "-,-", "---,===", "s,°C", "m/s,V":
             self.loads(f"a,b\n{units}\n1,2\n", [2], ".b", how)
         self.loads("Run 1,bench B\nt,V\n1,2\n", [2], ".V", how)
         self.loads("n;€\n1;2\n".encode("cp1252"), [2], '["€"]', how)
@@ -136,6 +136,23 @@ class Delimited(FileCase):
         self.assertRegex(said, "line 2, column 3: .*'5.000'.*thousands")
         for text in "1;0.250\n3;5.000\n", "1,2\n3,5.000\n":
             self.assertEqual(self.tns("sum(x)", self.put("a.csv", text)).stderr, b"")
+
+    def test_doubtful_rows_are_noted(self):
+        for text, how, note in (
+            ("0,1,2\n0.5,1,2\n", "", "line 1, column 1: took '0,1,2' for data.*header=true"),
+            (",0,1\n0,5,6\n", "", "took ',0,1' for data"),
+            ("0,1,2\n3,4,5\n", "", "^$"),
+            ("Wert\n1,5\n-2,25\n", "", "line 2, column 1: took '1,5' for two cells"),
+            ("Title\n1,5\n2,-3\n", "", "'Title'$"),
+            ("c,n\n#f00,1\nred,2\n#0f0,3\n# a,b\n#c\n", "columns=true", "2 rows starting with"),
+            ("c,n\n#f00,1\n", "columns=true", "1 row starting with"),
+            ("c,n\n#f00,1\nred,2\n", "columns=true, header=true", "1 row starting with"),
+            ("#c,n\n1,2\n", "columns=true", "^$"),
+        ):
+            with self.subTest(text):
+                done = self.tns(f'len(load("{self.put("a.csv", text)}", {how}))')
+                self.assertEqual(done.returncode, 0)
+                self.assertRegex(done.stderr.decode(), note)
 
     def test_nothing_is_misread_silently(self):
         for text, message in (
