@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/progress.h"
 #include "cli/rows.h"
 #include "cli/standard_output.h"
 #include "io/format.h"
@@ -121,9 +122,18 @@ static bool show(Ctx *c, Value v) {
     return ok;
 }
 
+/* A line of progress would wipe out text that is going to the same terminal. */
+static bool save_as_text(Ctx *c, const Results *r, Value v) {
+    bool was_enabled = progress_enable(false);
+    progress_enable(was_enabled && !isatty(STDOUT_FILENO));
+    bool ok = save(c, r, "-", v);
+    progress_enable(was_enabled);
+    return ok;
+}
+
 static bool write_now(Ctx *c, Results *r, Value v) {
     if (is_binary(r)) return write_binary(c, r, v);
-    if (r->format) return save(c, r, "-", v);
+    if (r->format) return save_as_text(c, r, v);
     if (isatty(STDOUT_FILENO)) return show(c, v);
     bool has_arrays = any_leaf(c, v, has_axes);
     if (has_arrays && !r->session->printed) return write_binary(c, r, v);

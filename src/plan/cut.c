@@ -115,6 +115,12 @@ static void add_memory(Cut *cut, double bytes) {
     cut->demand.traffic += bytes;
 }
 
+static bool is_small(Tensor *leaf) {
+    Box whole = box_whole(leaf);
+    Layout layout = leaf_layout(leaf, &whole);
+    return !mem_exceeds_share((size_t)layout_distinct(&layout) * dtype_size(leaf->dtype), 8);
+}
+
 static void survey_leaf(Cut *cut, Tensor *t, const Want *w) {
     enum { DISK_GRANULE = 1 << 16, GRANULES_IN_PIECE = 16 };
     Tensor *base = node_base(t);
@@ -134,7 +140,7 @@ static void survey_leaf(Cut *cut, Tensor *t, const Want *w) {
         listed->pages += paging_spread(&layout, t->dtype, PAGER_GRANULE);
         listed->hull = (Extent){min_i64(listed->hull.first, extent.first),
                                 max_i64(listed->hull.last, extent.last)};
-        if (w->use.repeated && !mem_exceeds_share((size_t)bytes, 8)) return; /* no cut spares it */
+        if (w->use.repeated && is_small(t)) return; /* it stays resident, and no cut spares it */
         cut->demand.memory += bytes;
         size_t granule = (size_t)min_i64(DISK_GRANULE, (int64_t)cut->piece / GRANULES_IN_PIECE);
         cut->demand.traffic += paging_spread(&layout, t->dtype, granule);

@@ -19,7 +19,7 @@ static void order_by_stride(const Layout *layout, int *order) {
 }
 
 double paging_spread(const Layout *layout, DType dtype, size_t granule) {
-    int order[MAX_RANK];
+    int order[MAX_RANK] = {0};
     order_by_stride(layout, order);
     double size = (double)dtype_size(dtype), run = size, runs = 1, span = size;
     for (int i = layout->shape.rank - 1; i >= 0; i--) {
@@ -84,7 +84,7 @@ static void copy_elements(char *to, const Array *from) {
 }
 
 bool paging_pack(Ctx *c, Array *array) {
-    int order[MAX_RANK];
+    int order[MAX_RANK] = {0};
     Layout *layout = &array->layout;
     order_by_stride(layout, order);
     Array source = *array;

@@ -83,6 +83,10 @@ class Streaming(FileCase):
         said = self.tns(program, "x.npy", "--explain", "--memory", "3M").stderr
         self.assertEqual(said.count(b"pass over [20001, 24]"), 1, said)
 
+    def test_a_gram_matrix_reads_its_file_once(self):
+        said = self.tns("x.T @ x", "x.npy", "--explain", *SMALL).stderr
+        self.assertRegex(said, rb"pass over \[24, 24, 20001\] in \d+ parts of \[24, 24, ")
+
     def test_output_starts_before_the_input_ends(self):
         data = npy(np.zeros(1 << 21, "f4"))
         command = [TNS, "x + 1", *SMALL]
