@@ -20,16 +20,20 @@ LINES = [f"{a},{b},{c}" for a, b, c in COUNTING.tolist()]
 
 
 def counting_but(changes, end="\n"):
-    return "".join(changes.get(i, line) + end for i, line in enumerate(LINES))
+    lines = LINES.copy()
+    for i, line in changes.items():
+        lines[i] = line
+    return end.join(lines) + end
 
 
 class LongText(FileCase):
-    def always_loads(self, data, want, then="", how="", ways=WAYS):
+    def always_loads(self, data, want, then="", how=""):
+        want = np.asarray(want)
         stdin = (self.dir / self.put("data", data)).read_bytes()
-        for path, *options in ways:
+        for path, *options in WAYS:
             got = self.array(f'load("{path}", {how}){then}', *options, stdin=stdin)
             self.same(got, want)
-            self.assertEqual(got.tobytes(), np.asarray(want).tobytes())
+            self.assertEqual(got.tobytes(), want.tobytes())
 
     def always_rejects(self, data, pattern, then="", how=""):
         stdin = (self.dir / self.put("data", data)).read_bytes()
