@@ -268,7 +268,7 @@ static bool begin_feeds(Ctx *c, const Pass *pass) {
 
 /* Those that the pass has left behind or, at its end, all. */
 static bool finish_feeds(Ctx *c, const Cut *cut, bool all) {
-    for (const Tap *tap = cut->taps; tap < cut->taps + cut->tap_count; tap++) {
+    for (const Tap *tap = cut->taps; tap != taps_end(cut); tap++) {
         Feed *feed = tap->node->feed;
         if (!all && (tap->end || !feed->arrived)) continue;
         if (!(feed->keeping ? materialise(c, tap->node) : feed_finish(c, feed))) return false;
