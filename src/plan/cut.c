@@ -23,8 +23,9 @@ typedef struct {
     bool gathered; /* only a few of its elements will be read */
 } Use;
 
+/* A box of a node. */
 typedef struct Want {
-    Box box;
+    size_t bounds; /* where its starts lie, followed by its sizes */
     Use use;
     int next; /* of the same node */
     Tensor *part;
@@ -75,6 +76,24 @@ static bool list(Cut *cut, Tensor *t) {
 
 /* Surveying: users come before their inputs, so that all wants of a node are known in its turn. */
 
+static Box wanted_box(const Cut *cut, const Tensor *t, int want) {
+    Box box;
+    box.shape.rank = t->rank;
+    for (size_t i = 0, rank = (size_t)t->rank, at = cut->wants[want].bounds; i < rank; i++) {
+        box.start[i] = cut->bounds[at + i];
+        box.shape.dims[i] = cut->bounds[at + rank + i];
+    }
+    return box;
+}
+
+static void set_bounds(const Cut *cut, int want, const Box *box) {
+    for (size_t i = 0, rank = (size_t)box->shape.rank, at = cut->wants[want].bounds; i < rank;
+         i++) {
+        cut->bounds[at + i] = box->start[i];
+        cut->bounds[at + rank + i] = box->shape.dims[i];
+    }
+}
+
 static Box hull_of(const Box *a, const Box *b) {
     Box hull = *a;
     for (int i = 0; i < a->shape.rank; i++) {
@@ -89,19 +108,22 @@ static bool want(Cut *cut, Tensor *t, const Box *box, Use use) {
     Listed *listed = &cut->nodes[t->listed.at];
     for (int i = listed->first_want; i != NONE; i = cut->wants[i].next) {
         Want *other = &cut->wants[i];
-        Box hull = hull_of(&other->box, box);
-        bool near =
-            shape_size(&hull.shape) < shape_size(&other->box.shape) + shape_size(&box->shape);
+        Box wanted = wanted_box(cut, t, i), hull = hull_of(&wanted, box);
+        bool near = shape_size(&hull.shape) < shape_size(&wanted.shape) + shape_size(&box->shape);
         if (!near || other->use.gathered != use.gathered) continue;
-        other->box = hull;
+        set_bounds(cut, i, &hull);
         other->use.repeated |= use.repeated;
         other->use.stored |= use.stored;
         return true;
     }
-    if (!mem_reserve(cut->c, &cut->wants, &cut->want_room, cut->want_count + 1, sizeof(Want)))
+    size_t end = cut->bound_count + 2 * (size_t)t->rank;
+    if (!mem_reserve(cut->c, &cut->wants, &cut->want_room, cut->want_count + 1, sizeof(Want)) ||
+        !mem_reserve(cut->c, &cut->bounds, &cut->bound_room, end, sizeof(int64_t)))
         return false;
-    cut->wants[cut->want_count] = (Want){*box, use, listed->first_want, NULL};
+    cut->wants[cut->want_count] = (Want){cut->bound_count, use, listed->first_want, NULL};
     listed->first_want = (int)cut->want_count++;
+    set_bounds(cut, listed->first_want, box);
+    cut->bound_count = end;
     if (++listed->want_count > MOST_WANTS && !is_leaf(t)) cut->demand.needed = t;
     return true;
 }
@@ -121,26 +143,26 @@ static bool is_small(Tensor *leaf) {
     return !mem_exceeds_share((size_t)layout_distinct(&layout) * dtype_size(leaf->dtype), 8);
 }
 
-static void survey_leaf(Cut *cut, Tensor *t, const Want *w) {
+static void survey_leaf(Cut *cut, Tensor *t, const Box *box, Use use) {
     enum { DISK_GRANULE = 1 << 16, GRANULES_IN_PIECE = 16 };
     Tensor *base = node_base(t);
-    Layout layout = leaf_layout(t, &w->box);
+    Layout layout = leaf_layout(t, box);
     double bytes = (double)layout_distinct(&layout) * (double)dtype_size(t->dtype);
     if (base->kind == NODE_FEED) {
         Tap *tap = tap_of(cut, base);
         Extent extent = layout_extent(&layout);
         tap->start = min_i64(tap->start, extent.first);
         tap->end = max_i64(tap->end, extent.last + 1);
-        if (w->use.repeated || w->use.gathered) cut->demand.needed = base;
+        if (use.repeated || use.gathered) cut->demand.needed = base;
     } else if (base->kind != NODE_DATA) {
-        if (w->use.stored) add_memory(cut, bytes);
-    } else if (is_mapped(t) && !w->use.gathered) {
+        if (use.stored) add_memory(cut, bytes);
+    } else if (is_mapped(t) && !use.gathered) {
         Listed *listed = &cut->nodes[base->listed.at];
         Extent extent = layout_extent(&layout);
         listed->pages += paging_spread(&layout, t->dtype, PAGER_GRANULE);
         listed->hull = (Extent){min_i64(listed->hull.first, extent.first),
                                 max_i64(listed->hull.last, extent.last)};
-        if (w->use.repeated && is_small(t)) return; /* it stays resident, and no cut spares it */
+        if (use.repeated && is_small(t)) return; /* it stays resident, and no cut spares it */
         cut->demand.memory += bytes;
         size_t granule = (size_t)min_i64(DISK_GRANULE, (int64_t)cut->piece / GRANULES_IN_PIECE);
         cut->demand.traffic += paging_spread(&layout, t->dtype, granule);
@@ -183,34 +205,33 @@ static bool survey_input(void *state, int i, const Box *box, bool repeated) {
 }
 
 /* To recompute a sliver of a node for each part costs less than to store the rest of it. */
-static bool worth_keeping(const Tensor *t, const Want *w) {
+static bool worth_keeping(const Tensor *t, const Box *box, Use use) {
     enum { SLIVERS = 16 };
-    return w->use.repeated && t->kind != NODE_VIEW && can_keep(t) &&
-           shape_size(&w->box.shape) >= t->size / SLIVERS;
+    return use.repeated && t->kind != NODE_VIEW && can_keep(t) &&
+           shape_size(&box->shape) >= t->size / SLIVERS;
 }
 
 static void rank_glutton(Cut *cut, Tensor *t, double intake) {
     const Tensor *rival = cut->demand.glutton;
-    bool wins =
-        rival && can_keep(t) != can_keep(rival) ? can_keep(t) : intake > cut->largest_intake;
-    if (!wins || intake <= (double)cut->piece / 4) return;
-    cut->largest_intake = intake;
+    bool wins = rival && can_keep(t) != can_keep(rival) ? can_keep(t) : intake > cut->demand.intake;
+    if (!wins) return;
+    cut->demand.intake = intake;
     cut->demand.glutton = t;
 }
 
-static bool survey_node(Cut *cut, Tensor *t, Want w) {
-    if (worth_keeping(t, &w) || !part_can_be_made(t, &w.box)) {
+static bool survey_node(Cut *cut, Tensor *t, const Box *box, Use use) {
+    if (worth_keeping(t, box, use) || !part_can_be_made(t, box)) {
         cut->demand.needed = t;
         return true;
     }
-    Surveyor s = {cut, t, w.use, 0};
-    if (!part_visit_inputs(t, &w.box, survey_input, &s)) return false;
+    Surveyor s = {cut, t, use, 0};
+    if (!part_visit_inputs(t, box, survey_input, &s)) return false;
     bool contracts = t->kind == NODE_REDUCE || t->kind == NODE_MATMUL;
-    if (t->kind != NODE_VIEW && (w.use.stored || contracts || node_is_primitive(t)))
-        add_memory(cut, box_bytes(&w.box, t));
+    if (t->kind != NODE_VIEW && (use.stored || contracts || node_is_primitive(t)))
+        add_memory(cut, box_bytes(box, t));
     if (t->kind == NODE_REDUCE)
         add_memory(cut,
-                   fold_scratch((double)shape_size(&w.box.shape), t->inputs[0]->size / t->size));
+                   fold_scratch((double)shape_size(&box->shape), t->inputs[0]->size / t->size));
     cut->demand.has_product |= t->kind == NODE_MATMUL;
     if (contracts) rank_glutton(cut, t, s.intake);
     return true;
@@ -220,20 +241,20 @@ bool cut_survey(Ctx *c, Cut *cut, const Request *requests, int count) {
     static uint64_t walks;
     cut->c = c;
     cut->walk = ++walks;
-    cut->node_count = cut->want_count = cut->tap_count = 0;
+    cut->node_count = cut->want_count = cut->bound_count = cut->tap_count = 0;
     cut->demand = (Demand){0};
-    cut->largest_intake = 0;
     for (const Request *r = requests; r < requests + count; r++)
-        if (!list(cut, r->t) || !want(cut, r->t, &r->box, (Use){.repeated = r->repeated}))
+        if (!list(cut, r->t) || !want(cut, r->t, &r->box, (Use){r->repeated, r->stored, false}))
             return false;
 
     for (size_t n = cut->node_count; n-- && !cut->demand.needed;) {
         Tensor *t = cut->nodes[n].node;
         for (int i = cut->nodes[n].first_want; i != NONE; i = cut->wants[i].next) {
-            if (!shape_size(&cut->wants[i].box.shape)) continue;
+            Box box = wanted_box(cut, t, i);
+            if (!shape_size(&box.shape)) continue;
             if (is_leaf(t)) {
-                survey_leaf(cut, t, &cut->wants[i]);
-            } else if (!survey_node(cut, t, cut->wants[i])) {
+                survey_leaf(cut, t, &box, cut->wants[i].use);
+            } else if (!survey_node(cut, t, &box, cut->wants[i].use)) {
                 return false;
             }
         }
@@ -254,15 +275,17 @@ static bool holds(const Box *outer, const Box *inner) {
 
 /* The smallest will do best, since a box that is only gathered from is not packed. */
 static Tensor *fetch(const Cut *cut, const Tensor *t, const Box *box) {
-    const Want *best = NULL;
-    for (int i = cut->nodes[t->listed.at].first_want; i != NONE; i = cut->wants[i].next) {
-        const Want *w = &cut->wants[i];
-        if (holds(&w->box, box) && (!best || w->part->size < best->part->size)) best = w;
-    }
+    Tensor *best = NULL;
     Box within = *box;
-    for (int i = 0; i < t->rank; i++) within.start[i] -= best->box.start[i];
-    Layout region = box_region(&within, &best->box.shape);
-    return tensor_view(cut->c, best->part, &region);
+    for (int i = cut->nodes[t->listed.at].first_want; i != NONE; i = cut->wants[i].next) {
+        Box wanted = wanted_box(cut, t, i);
+        if (!holds(&wanted, box) || (best && cut->wants[i].part->size >= best->size)) continue;
+        best = cut->wants[i].part;
+        for (int k = 0; k < t->rank; k++) within.start[k] = box->start[k] - wanted.start[k];
+    }
+    Shape shape = tensor_shape(best);
+    Layout region = box_region(&within, &shape);
+    return tensor_view(cut->c, best, &region);
 }
 
 static Tensor *packed(Ctx *c, Array array) {
@@ -274,17 +297,16 @@ static Tensor *packed(Ctx *c, Array array) {
     return part;
 }
 
-static Tensor *assemble_leaf(const Cut *cut, Tensor *t, const Want *w, bool pack) {
+static Tensor *assemble_leaf(const Cut *cut, Tensor *t, const Box *box, bool pack) {
     Tensor *base = node_base(t);
-    Layout layout = leaf_layout(t, &w->box);
+    Layout layout = leaf_layout(t, box);
     if (base->kind == NODE_FEED) {
         const Tap *tap = tap_of(cut, base);
         layout.offset -= tap->start;
         return tensor_view(cut->c, tap->window, &layout);
     }
     double bytes = (double)layout_distinct(&layout) * (double)dtype_size(t->dtype);
-    if (pack && is_mapped(t) && !w->use.gathered &&
-        paging_spread(&layout, t->dtype, PAGER_GRANULE) > 2 * bytes)
+    if (pack && is_mapped(t) && paging_spread(&layout, t->dtype, PAGER_GRANULE) > 2 * bytes)
         return packed(cut->c, (Array){base->buffer, t->dtype, layout});
     return tensor_view(cut->c, base, &layout);
 }
@@ -303,14 +325,15 @@ static bool fetch_input(void *state, int i, const Box *box, bool repeated) {
            (a->inputs[a->count++] = fetch(a->cut, a->t->inputs[i], box));
 }
 
-static Tensor *assemble_node(Assembler *a, Tensor *t, const Want *w, bool pack) {
+static Tensor *assemble_node(Assembler *a, Tensor *t, int want, bool pack) {
     Ctx *c = a->cut->c;
-    if (!shape_size(&w->box.shape)) return tensor_full(c, t->dtype, &w->box.shape, (Scalar){{0}});
-    if (is_leaf(t)) return assemble_leaf(a->cut, t, w, pack);
+    Box box = wanted_box(a->cut, t, want);
+    if (!shape_size(&box.shape)) return tensor_full(c, t->dtype, &box.shape, (Scalar){{0}});
+    if (is_leaf(t))
+        return assemble_leaf(a->cut, t, &box, pack && !a->cut->wants[want].use.gathered);
     a->t = t;
-    Tensor *part = part_visit_inputs(t, &w->box, fetch_input, a)
-                       ? part_make(c, t, &w->box, a->inputs, (int)a->count)
-                       : NULL;
+    bool fetched = part_visit_inputs(t, &box, fetch_input, a);
+    Tensor *part = fetched ? part_make(c, t, &box, a->inputs, (int)a->count) : NULL;
     while (a->count) tensor_release(a->inputs[--a->count]);
     return part;
 }
@@ -320,8 +343,7 @@ bool cut_assemble(Cut *cut, const Request *requests, int count, bool pack, Tenso
     bool ok = true;
     for (const Listed *listed = cut->nodes; ok && listed < cut->nodes + cut->node_count; listed++)
         for (int i = listed->first_want; ok && i != NONE; i = cut->wants[i].next)
-            ok = (cut->wants[i].part =
-                      assemble_node(&assembler, listed->node, &cut->wants[i], pack)) != NULL;
+            ok = (cut->wants[i].part = assemble_node(&assembler, listed->node, i, pack)) != NULL;
     for (int i = 0; i < count; i++) {
         parts[i] = ok ? fetch(cut, requests[i].t, &requests[i].box) : NULL;
         ok = parts[i] != NULL;
@@ -334,5 +356,6 @@ bool cut_assemble(Cut *cut, const Request *requests, int count, bool pack, Tenso
 void cut_free(Cut *cut) {
     mem_free(cut->nodes);
     mem_free(cut->wants);
+    mem_free(cut->bounds);
     mem_free(cut->taps);
 }

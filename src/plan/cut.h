@@ -16,6 +16,7 @@ typedef struct {
     Tensor *needed;
     /* The reduction or product that takes in the most; one that can be kept is preferred. */
     Tensor *glutton;
+    double intake;
     int sources;      /* files and pipes */
     bool has_product; /* which is slow in thin slices */
 } Demand;
@@ -31,6 +32,7 @@ typedef struct {
     Tensor *t;
     Box box;
     bool repeated; /* see part_visit_inputs */
+    bool stored;   /* it will be needed as an array */
 } Request;
 
 typedef struct {
@@ -44,8 +46,8 @@ typedef struct {
     uint64_t walk;
     struct Listed *nodes; /* inputs before their users */
     struct Want *wants;
-    size_t node_count, want_count, node_room, want_room, tap_room;
-    double largest_intake;
+    int64_t *bounds; /* of the wanted boxes, which would be large at the highest rank */
+    size_t node_count, want_count, bound_count, node_room, want_room, bound_room, tap_room;
 } Cut;
 
 /* Sets `demand` and `taps`. */

@@ -95,8 +95,9 @@ static bool multiply_parts(Ctx *c, Pass *pass, const Box *box, Tensor *const *pa
 static PassOutcome multiply_in_parts(Ctx *c, Tensor *t) {
     if (t->rank == MAX_RANK) return PASS_IMPOSSIBLE;
     Shape shape = tensor_shape(t);
-    Placing p = {{.shape = shape, .overhead = tile_bytes, .take = multiply_parts},
-                 .region = layout_dense(&shape)};
+    Placing p = {
+        {.shape = shape, .overhead = tile_bytes, .take = multiply_parts, .stores_parts = true},
+        .region = layout_dense(&shape)};
     int inner = p.pass.shape.rank++;
     p.pass.shape.dims[inner] = t->inputs[0]->dims[t->rank - 1];
     p.pass.inner = 1U << inner;

@@ -32,7 +32,7 @@ bool is_heavy(Ctx *c, Tensor *t, bool *heavy) {
     *heavy = !c->engine->within_part && t->size && may_be_heavy(t);
     if (!*heavy) return true;
     Cut cut = {.piece = piece_size()};
-    bool ok = cut_survey(c, &cut, &(Request){t, box_whole(t), false}, 1);
+    bool ok = cut_survey(c, &cut, &(Request){t, .box = box_whole(t)}, 1);
     double own = node_is_primitive(t) || t->kind == NODE_REDUCE ? (double)node_bytes(t) : 0;
     *heavy = cut.tap_count || cut.demand.needed ||
              !fits_at_once(fmax(cut.demand.memory - own, cut.demand.pages));
@@ -75,7 +75,8 @@ static void make_requests(const Pass *pass, const Box *box, Request *requests) {
         Axes unfollowed = pass_cut_axes(pass, &box->shape);
         for (int i = 0; i < operand->t->rank; i++)
             if (operand->axes[i] != UNCUT) unfollowed &= ~(1U << operand->axes[i]);
-        requests[n] = (Request){operand->t, operand_box(operand, box), unfollowed != 0};
+        requests[n] =
+            (Request){operand->t, operand_box(operand, box), unfollowed != 0, pass->stores_parts};
     }
 }
 
@@ -185,7 +186,8 @@ PassOutcome pass_plan(Ctx *c, Pass *pass) {
             now = *best;
             continue;
         }
-        Tensor *first = obstacle(pass, h.needed, now.demand.glutton, wasteful);
+        bool matters = !h.found || now.demand.intake > piece / 4;
+        Tensor *first = obstacle(pass, h.needed, matters ? now.demand.glutton : NULL, wasteful);
         if (first) return compute_first(c, first);
 
         /* What is scattered can be packed, so only the memory still has to come down. */

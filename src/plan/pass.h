@@ -25,7 +25,8 @@ struct Pass {
     double (*overhead)(const Pass *pass, const Shape *box);
     /* Uses the parts, which are lazy, and which the budget allows to be computed at once. */
     bool (*take)(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts);
-    bool is_light; /* the operands would fit whole, so only the overhead matters */
+    bool stores_parts; /* `take` needs them as arrays */
+    bool is_light;     /* the operands would fit whole, so only the overhead matters */
 
     Shape step; /* the size of the boxes */
     Cut cut;

@@ -146,7 +146,8 @@ static Buffer *room_to_append(Ctx *c, Tensor *t, int *parts_in_place) {
     } else {
         announce(c, t, "concat");
         size_t roomy = size + (size < MOST_SPARE ? size : MOST_SPARE);
-        buffer = c->engine->device->allocate(c, buffer_can_keep(roomy) ? roomy : size);
+        if (!buffer_can_keep(roomy)) roomy = size + size / 8;
+        buffer = c->engine->device->allocate(c, buffer_would_fit(roomy) ? roomy : size);
     }
     if (buffer) buffer->size = size;
     return buffer;

@@ -14,6 +14,8 @@ X = sample("f4", 20_001, 24)  # 1.8 MiB, with a piece of a fold and a ragged end
 SMALL = ("--memory", "256K")
 NO_DISK = {"TMPDIR": "/nonexistent"}
 
+COLUMNS = " + ".join(f"sum(x[::2, {i}])" for i in range(50))
+
 ONE_PASS = {
     "tanh(x)": np.tanh(X),
     "sum(x)": X.sum(dtype="f8"),
@@ -134,6 +136,9 @@ class Streaming(FileCase):
         loop = "t = 0; for i in range(100) { t += eval(x[i : i + 2000] * 2) }; t"
         self.same(self.array(loop, "x.npy", "--memory", "1M"), self.array(loop, "x.npy"))
 
+    def test_a_join_of_many_parts(self):
+        self.same(self.array("stack(tuple(x))", "x.npy", "--memory", "16M"), X)
+
     def test_many_compressed_members(self):
         members = {f"w{i}": np.full((2000, 8), i, "f4") for i in range(400)}
         self.put("a.npz", npz(True, **members))
@@ -166,9 +171,11 @@ class Streaming(FileCase):
         with open(self.dir / "big.npy", "wb") as big:
             big.write(npy_claiming("<f4", (1 << 18, 128)))
             big.truncate(big.tell() + (128 << 20))
-        for program in "tanh(x)", "x - mean(x, axis=0)", "x[:, 0]", "x[x[:, 0] == 0]", "x.T[::16]":
+        for program in "tanh(x)", "x - mean(x, axis=0)", "x[:, 0]", "x[x[:, 0] == 0]", "x.T[::16]", COLUMNS:
             with self.subTest(program):
                 self.assertLess(self.resident(program, "big.npy", "--memory", "16M"), 32)
+        made = "arange(2.0 ** 23).reshape(-1, 8)"
+        self.assertLess(self.resident(f"{made}.T @ {made}", "--memory", "16M"), 32)
         with subprocess.Popen(["cat", "big.npy"], cwd=self.dir, stdout=subprocess.PIPE) as cat:
             self.assertLess(self.resident("x - mean(x)", "--memory", "16M", stdin=cat.stdout), 32)
 
