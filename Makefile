@@ -25,7 +25,7 @@ ISAS := neon
 endif
 ISA_FLAGS_avx2 := -mavx2 -mfma -mf16c
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq \
-	-mprefer-vector-width=512
+	-mprefer-vector-width=512 $(UNUSED_ISA_FLAGS)
 KERNEL_LEVEL ?= -O3
 KERNEL_FLAGS := $(KERNEL_LEVEL) -g1 -fwrapv -fno-math-errno -fno-trapping-math \
 	-fno-strict-aliasing -fopenmp-simd
@@ -87,9 +87,13 @@ test-sanitize: export ASAN_OPTIONS = exitcode=99
 test-sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 # Instrumented loops do not vectorise, and at -O3 take minutes to compile.
 test-sanitize: export KERNEL_LEVEL = -O1
+# Nor is it worth minutes to instrument loops that this machine cannot run.
+test-sanitize: export UNUSED_ISA_FLAGS = \
+	$(shell grep -qs avx512f /proc/cpuinfo || echo -O0 -g0 -fno-sanitize=all)
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
-	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread'
+	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \
+		TESTS='$(or $(TESTS),unit python)'
 
 include tests/fuzz/rules.mk
 

@@ -171,7 +171,14 @@ class Streaming(FileCase):
         with open(self.dir / "big.npy", "wb") as big:
             big.write(npy_claiming("<f4", (1 << 18, 128)))
             big.truncate(big.tell() + (128 << 20))
-        for program in "tanh(x)", "x - mean(x, axis=0)", "x[:, 0]", "x[x[:, 0] == 0]", "x.T[::16]", COLUMNS:
+        for program in (
+            "tanh(x)",
+            "x - mean(x, axis=0)",
+            "x[:, 0]",
+            "x[x[:, 0] == 0]",
+            "x.T[::16]",
+            COLUMNS,
+        ):
             with self.subTest(program):
                 self.assertLess(self.resident(program, "big.npy", "--memory", "16M"), 32)
         made = "arange(2.0 ** 23).reshape(-1, 8)"

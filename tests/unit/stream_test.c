@@ -94,7 +94,8 @@ static Tensor *one_more_step(Builder *b, Tensor *t) {
     default: result = tensor_retain(t);
     }
     tensor_release(other);
-    if (result && result->size && random_below(r, 2)) tensor_replace(&result, random_fold(b, result));
+    if (result && result->size && random_below(r, 2))
+        tensor_replace(&result, random_fold(b, result));
     return result;
 }
 
