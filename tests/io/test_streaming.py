@@ -4,7 +4,9 @@ import io
 import os
 import pty
 import re
+import select
 import subprocess
+from pathlib import Path
 
 import numpy as np
 from files import FileCase, npy, npy_claiming, npz, sample
@@ -43,6 +45,10 @@ SEVERAL_PASSES = {
     "x[arange(500) * 7919 % len(x)]": X[np.arange(500) * 7919 % len(X)],
     "y = eval(2 * x); y[1:] - y[:-1]": 2 * np.diff(X, axis=0),
 }
+
+
+def is_sanitized():
+    return re.search(rb"__[at]san_init", Path(TNS).read_bytes()) is not None
 
 
 class Streaming(FileCase):
@@ -91,13 +97,15 @@ class Streaming(FileCase):
 
     def test_output_starts_before_the_input_ends(self):
         data = npy(np.zeros(1 << 21, "f4"))
-        command = [TNS, "x + 1", *SMALL]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as stage:
-            self.put("most", data[:-1])
-            with subprocess.Popen(["cat", "most"], cwd=self.dir, stdout=stage.stdin):
-                most = stage.stdout.read(len(data) - (1 << 18))
-            rest, _ = stage.communicate(data[-1:], PATIENCE)
-        self.assertTrue(most + rest == npy(np.ones(1 << 21, "f4")))
+        self.put("most", data[:-1])
+        self.put("last", data[-1:])
+        line = 'exec 3<&0; (cat most; read -r go <&3; cat last) | "$0" "x + 1"'
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(["sh", "-c", line, TNS], cwd=self.dir, **pipes) as run:
+            early = select.select([run.stdout], [], [], PATIENCE)[0]
+            got, _ = run.communicate(b"go\n", PATIENCE)
+        self.assertTrue(early)
+        self.assertTrue(got == npy(np.ones(1 << 21, "f4")))
 
     def test_a_pipe_is_checked_to_its_end(self):
         self.put("o.npy", "old")
@@ -158,15 +166,14 @@ class Streaming(FileCase):
         with subprocess.Popen(
             [TNS, program, *args[1:]], cwd=self.dir, stdout=subprocess.DEVNULL, **options
         ) as run:
-            with open(gate, "w") as opened, open(f"/proc/{run.pid}/status") as status:
-                peak = re.search(r"VmHWM:\s*(\d+) kB", status.read())
-                opened.write("1")
+            look = f"exec 3>gate; cat /proc/{run.pid}/status; echo 1 >&3"
+            status = subprocess.check_output(look, shell=True, cwd=self.dir, timeout=PATIENCE)
         gate.unlink()
         self.assertEqual(run.returncode, 0)
-        return int(peak[1]) / 1024
+        return int(re.search(rb"VmHWM:\s*(\d+) kB", status)[1]) / 1024
 
     def test_resident_memory(self):
-        if not os.path.exists("/proc/self/status") or self.resident("1") > 8:
+        if not os.path.exists("/proc/self/status") or is_sanitized():
             self.skipTest("needs Linux, and no sanitizer")
         with open(self.dir / "big.npy", "wb") as big:
             big.write(npy_claiming("<f4", (1 << 18, 128)))
