@@ -80,11 +80,15 @@ static bool wants_output(const Options *o) { return o->output || o->format || o-
 /* With no program, the inputs themselves are the result. */
 static bool run_once(Inputs *in, const Program *program, Results *results) {
     if ((program || in->options->interactive) && !inputs_bind(in, in->plain)) return false;
-    if (!program && !wants_output(in->options)) return true;
+    if (program) {
+        inputs_release(in);
+        return results_add(in->c, results, run_program(in, program));
+    }
+    if (!wants_output(in->options)) return true;
     const Tuple *plain = in->plain.tuple;
-    Value result = program ? FAILURE : value_retain(plain->count == 1 ? *plain->items : in->plain);
+    Value inputs = value_retain(plain->count == 1 ? *plain->items : in->plain);
     inputs_release(in);
-    return results_add(in->c, results, program ? run_program(in, program) : result);
+    return results_add(in->c, results, inputs);
 }
 
 static bool run_on_inputs(Inputs *in, const Program *program, Results *results) {

@@ -39,8 +39,7 @@ static bool is_mapped(Tensor *t) {
 }
 
 static Layout leaf_layout(Tensor *t, const Box *box) {
-    Shape shape = tensor_shape(t);
-    Layout whole = t->kind == NODE_VIEW ? node_region(t) : layout_dense(&shape);
+    Layout whole = node_layout(t);
     return box_layout(box, &whole);
 }
 
@@ -137,9 +136,8 @@ static void add_memory(Cut *cut, double bytes) {
     cut->demand.traffic += bytes;
 }
 
-static bool is_small(Tensor *leaf) {
-    Box whole = box_whole(leaf);
-    Layout layout = leaf_layout(leaf, &whole);
+static bool is_small(const Tensor *leaf) {
+    Layout layout = node_layout(leaf);
     return !mem_exceeds_share((size_t)layout_distinct(&layout) * dtype_size(leaf->dtype), 8);
 }
 

@@ -173,11 +173,7 @@ bool tensor_compute(Ctx *c, Tensor *t) {
     return (partly || is_heavy(c, base, &partly)) && materialise(c, partly ? t : base);
 }
 
-static Array array_of(Tensor *t) {
-    Shape shape = tensor_shape(t);
-    return (Array){node_base(t)->buffer, t->dtype,
-                   t->kind == NODE_VIEW ? node_region(t) : layout_dense(&shape)};
-}
+static Array array_of(Tensor *t) { return (Array){node_base(t)->buffer, t->dtype, node_layout(t)}; }
 
 bool as_array(Ctx *c, Tensor *t, Array *array) {
     if (!(t->kind == NODE_VIEW ? tensor_compute(c, t) : materialise(c, t))) return false;

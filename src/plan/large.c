@@ -118,7 +118,7 @@ PassOutcome compute_in_parts(Ctx *c, Tensor *t) {
     default: break;
     }
     Tensor *fold = fold_to_share(t);
-    if (fold) return materialise(c, fold) ? PASS_AGAIN : PASS_FAILED;
+    if (fold) return compute_first(c, fold);
     Shape shape = tensor_shape(t);
     Layout whole = layout_dense(&shape);
     return write_in_parts(c, t, NULL, &whole);

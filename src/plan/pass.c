@@ -139,7 +139,7 @@ static bool try_halvings(Ctx *c, Pass *pass, const Shape *step, Halvings *h) {
 /* A pass that is to compute its own operand gains nothing by being told to do that first. */
 static bool is_own(const Pass *pass, const Tensor *t) { return t && t == pass->operands[0].user; }
 
-static PassOutcome compute_first(Ctx *c, Tensor *t) {
+PassOutcome compute_first(Ctx *c, Tensor *t) {
     return materialise(c, t) ? PASS_AGAIN : PASS_FAILED;
 }
 

@@ -42,6 +42,9 @@ typedef enum {
     PASS_IMPOSSIBLE, /* the operand cannot be cut */
 } PassOutcome;
 
+/* Computes `t`, after which the caller starts again. */
+PassOutcome compute_first(Ctx *c, Tensor *t);
+
 /* Chooses `step`. Call pass_free afterwards in any case. */
 PassOutcome pass_plan(Ctx *c, Pass *pass);
 

@@ -148,11 +148,11 @@ static PassOutcome try_stream(Ctx *c, Stream *s, bool is_last_use) {
         return hand_over_whole(c, s, t) ? PASS_READY : PASS_FAILED;
     Tensor *first = heavy ? fold_to_share(t) : NULL;
     if (!heavy && !node_is_primitive(t)) first = plan_kernel(&c->engine->plan, t, NULL, NULL);
-    if (first) return materialise(c, first) ? PASS_AGAIN : PASS_FAILED;
+    if (first) return compute_first(c, first);
 
     s->pass.is_light = !heavy;
     PassOutcome outcome = plan_stream(c, s, is_last_use ? t : NULL);
-    if (outcome == PASS_IMPOSSIBLE) return materialise(c, t) ? PASS_AGAIN : PASS_FAILED;
+    if (outcome == PASS_IMPOSSIBLE) return compute_first(c, t);
     return outcome == PASS_READY ? pass_run(c, &s->pass) : outcome;
 }
 

@@ -226,6 +226,12 @@ Layout node_region(const Tensor *t) {
     return region;
 }
 
+Layout node_layout(const Tensor *t) {
+    if (t->kind == NODE_VIEW) return node_region(t);
+    Shape shape = tensor_shape(t);
+    return layout_dense(&shape);
+}
+
 bool node_is_reshape(const Tensor *t) {
     if (t->kind != NODE_VIEW || t->size != t->inputs[0]->size) return false;
     Layout region = node_region(t);

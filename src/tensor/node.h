@@ -37,6 +37,9 @@ void node_take_back(Tensor *t);
 
 Layout node_region(const Tensor *t);
 
+/* Where the elements of `t` lie in node_base(t). */
+Layout node_layout(const Tensor *t);
+
 static inline size_t node_bytes(const Tensor *t) { return (size_t)t->size * dtype_size(t->dtype); }
 
 /* The size of the largest thing that computing `t` touches, other than arrays in memory. It is
