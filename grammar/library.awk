@@ -1,6 +1,7 @@
 # Turns the library's files into the C table of lang/library.h, so that a run parses only the
 # functions that it uses. A definition lasts from its `fn` to the next line that starts with
-# `fn` or `#`; the comment right above it is its help.
+# `fn` or `#`; the comment right above it is its help. A public function maps over records,
+# unless the line `#: takes records whole` stands between its help and its `fn`.
 
 function quoted(text,    out, i, ch) {
     out = "\""
@@ -30,7 +31,7 @@ function finish_definition() {
     if (source == "") return
     print "    {{" quoted(topic) ", " quoted(name) ", " quoted(parameters(source)) ","
     print "      " quoted(help) "},"
-    print "     " quoted(source) "},"
+    print "     " quoted(source) ", " flags "},"
     source = ""
 }
 
@@ -52,6 +53,10 @@ FNR == 1 {
     sub(/\.tns$/, "", topic)
 }
 
+$0 == "#: takes records whole" { whole = FNR + 1; next }
+
+/^#:/ { complain("unknown declaration"); next }
+
 /^#/ {
     finish_definition()
     comment = comment (comment == "" ? "" : "\n") substr($0, 3)
@@ -63,6 +68,8 @@ FNR == 1 {
     name = substr($0, 4, index($0, "(") - 4)
     if (name in defined) complain(name " is defined twice")
     defined[name] = 1
+    flags = name ~ /^_/ || whole == FNR ? "PURE" : "PURE | MAPS"
+    whole = 0
     help = comment
     source = $0
     comment = ""
@@ -77,6 +84,6 @@ source == "" { complain("only functions may stand at the top level of the librar
 
 END {
     finish_definition()
-    print "    {{NULL, NULL, NULL, NULL}, NULL},\n};"
+    print "    {{NULL, NULL, NULL, NULL}, NULL, 0},\n};"
     exit failed
 }

@@ -11,7 +11,8 @@
  *     };
  *
  * Functions written in tns, in scripts/lib, are built-ins too: all are PURE, and the public ones
- * MAPS. A definition starts a line with `fn name(`, and the comment right above it is its help.
+ * MAPS, unless the line `#: takes records whole` comes just before. A definition starts a line
+ * with `fn name(`, and the comment right above it is its help.
  * They see only built-ins, never a program's names, and raise errors with `error("...")`.
  *
  * A name that starts with `_` is private: only the library sees it.

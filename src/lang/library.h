@@ -6,6 +6,7 @@
 typedef struct {
     BuiltinDoc doc;
     const char *source;
+    unsigned flags; /* as a Builtin's */
 } LibraryFunction;
 
 /* Ends with one that has no source. */

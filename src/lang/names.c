@@ -82,8 +82,7 @@ static Value make_builtin(Interp *interp, const String *name) {
             if (!strcmp(b->name, name->bytes)) return compile_native(interp, b);
     for (const LibraryFunction *f = library; f->source; f++)
         if (!strcmp(f->doc.name, name->bytes))
-            return compile_builtin(interp, f->doc.name, f->source,
-                                   name->bytes[0] == '_' ? PURE : PURE | MAPS);
+            return compile_builtin(interp, f->doc.name, f->source, f->flags);
     for (size_t i = 0; i < COUNT_OF(constants); i++)
         if (!strcmp(constants[i].name, name->bytes)) return value_float(constants[i].value);
     DType dtype;
