@@ -46,6 +46,7 @@ typedef struct {
     Span here; /* the user's code being run: new errors and new graph nodes take it */
     Error error;
     struct Engine *engine;
+    struct Profile *profile; /* NULL unless the run is being profiled */
 } Ctx;
 
 /* Records an error at c->here unless one is pending. Gives NULL, to be returned as is. */

@@ -1,9 +1,9 @@
 #include "base/progress.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #define WIPE "\r\x1b[K"
@@ -14,12 +14,6 @@ static bool enabled;
 static const Progress *showing;
 static double last_drawn;
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 bool progress_enable(bool on) {
     bool before = enabled;
     enabled = on;
@@ -27,7 +21,7 @@ bool progress_enable(bool on) {
 }
 
 Progress progress_begin(const char *what, double total) {
-    return (Progress){what, total, enabled ? now() : 0};
+    return (Progress){what, total, enabled ? clock_seconds() : 0};
 }
 
 /* A background job must not draw over the prompt. */
@@ -39,7 +33,7 @@ static bool may_draw(void) {
 
 void progress_update(const Progress *progress, double done) {
     if (!enabled) return;
-    double time = now(), spent = time - progress->began;
+    double time = clock_seconds(), spent = time - progress->began;
     if (spent < PATIENCE || time - last_drawn < PERIOD) return;
     last_drawn = time;
     if (!may_draw()) return;

@@ -1,9 +1,11 @@
 /* main.c: sets up the process from its options, and turns the outcome into an exit status. */
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/threads.h"
 #include "cli/command.h"
 #include "cli/devices.h"
+#include "cli/profile.h"
 #include "cli/repl.h"
 #include "cli/signals.h"
 #include "cli/standard_output.h"
@@ -38,6 +40,15 @@ static int conclude(Ctx *c, Interp *interp, int status) {
     return failed(c) && !error_is_final(c) ? interp_report(interp, stderr) : status;
 }
 
+static void show_profile(Ctx *c, const Interp *interp) {
+    profile_move(c, (Span){0});
+    Text table = {0};
+    if (profile_table(&(Ctx){0}, &table, c->profile, interp_sources(interp)))
+        fputs(table.bytes, stderr);
+    text_free(&table);
+    profile_free(c->profile);
+}
+
 /* For errors that come before there is an interpreter to report them. */
 static int complain(const Error *error) {
     fprintf(stderr, "tns: error: %s\n", error->message);
@@ -57,10 +68,13 @@ int main(int argc, char **argv) {
     Ctx c = {0};
     Options options;
     Interp *interp = options_parse(&c, argc, argv, &options) ? start(&c, &options) : NULL;
+    Profile profile = {.clock = clock_seconds};
+    if (interp && options.profile) profile_resume(c.profile = &profile);
     int status = interp ? run(&c, interp, &options) : complain(&c.error);
     bool interrupted = c.error.kind == ERR_INTERRUPT;
     if (interp) {
         status = conclude(&c, interp, status);
+        if (c.profile) show_profile(&c, interp);
         interp_free(interp);
     }
     if (c.engine) engine_stop(&c);

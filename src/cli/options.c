@@ -35,6 +35,7 @@ typedef enum {
     OPT_DEVICE,
     OPT_DEVICES,
     OPT_EXPLAIN,
+    OPT_PROFILE,
     OPT_INTERACTIVE,
     OPT_QUIET,
     OPT_HELP,
@@ -60,6 +61,7 @@ static const struct {
     [OPT_DEVICE] = {'d', "device", "NAME", "compute on this device"},
     [OPT_DEVICES] = {0, "devices", NULL, "list the devices"},
     [OPT_EXPLAIN] = {0, "explain", NULL, "describe each fused kernel on standard error"},
+    [OPT_PROFILE] = {0, "profile", NULL, "show the time of each source line on standard error"},
     [OPT_INTERACTIVE] = {'i', "interactive", NULL, "start the REPL after the program"},
     [OPT_QUIET] = {'q', "quiet", NULL, "show no notes or progress"},
     [OPT_HELP] = {'h', "help", NULL, "show this; `man tns` has the rest"},
@@ -155,6 +157,7 @@ static bool apply(Ctx *c, Options *o, Option option, const char *value) {
     case OPT_TEST: o->test = true; break;
     case OPT_DEVICES: o->devices = true; break;
     case OPT_EXPLAIN: o->explain = true; break;
+    case OPT_PROFILE: o->profile = true; break;
     case OPT_INTERACTIVE: o->interactive = true; break;
     case OPT_QUIET: o->quiet = true; break;
     case OPT_HELP: o->help = true; break;

@@ -1,5 +1,6 @@
 #include "cli/repl.h"
 
+#include "base/profile.h"
 #include "cli/editor.h"
 #include "cli/standard_output.h"
 #include "lang/builtin.h"
@@ -22,7 +23,9 @@ static Program *read_entry(Ctx *c, Interp *interp, Editor *editor, bool *ended) 
     Program *program = NULL;
     for (bool incomplete = true; incomplete;) {
         const char *line;
+        profile_move(c, (Span){0});
         LineStatus status = editor_read(editor, entry.length ? "...> " : "tns> ", &line);
+        profile_resume(c->profile);
         if (status == LINE_END) { /* within an entry, the error of its last parse stands */
             *ended = !entry.length;
             break;

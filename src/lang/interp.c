@@ -46,6 +46,8 @@ void interp_free(Interp *interp) {
 
 Session *interp_session(Interp *interp) { return &interp->session; }
 
+const Sources *interp_sources(const Interp *interp) { return &interp->sources; }
+
 bool interp_bind(Interp *interp, const char *name, Value v) {
     Symbol *symbol = value_ok(v) ? symbol_intern(interp, name, strlen(name)) : NULL;
     if (symbol) return value_replace(&symbol->variable, v);

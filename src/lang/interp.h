@@ -4,6 +4,7 @@
 #include "lang/builtin.h"
 
 typedef struct Program Program;
+typedef struct Sources Sources;
 
 /* `c`, with its engine started, must outlive the interpreter. Release every value and program
  * before freeing it. */
@@ -11,6 +12,7 @@ Interp *interp_new(Ctx *c);
 void interp_free(Interp *interp);
 
 Session *interp_session(Interp *interp);
+const Sources *interp_sources(const Interp *interp);
 
 /* Sets a top-level variable. Both take `v`. interp_bind_arg also makes it what `arg(name)` gives.
  */

@@ -2,6 +2,7 @@
  * It handles what a loop on scalars needs, where nothing can go wrong, and leaves anything else to
  * machine_step, which gives the same results. Dispatch is most of the cost, so an operator on
  * numbers is done together with the loads before it and the store or the jump after it. */
+#include "base/profile.h"
 #include "lang/frame.h"
 #include "lang/quick.h"
 
@@ -183,6 +184,28 @@ static const Instruction *run_quickly(Frame *frame) {
     return in;
 }
 
+static Span place_of(const Frame *frame, const Instruction *in) {
+    return in->span.source ? in->span : frame->site;
+}
+
+/* The same for --profile. Reading the clock takes as long as twenty quick instructions, so they are
+ * sampled, at uneven gaps that no loop can keep step with. */
+__attribute__((noinline)) static const Instruction *run_profiled(Profile *profile, Frame *frame) {
+    static uint32_t random, gap;
+    Registers r = {frame, frame->code->instructions, frame->next, frame->top};
+    const Instruction *in;
+    while (try_quickly(&r, in = r.next++)) {
+        if (gap--) continue;
+        random = random * 1664525 + 1013904223;
+        gap = random >> 25;
+        profile_switch(profile, place_of(frame, in));
+    }
+    frame->next = r.next;
+    frame->top = r.top;
+    profile_switch(profile, in->opcode == DO_RETURN ? frame->site : place_of(frame, in));
+    return in;
+}
+
 /* Calls */
 
 /* The function, if this is a call that gives one exactly its parameters, in order. */
@@ -228,9 +251,10 @@ static bool call_on_numbers(Interp *interp, Frame *frame, Function *function) {
 
 static Value run_until_return(Interp *interp) {
     const Frame *outside = interp->frame->caller;
+    Profile *profile = interp->c->profile;
     for (bool ok = true; ok;) {
         Frame *frame = interp->frame;
-        const Instruction *in = run_quickly(frame);
+        const Instruction *in = profile ? run_profiled(profile, frame) : run_quickly(frame);
         if (in->opcode == DO_RETURN) {
             Value result;
             move(&result, --frame->top);
@@ -239,7 +263,7 @@ static Value run_until_return(Interp *interp) {
             move(interp->frame->top++, &result);
             continue;
         }
-        interp->c->here = in->span.source ? in->span : frame->site;
+        interp->c->here = place_of(frame, in);
         Function *callee = plain_callee(in, frame->top);
         ok = callee && !callee->is_builtin            ? enter_function(interp, frame, callee)
              : callee && takes_numbers(frame, callee) ? call_on_numbers(interp, frame, callee)

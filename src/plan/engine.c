@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/profile.h"
 #include "base/threads.h"
 #include "plan/explain.h"
 #include "plan/large.h"
@@ -36,6 +37,11 @@ static bool prepare_kernel(Ctx *c, Tensor *root, const Layout *region, Carry *ca
     return true;
 }
 
+static void charge_lines(Profile *profile, const Plan *plan) {
+    Share shares[MAX_VISITS];
+    profile_share_out(profile, shares, plan_shares(plan, shares));
+}
+
 /* Runs that kernel, with `out` for the root. Other results that it stores become DATA. */
 static bool run_prepared(Ctx *c, Buffer *out) {
     Engine *engine = c->engine;
@@ -61,6 +67,7 @@ static bool run_prepared(Ctx *c, Buffer *out) {
         if (engine->explain) explain_kernel(engine->explain, ++engine->kernels, plan, fresh);
         plan_charge(plan);
         ok = engine->device->launch(c, code, &plan->launch);
+        if (c->profile) charge_lines(c->profile, plan);
         paging_note_launch(&plan->program, &plan->launch);
     }
     while (count--) {
@@ -156,7 +163,9 @@ bool materialise(Ctx *c, Tensor *t) {
     Span here = c->here;
     if (t->span.source) c->here = t->span;
     tensor_retain(t); /* computing its inputs may release its other holders */
+    Span charged = profile_move(c, c->here);
     bool ok = compute_node(c, t);
+    profile_move(c, charged);
     tensor_release(t);
     c->here = here;
     return ok;

@@ -11,6 +11,7 @@ enum {
     TINY = 256,         /* elements that cost less to recompute than a launch does */
     LAUNCH_COST = 4096, /* in elements */
     STORE_COST = 12,    /* of writing a vector and reading it back, in the units of ops.def */
+    FOLD_COST = 2,
     MAX_LOADS = MAX_OPERANDS - MAX_FOLDS - 1,
 };
 
@@ -412,6 +413,17 @@ Buffer *plan_reusable_buffer(const Plan *p) {
     }
     node_take_back(p->root);
     return found;
+}
+
+int plan_shares(const Plan *p, Share shares[MAX_VISITS]) {
+    double rows = (double)size_of_axes(&p->launch.shape, ~p->launch.folded);
+    for (int i = 0; i < p->inlined_count; i++) {
+        const Tensor *t = p->inlined[i];
+        bool once_a_row = t->kind != NODE_REDUCE && p->program.steps[t->visit.step].per_row;
+        int cost = t->kind == NODE_MAP ? ops[t->op].cost : t->kind == NODE_REDUCE ? FOLD_COST : 1;
+        shares[i] = (Share){t->span, cost * (once_a_row ? rows : (double)p->size)};
+    }
+    return p->inlined_count;
 }
 
 void plan_charge(const Plan *p) {

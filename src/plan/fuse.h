@@ -4,6 +4,7 @@
  * is reported, to be computed first. */
 #pragma once
 
+#include "base/profile.h"
 #include "device/kernel.h"
 #include "tensor/tensor.h"
 
@@ -42,6 +43,9 @@ Tensor *plan_fold_under(Tensor *t);
 /* For a plan without a region: the buffer of an input that dies with the root and that the root
  * can be stored over, or NULL. */
 Buffer *plan_reusable_buffer(const Plan *plan);
+
+/* What each node of the plan has of its cost. Gives the number of shares. */
+int plan_shares(const Plan *plan, Share shares[MAX_VISITS]);
 
 /* Notes that the plan has run, so that a node which keeps being recomputed comes to be stored. */
 void plan_charge(const Plan *plan);

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/profile.h"
 #include "base/progress.h"
 #include "base/threads.h"
 #include "plan/explain.h"
@@ -280,8 +281,10 @@ static bool finish_feeds(Ctx *c, const Cut *cut, bool all) {
 
 static bool open_window(Ctx *c, Tap *tap) {
     DType dtype = tap->node->dtype;
+    Span charged = profile_move(c, tap->node->span);
     Buffer *bytes = feed_window(c, tap->node->feed, (size_t)tap->start * dtype_size(dtype),
                                 (size_t)tap->end * dtype_size(dtype));
+    profile_move(c, charged);
     tap->window = tensor_from_buffer(c, dtype, &(Shape){1, {tap->end - tap->start}}, bytes);
     buffer_release(bytes);
     return tap->window != NULL;

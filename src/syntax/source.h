@@ -11,7 +11,7 @@ typedef struct {
 
 /* A source's number is its position plus 1. All are kept, since a lazy array may outlive the
  * program that made it. Start from (Sources){0}. */
-typedef struct {
+typedef struct Sources {
     Source *items;
     size_t count, capacity;
 } Sources;
