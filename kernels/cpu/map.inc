@@ -12,12 +12,12 @@
 #define COLUMN(on_bool, on_int, on_float, on_complex) on_bool
 #endif
 
-#define OP(name, arity, rule, cost, b, i, f, c, help) \
+#define OP(name, arity, rule, cost, b, i, f, c, ...) \
     IF_PRESENT(DEFINE_OP, COLUMN(b, i, f, c), name, arity, rule, cost)
 #include "tensor/ops.def"
 
 static void K(install)(Loops *table) {
-#define OP(name, arity, rule, cost, b, i, f, c, help) IF_PRESENT(ENTER_OP, COLUMN(b, i, f, c), name)
+#define OP(name, arity, rule, cost, b, i, f, c, ...) IF_PRESENT(ENTER_OP, COLUMN(b, i, f, c), name)
 #include "tensor/ops.def"
 }
 #undef COLUMN

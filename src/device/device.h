@@ -28,8 +28,9 @@ typedef struct {
 
     bool (*scan)(Ctx *c, Buffer *out, Fold fold, const Array *dense, int axis, Carry *carry);
     bool (*gather)(Ctx *c, Buffer *out, const Selection *from);
-    /* With no values, only checks the indices. */
-    bool (*scatter)(Ctx *c, const Selection *to, const Array *values);
+    /* With no values, only checks the indices. If it `adds` them, to a dense array of a float or
+     * complex compute type, it does so in order, and fails before it writes or not at all. */
+    bool (*scatter)(Ctx *c, const Selection *to, const Array *values, bool adds);
     /* An array with no buffer stands for its own indices. */
     bool (*compress)(Ctx *c, Buffer *out, const Array *array, const Array *dense_mask);
     /* With a carry, `out` must be the same each time. */

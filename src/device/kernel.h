@@ -70,8 +70,8 @@ typedef struct {
      * not at all, so it takes no interrupt. */
     bool in_place;
     int operand_count, constant_count;
-    Array operands[MAX_OPERANDS]; /* each has the kernel's shape */
-    Scalar constants[MAX_CONSTANTS];
+    Array *operands; /* each has the kernel's shape */
+    Scalar *constants;
 } Launch;
 
 /* About the bytes that a device needs for the results of the pieces of a fold. */

@@ -15,6 +15,7 @@
 #include "lang/format.h"
 #include "lang/machine.h"
 #include "lang/mapping.h"
+#include "lang/tree.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
 #include "tensor/map_guard.h"
@@ -199,17 +200,12 @@ static Value now(Ctx *c, const Call *call) {
     return value_float((double)t.tv_sec + (double)t.tv_nsec * 1e-9);
 }
 
-static bool compute(Ctx *c, Value v) {
-    if (!value_ok(v) || !keep_going(c)) return false;
-    for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
-        if (!compute(c, v.tuple->items[i])) return false;
-    for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
-        if (!compute(c, record_at(c, v.record, i))) return false;
-    return v.kind != V_ARRAY || tensor_keep(c, v.array);
-}
-
 static Value eval(Ctx *c, const Call *call) {
-    return compute(c, call->args[0]) ? value_retain(call->args[0]) : FAILURE;
+    Tensors arrays = {0};
+    bool ok =
+        tree_arrays(c, call->args[0], &arrays) && tensor_keep_all(c, arrays.items, arrays.count);
+    tensors_free(&arrays);
+    return ok ? value_retain(call->args[0]) : FAILURE;
 }
 
 const Builtin core_builtins[] = {

@@ -4,12 +4,6 @@
 
 #include "base/memory.h"
 
-typedef struct CacheEntry {
-    Compiled *compiled;
-    int count;
-    Step steps[];
-} Entry;
-
 static size_t slot_of(const Program *program) {
     uint64_t hash = 0;
     for (int i = 0; i < program->count; i++) {
@@ -20,35 +14,34 @@ static size_t slot_of(const Program *program) {
     return (hash >> 32) % CACHE_SLOTS;
 }
 
-static void discard(Entry *entry, const Device *device) {
-    if (!entry) return;
-    device->discard(entry->compiled);
-    mem_free(entry);
+void kernel_release(Kernel *kernel) {
+    if (!kernel || --kernel->refs) return;
+    kernel->device->discard(kernel->compiled);
+    mem_free(kernel);
 }
 
-Compiled *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
-                     bool *fresh) {
+Kernel *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
+                   bool *fresh) {
     size_t size = (size_t)program->count * sizeof(Step);
-    Entry **slot = &cache->slots[slot_of(program)], *entry = *slot;
-    *fresh =
-        !entry || entry->count != program->count || memcmp(entry->steps, program->steps, size) != 0;
-    if (!*fresh) return entry->compiled;
+    Kernel **slot = &cache->slots[slot_of(program)], *kernel = *slot;
+    *fresh = !kernel || kernel->count != program->count ||
+             memcmp(kernel->steps, program->steps, size) != 0;
+    if (!*fresh) return kernel;
 
-    if (!(entry = mem_alloc(c, sizeof *entry + size))) return NULL;
-    if (!(entry->compiled = device->compile(c, program))) {
-        mem_free(entry);
+    if (!(kernel = mem_alloc(c, sizeof *kernel + size))) return NULL;
+    *kernel = (Kernel){1, device, device->compile(c, program), program->count};
+    if (!kernel->compiled) {
+        mem_free(kernel);
         return NULL;
     }
-    entry->count = program->count;
-    memcpy(entry->steps, program->steps, size);
-    discard(*slot, device);
-    *slot = entry;
-    return entry->compiled;
+    memcpy(kernel->steps, program->steps, size);
+    kernel_release(*slot);
+    return *slot = kernel;
 }
 
-void cache_clear(PlanCache *cache, const Device *device) {
+void cache_clear(PlanCache *cache) {
     for (int i = 0; i < CACHE_SLOTS; i++) {
-        discard(cache->slots[i], device);
+        kernel_release(cache->slots[i]);
         cache->slots[i] = NULL;
     }
 }

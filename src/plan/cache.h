@@ -6,11 +6,21 @@
 enum { CACHE_SLOTS = 512 };
 
 typedef struct {
-    struct CacheEntry *slots[CACHE_SLOTS]; /* a newcomer evicts what shares its hash */
+    long refs;
+    const Device *device;
+    Compiled *compiled;
+    int count;
+    Step steps[];
+} Kernel;
+
+void kernel_release(Kernel *kernel);
+
+typedef struct {
+    Kernel *slots[CACHE_SLOTS]; /* a newcomer evicts what shares its hash */
 } PlanCache;
 
 /* Borrowed until the next call. *fresh says whether it had to be compiled. */
-Compiled *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
-                     bool *fresh);
+Kernel *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
+                   bool *fresh);
 
-void cache_clear(PlanCache *cache, const Device *device);
+void cache_clear(PlanCache *cache);

@@ -1,6 +1,8 @@
 /* engine.c: decides what to compute, and runs fused kernels. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/profile.h"
 #include "base/threads.h"
@@ -23,11 +25,15 @@ bool engine_start(Ctx *c, FILE *explain) {
 
 void engine_stop(Ctx *c) {
     if (!c->engine) return;
-    cache_clear(&c->engine->cache, c->engine->device);
+    cache_clear(&c->engine->cache);
     mem_free(c->engine);
     c->engine = NULL;
     threads_stop();
     buffer_drain_pool();
+}
+
+bool engine_run(Ctx *c, const Command *command) {
+    return command_execute(c, c->engine->device, command);
 }
 
 /* Leaves a kernel for `root` in the engine's plan, with all that it reads computed. */
@@ -53,8 +59,8 @@ static bool run_prepared(Ctx *c, Buffer *out) {
     Buffer *buffers[MAX_OPERANDS];
     int count = 0;
     bool fresh;
-    Compiled *code = cache_find(c, &engine->cache, engine->device, &plan->program, &fresh);
-    bool ok = code != NULL;
+    Kernel *kernel = cache_find(c, &engine->cache, engine->device, &plan->program, &fresh);
+    bool ok = kernel != NULL;
     for (int i = 0; ok && i < plan->launch.operand_count; i++)
         ok = map_guard_admit(c, operands[i].buffer);
     for (int i = 0; ok && i < plan->launch.operand_count; i++) {
@@ -66,7 +72,9 @@ static bool run_prepared(Ctx *c, Buffer *out) {
     if (ok) {
         if (engine->explain) explain_kernel(engine->explain, ++engine->kernels, plan, fresh);
         plan_charge(plan);
-        ok = engine->device->launch(c, code, &plan->launch);
+        ok = engine_run(c, &(Command){COMMAND_LAUNCH, operands, plan->launch.operand_count,
+                                      .kernel = kernel, .launch = &plan->launch,
+                                      .constant_sources = plan->constant_sources});
         if (c->profile) charge_lines(c->profile, plan);
         paging_note_launch(&plan->program, &plan->launch);
     }
@@ -143,7 +151,20 @@ static bool refuse_size(Ctx *c, const Tensor *t, const char *why) {
     return false;
 }
 
+/* An alias shares the buffer of its input, if that holds just its elements. */
+static Tensor *aliased(Tensor *t) {
+    if (!node_is_alias(t) || dtype_is_packed(t->dtype)) return NULL;
+    Tensor *input = t->inputs[0];
+    return input->kind != NODE_VIEW || node_is_reshape(input) ? node_base(input) : NULL;
+}
+
 static bool compute_node(Ctx *c, Tensor *t) {
+    Tensor *same = aliased(t);
+    if (same) {
+        if (!materialise(c, same)) return false;
+        if (t->kind != NODE_DATA) node_become_data(t, buffer_retain(same->buffer));
+        return true;
+    }
     PassOutcome outcome = PASS_AGAIN;
     bool has_room = false;
     while (outcome == PASS_AGAIN && t->kind != NODE_DATA) {
@@ -180,6 +201,19 @@ bool tensor_compute(Ctx *c, Tensor *t) {
     if (t->size >= base->size || base->kind == NODE_DATA) return materialise(c, base);
     bool partly = (base->kind != NODE_REDUCE && !node_is_primitive(base)) || !can_keep(base);
     return (partly || is_heavy(c, base, &partly)) && materialise(c, partly ? t : base);
+}
+
+static int deepest_first(const void *a, const void *b) {
+    return node_base(*(Tensor *const *)b)->depth - node_base(*(Tensor *const *)a)->depth;
+}
+
+bool tensor_keep_all(Ctx *c, Tensor **tensors, size_t count) {
+    if (count > 1) qsort(tensors, count, sizeof(Tensor *), deepest_first);
+    for (size_t i = 0; i < count; i++) tensors[i]->wanted = true;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) ok = keep_going(c) && tensor_keep(c, tensors[i]);
+    for (size_t i = 0; i < count; i++) tensors[i]->wanted = false;
+    return ok;
 }
 
 static Array array_of(Tensor *t) { return (Array){node_base(t)->buffer, t->dtype, node_layout(t)}; }
@@ -219,6 +253,7 @@ bool make_dense(Ctx *c, Tensor *t) {
 const void *tensor_elements(Ctx *c, Tensor *t) {
     Array array;
     if (!t) return NULL;
+    trace_note_read(t);
     if (node_bytes(t) > MEM_ALWAYS_GRANTED && mem_exceeds_share(node_bytes(t), 1)) {
         refuse_size(c, t, "is needed whole");
         return NULL;
@@ -233,6 +268,7 @@ bool tensor_item(Ctx *c, Tensor *t, Scalar *value) {
     if (!t || (t->kind != NODE_CONSTANT && !as_array(c, t, &array))) return false;
     *value = t->kind == NODE_CONSTANT ? t->value : scalar_load(t->dtype, array_start(&array));
     note_read(&t, 1);
+    trace_note_read(t);
     return true;
 }
 

@@ -19,6 +19,9 @@ bool tensor_compute(Ctx *c, Tensor *t);
 /* The same for an array that is to be kept: a packed type is stored packed. */
 bool tensor_keep(Ctx *c, Tensor *t);
 
+/* The same for several, which it reorders. One kernel stores as many of them as it passes. */
+bool tensor_keep_all(Ctx *c, Tensor **tensors, size_t count);
+
 /* The elements in row-major order, aligned, in host memory. They are valid until `t` is
  * released or the engine next computes something. */
 const void *tensor_elements(Ctx *c, Tensor *t);

@@ -103,13 +103,16 @@ static int add_store(Plan *p, Tensor *t, int value, const Layout *layout, bool p
 static int emit_constant(Plan *p, Tensor *t) {
     Launch *launch = &p->launch;
     Scalar value = t->kind == NODE_DATA ? scalar_load(t->dtype, t->buffer->data) : t->value;
+    Buffer *source = t->kind == NODE_DATA && node_is_traced(t) ? t->buffer : NULL;
     for (int i = 0; i < p->program.count; i++) {
         const Step *step = &p->program.steps[i];
         if (step->kind == STEP_CONSTANT && step->dtype == t->dtype &&
+            p->constant_sources[step->slot] == source &&
             memcmp(launch->constants[step->slot].bytes, value.bytes, sizeof value) == 0)
             return i;
     }
     launch->constants[launch->constant_count] = value;
+    p->constant_sources[launch->constant_count] = source;
     return add_step(p, (Step){STEP_CONSTANT, t->dtype, .slot = (uint8_t)launch->constant_count++});
 }
 
@@ -279,7 +282,7 @@ static int emit_elementwise(Plan *p, Tensor *t, Path path) {
     if (shared && p->wasted - wasted_before >= store_cost(t) * (double)t->size && can_afford(t))
         return need(p, t);
     step.per_row = varies ? per_row : is_per_row(p, path);
-    if (kind == STEP_MAP && t->op == OP_copy) return step.args[0];
+    if ((kind == STEP_MAP && t->op == OP_copy) || node_is_alias(t)) return step.args[0];
     if (kind == STEP_MAP && t->op == OP_multiply && step.args[0] == step.args[1] &&
         t->dtype != DT_BOOL)
         step = (Step){kind, t->dtype, OP_square, step.per_row, .arity = 1, .args = {step.args[0]}};
@@ -339,15 +342,17 @@ static int emit(Plan *p, Tensor *t, Path path) {
 }
 
 /* The variables of a loop share one history: `x, y = x*x - y*y + a, 2*x*y + b`. Those that a map
- * passes on its way, and that are held from outside it, are stored too, the latest first. */
+ * passes on its way, and that are held from outside it, are stored too, the latest first. So are
+ * those that are wanted next in any case. */
 static void store_companions(Plan *p) {
     enum { LONG_HISTORY = 16, MOST = MAX_FOLDS }; /* a map has the room that folds would take */
     for (int i = p->inlined_count - 1, stored = 0; i >= 0 && stored < MOST; i--) {
         Tensor *t = p->inlined[i];
         StepKind kind = p->program.steps[t->visit.step].kind;
         bool whole = t->visit.access == EVERY_INDEX && t->size == p->size;
-        if (t == p->root || t->depth < LONG_HISTORY || t->refs <= t->visit.count || !whole ||
-            (kind != STEP_MAP && kind != STEP_CAST) || !can_afford(t))
+        bool outlasts = t->wanted || (t->depth >= LONG_HISTORY && t->refs > t->visit.count);
+        if (t == p->root || !outlasts || !whole || (kind != STEP_MAP && kind != STEP_CAST) ||
+            !can_afford(t))
             continue;
         add_store(p, t, t->visit.step, &p->accesses[EVERY_INDEX], false);
         stored++;
@@ -370,6 +375,8 @@ Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region, Carry *carry) {
     launch->folded = fold ? fold->axes : 0;
     launch->is_row_program = launch->in_place = false;
     launch->carry = carry;
+    launch->operands = p->operands;
+    launch->constants = p->constants;
     p->by_row = fold != NULL;
     p->size = shape_size(&launch->shape);
 

@@ -17,8 +17,11 @@ typedef struct {
      * left for the caller to set. */
     Tensor *sources[MAX_OPERANDS], *outputs[MAX_OPERANDS];
     int root_operand;
+    Buffer *constant_sources[MAX_CONSTANTS]; /* of those that were read from traced arrays */
 
     /* The rest is the planner's own. */
+    Array operands[MAX_OPERANDS];
+    Scalar constants[MAX_CONSTANTS];
     uint64_t id;
     Tensor *root, *needed;
     Tensor *largest, *deepest; /* of the nodes fused so far, and of those begun */

@@ -255,14 +255,12 @@ bool part_visit_inputs(const Tensor *t, const Box *box, PartVisit *visit, void *
 
 static Tensor *make_alike(Ctx *c, const Tensor *t, const Box *box, Tensor *const *inputs) {
     Tensor *part = node_new(c, t->kind, t->dtype, &box->shape, inputs, t->input_count, NULL);
-    if (part && t->kind == NODE_MAP) {
-        part->op = t->op;
-        node_measure(part);
-    } else if (part) {
-        part->fold = t->fold;
-        part->axes = t->axes;
-        part->axis = t->axis;
-    }
+    if (!part) return NULL;
+    part->op = t->op;
+    part->fold = t->fold;
+    part->axes = t->axes;
+    part->axis = t->axis;
+    node_measure(part);
     return part;
 }
 

@@ -19,6 +19,12 @@ static Buffer *keep_if(bool ok, Buffer *buffer) {
     return ok ? buffer : NULL;
 }
 
+/* Runs a command whose result is a new buffer for `t`. */
+static Buffer *run_into_new(Ctx *c, const Tensor *t, const char *name, Command command) {
+    command.out = new_result(c, t, name);
+    return keep_if(command.out && engine_run(c, &command), command.out);
+}
+
 static Buffer *run_bitcast(Ctx *c, Tensor *t) {
     if (dtype_is_packed(t->inputs[0]->dtype)) return pack_elements(c, t->inputs[0]);
     Array in;
@@ -29,14 +35,14 @@ static Buffer *run_bitcast(Ctx *c, Tensor *t) {
 static Buffer *run_scan(Ctx *c, Tensor *t) {
     Array in;
     if (!make_dense(c, t->inputs[0]) || !as_array(c, t->inputs[0], &in)) return NULL;
-    Buffer *out = new_result(c, t, "scan");
-    return keep_if(out && c->engine->device->scan(c, out, t->fold, &in, t->axis, NULL), out);
+    return run_into_new(c, t, "scan",
+                        (Command){COMMAND_SCAN, &in, 1, .fold = t->fold, .axis = t->axis});
 }
 
 static Buffer *run_matmul(Ctx *c, Tensor *t) {
     Array in[2];
-    Buffer *out = as_arrays(c, t->inputs, 2, in) ? new_result(c, t, "matmul") : NULL;
-    return keep_if(out && c->engine->device->matmul(c, out, &in[0], &in[1], NULL), out);
+    if (!as_arrays(c, t->inputs, 2, in)) return NULL;
+    return run_into_new(c, t, "matmul", (Command){COMMAND_MATMUL, in, .count = 2});
 }
 
 static Buffer *run_compress(Ctx *c, Tensor *t) {
@@ -46,22 +52,23 @@ static Buffer *run_compress(Ctx *c, Tensor *t) {
     int first = source->kind == NODE_IOTA && source->rank == mask->rank;
     if (!make_dense(c, mask) || !as_arrays(c, t->inputs + first, 2 - first, in + first))
         return NULL;
-    Buffer *out = new_result(c, t, "compress");
-    return keep_if(out && c->engine->device->compress(c, out, &in[0], &in[1]), out);
+    return run_into_new(c, t, "compress", (Command){COMMAND_COMPRESS, in, .count = 2});
+}
+
+static Buffer *gather_in_runs(Ctx *c, const Tensor *t, Array *in) {
+    Command check = {COMMAND_CHECK, in, t->input_count, .axis = t->axis};
+    Selection from = {in[0], t->axis, t->input_count - 1, in + 1};
+    Buffer *out = new_result(c, t, "gather");
+    return keep_if(out && engine_run(c, &check) && paging_gather(c, out, &from), out);
 }
 
 static Buffer *run_gather(Ctx *c, Tensor *t) {
     Array *in = mem_zeroed(c, (size_t)t->input_count, sizeof *in);
-    Buffer *out =
-        in && as_arrays(c, t->inputs, t->input_count, in) ? new_result(c, t, "gather") : NULL;
-    if (out) {
-        Selection from = {in[0], t->axis, t->input_count - 1, in + 1};
-        const Device *device = c->engine->device;
-        out = keep_if(paging_is_needed(&from.array)
-                          ? device->scatter(c, &from, NULL) && paging_gather(c, out, &from)
-                          : device->gather(c, out, &from),
-                      out);
-    }
+    Command gather = {COMMAND_GATHER, in, t->input_count, .axis = t->axis};
+    Buffer *out = NULL;
+    if (in && as_arrays(c, t->inputs, t->input_count, in))
+        out =
+            paging_is_needed(in) ? gather_in_runs(c, t, in) : run_into_new(c, t, "gather", gather);
     mem_free(in);
     return out;
 }
@@ -112,8 +119,11 @@ static bool scatter_into(Ctx *c, Tensor *t, Buffer *out) {
     bool ok = in && as_arrays(c, t->inputs + first, t->input_count - first, in + first);
     if (ok && t->inputs[1]->size) {
         Shape shape = tensor_shape(t);
-        Selection to = {{out, t->dtype, layout_dense(&shape)}, t->axis, t->input_count - 2, in + 2};
-        ok = c->engine->device->scatter(c, &to, out ? &in[1] : NULL);
+        in[0] = in[1];
+        in[1] = (Array){out, t->dtype, layout_dense(&shape)};
+        ok = engine_run(c, &(Command){out ? COMMAND_SCATTER : COMMAND_CHECK, in + !out,
+                                      t->input_count - !out, .axis = t->axis,
+                                      .adds = t->op == OP_add});
     }
     mem_free(in);
     return ok;

@@ -2,7 +2,7 @@
  * They recurse over the pending graph, whose depth tensor_settle bounds. */
 #pragma once
 
-#include "plan/cache.h"
+#include "plan/command.h"
 #include "plan/engine.h"
 #include "plan/fuse.h"
 #include "tensor/node.h"
@@ -16,6 +16,9 @@ typedef struct Engine {
     PlanCache cache;
     Plan plan; /* one at a time: what a plan needs is computed before it is tried again */
 } Engine;
+
+/* The way to the device, for all but the carried products and scans of a pass. */
+bool engine_run(Ctx *c, const Command *command);
 
 /* Makes `t` a DATA node. */
 bool materialise(Ctx *c, Tensor *t);

@@ -55,7 +55,7 @@ static bool settle_scalar(Ctx *c, Tensor *t) {
     if (is_being_filled(node_base(t)) && t->kind == NODE_VIEW && !tensor_compute(c, t))
         return false;
     Scalar value;
-    if (known_value(c, t, 0, &value)) node_become_constant(t, value);
+    if (!node_is_captured(t) && known_value(c, t, 0, &value)) node_become_constant(t, value);
     return !failed(c);
 }
 
@@ -114,7 +114,7 @@ bool tensor_settle(Ctx *c, Tensor *t) {
     if (node_base(t)->kind == NODE_GATHER && !settle_gather(c, node_base(t))) return false;
     if (t->rank == 0 && !settle_scalar(c, t)) return false;
     /* A bad index must fail the assignment, not leave the variable with a value that fails. */
-    if (t->kind == NODE_SCATTER && !check_scatter(c, t)) return false;
+    if (t->kind == NODE_SCATTER && t->op == OP_copy && !check_scatter(c, t)) return false;
 
     /* The inputs rather than `t`: a variable may hold the old array until `t` is assigned to it,
      * which would stop an update from working in place. */

@@ -25,7 +25,7 @@ static bool must_be_direct(DType from, DType to) {
 Tensor *tensor_cast(Ctx *c, Tensor *t, DType dtype) {
     if (!t || t->dtype == dtype) return tensor_retain(t);
     Shape shape = tensor_shape(t);
-    if (t->kind == NODE_CONSTANT)
+    if (node_is_fixed(t))
         return tensor_full(c, dtype, &shape, scalar_cast(t->dtype, dtype, t->value));
 
     DType from = t->dtype, from_compute = dtypes[from].compute, compute = dtypes[dtype].compute;
@@ -41,11 +41,11 @@ Tensor *tensor_cast(Ctx *c, Tensor *t, DType dtype) {
     if (dtype != compute && from != compute && !must_be_direct(from, dtype))
         return cast_onward(c, tensor_cast(c, t, compute), dtype);
 
-    return node_new(c, NODE_CAST, dtype, &shape, &t, 1, NULL);
+    return trace_node(c, node_new(c, NODE_CAST, dtype, &shape, &t, 1, NULL));
 }
 
 static Tensor *bitcast_node(Ctx *c, Tensor *t, DType dtype, const Shape *shape) {
-    return node_new(c, NODE_BITCAST, dtype, shape, &t, 1, NULL);
+    return trace_node(c, node_new(c, NODE_BITCAST, dtype, shape, &t, 1, NULL));
 }
 
 static Tensor *flattened(Ctx *c, Tensor *t) {
@@ -89,6 +89,7 @@ static Tensor *repack(Ctx *c, Tensor *t, DType dtype, const Shape *shape) {
 
 Tensor *tensor_bitcast(Ctx *c, Tensor *t, DType dtype) {
     if (!t || t->dtype == dtype) return tensor_retain(t);
+    if (!trace_may_drop(c, t, "a bitcast")) return NULL;
     Shape shape = tensor_shape(t);
     int64_t from = dtypes[t->dtype].bits, to = dtypes[dtype].bits;
     if (from != to) {
@@ -104,6 +105,7 @@ Tensor *tensor_bitcast(Ctx *c, Tensor *t, DType dtype) {
     }
     if (dtype == DT_BOOL) return cast_onward(c, tensor_bitcast(c, t, DT_U8), dtype);
     if (from != to && (from < 8 || to < 8)) return repack(c, t, dtype, &shape);
-    if (t->kind == NODE_DATA) return tensor_from_buffer(c, dtype, &shape, t->buffer);
+    if (t->kind == NODE_DATA && !node_is_traced(t))
+        return tensor_from_buffer(c, dtype, &shape, t->buffer);
     return bitcast_node(c, t, dtype, &shape);
 }

@@ -53,8 +53,7 @@ static Tensor *compare_mixed(Ctx *c, Op op, Tensor *const *operands) {
 
 /* The pow loops give these exponents the same bits, so this only saves time. */
 static bool is_cheap_exponent(const Tensor *exponent) {
-    if (exponent->kind != NODE_CONSTANT || dtype_kind(exponent->dtype) == KIND_COMPLEX)
-        return false;
+    if (!node_is_fixed(exponent) || dtype_kind(exponent->dtype) == KIND_COMPLEX) return false;
     double e = scalar_to_double(exponent->dtype, exponent->value);
     return e == 1 || e == 2 || e == 3 || e == 4 || e == 0.5 || e == -1;
 }
@@ -94,7 +93,7 @@ static Tensor *map_node(Ctx *c, Op op, Tensor *const *inputs, DType dtype, const
     if (!t) return NULL;
     t->op = op;
     t->cost += ops[op].cost; /* it was measured as a copy */
-    return t;
+    return trace_node(c, t);
 }
 
 static DType compute_type(Op op, DType operand) {

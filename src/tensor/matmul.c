@@ -45,7 +45,7 @@ static Tensor *multiply_stacks(Ctx *c, Tensor *a, Tensor *b, const Shape *shape,
     if (k == 0) return tensor_full(c, a->dtype, shape, (Scalar){{0}});
     if (k == 1) return tensor_binary(c, OP_multiply, a, b);
     if (widened ? m == 1 || n == 1 : m == 1 && n == 1) return sum_products(c, a, b);
-    return node_new(c, NODE_MATMUL, a->dtype, shape, (Tensor *[]){a, b}, 2, NULL);
+    return trace_node(c, node_new(c, NODE_MATMUL, a->dtype, shape, (Tensor *[]){a, b}, 2, NULL));
 }
 
 static void *refuse_product(Ctx *c, const Tensor *a, const Tensor *b) {

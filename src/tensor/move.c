@@ -38,7 +38,7 @@ Tensor *tensor_concat(Ctx *c, Tensor *const *parts, int count, int axis) {
     if (t) t->axis = axis;
     release_all(inputs, ready);
     mem_free(inputs);
-    return t;
+    return trace_node(c, t);
 }
 
 /* As in NumPy, a value may have more axes than its place, if the extra ones have size 1. */
@@ -61,9 +61,11 @@ Tensor *tensor_update(Ctx *c, Tensor *t, const Layout *region, Tensor *value) {
     Tensor *fitted = t && value ? fit_value(c, value, t->dtype, &region->shape) : NULL;
     if (!fitted) return NULL;
     Shape shape = tensor_shape(t);
-    Tensor *result = fitted->size == 0 ? tensor_retain(t)
-                                       : node_new(c, NODE_UPDATE, t->dtype, &shape,
-                                                  (Tensor *[]){t, fitted}, 2, region);
+    Tensor *inputs[] = {t, fitted};
+    Tensor *result =
+        fitted->size == 0
+            ? tensor_retain(t)
+            : trace_node(c, node_new(c, NODE_UPDATE, t->dtype, &shape, inputs, 2, region));
     tensor_release(fitted);
     return result;
 }
@@ -120,6 +122,7 @@ static Tensor *gather_node(Ctx *c, Tensor **inputs, int axis, int count, Shape s
     }
     Tensor *result = node_new(c, NODE_GATHER, inputs[0]->dtype, &shape, inputs, 1 + count, NULL);
     if (result) result->axis = axis;
+    result = trace_node(c, result);
     if (as_bytes) {
         tensor_replace(&result, tensor_bitcast(c, result, t->dtype));
         tensor_release(inputs[0]);
@@ -136,8 +139,8 @@ Tensor *tensor_gather(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int c
     return result;
 }
 
-Tensor *tensor_scatter(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int count,
-                       Tensor *value) {
+static Tensor *scatter_node(Ctx *c, Op op, Tensor *t, int axis, Tensor *const *indices, int count,
+                            Tensor *value) {
     Tensor *inputs[2 + MAX_RANK] = {t}, *result = NULL;
     Shape place;
     if (t && value && prepare_indices(c, t, axis, indices, count, inputs + 2, &place))
@@ -146,8 +149,22 @@ Tensor *tensor_scatter(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int 
         Shape shape = tensor_shape(t);
         result = node_new(c, NODE_SCATTER, t->dtype, &shape, inputs, 2 + count, NULL);
     }
-    if (result) result->axis = axis;
+    if (result) result->op = op, result->axis = axis;
     release_all(inputs + 1, 1 + count);
+    return trace_node(c, result);
+}
+
+Tensor *tensor_scatter(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int count,
+                       Tensor *value) {
+    return scatter_node(c, OP_copy, t, axis, indices, count, value);
+}
+
+Tensor *tensor_scatter_add(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int count,
+                           Tensor *value) {
+    if (!t) return NULL;
+    Tensor *result = tensor_cast(c, t, dtypes[t->dtype].compute);
+    tensor_replace(&result, scatter_node(c, OP_add, result, axis, indices, count, value));
+    tensor_replace(&result, tensor_cast(c, result, t->dtype));
     return result;
 }
 
@@ -162,5 +179,6 @@ Tensor *tensor_compress(Ctx *c, Tensor *t, Tensor *mask, int64_t count) {
         return fail(c, ERR_LIMIT, "indexing would pass the highest rank, %d", MAX_RANK);
     Shape shape = {1, {count}};
     for (int i = mask->rank; i < t->rank; i++) shape.dims[shape.rank++] = t->dims[i];
-    return node_new(c, NODE_COMPRESS, t->dtype, &shape, (Tensor *[]){t, mask}, 2, NULL);
+    return trace_node(c,
+                      node_new(c, NODE_COMPRESS, t->dtype, &shape, (Tensor *[]){t, mask}, 2, NULL));
 }

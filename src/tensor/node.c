@@ -60,28 +60,14 @@ static bool is_summary(const Tensor *t) {
     return false;
 }
 
-static void join_summaries(Tensor *t) {
-    t->summaries = (Ring){summaries.before, &summaries};
-    summaries.before->after = &t->summaries;
-    summaries.before = &t->summaries;
-}
-
-static void leave_summaries(Tensor *t) {
-    Ring *ring = &t->summaries;
-    if (!ring->after) return;
-    ring->before->after = ring->after;
-    ring->after->before = ring->before;
-    ring->after = NULL;
-}
-
 Tensor *node_next_summary(const Tensor *t) {
     Ring *next = t ? t->summaries.after : summaries.after;
-    return next == &summaries ? NULL : (Tensor *)((char *)next - offsetof(Tensor, summaries));
+    return next == &summaries ? NULL : RING_MEMBER(next, Tensor, summaries);
 }
 
 Tensor *node_take_summary(void) {
     Tensor *t = node_next_summary(NULL);
-    if (t) leave_summaries(t);
+    if (t) ring_leave(&t->summaries);
     return t;
 }
 
@@ -115,7 +101,7 @@ Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor 
     }
     for (int i = 0; i < input_count; i++) t->inputs[i] = tensor_retain(inputs[i]);
     node_measure(t);
-    if (is_summary(t)) join_summaries(t);
+    if (is_summary(t)) ring_join(&t->summaries, &summaries);
     return t;
 }
 
@@ -127,7 +113,7 @@ void node_enlist(Tensor *t, Tensor **list) {
 }
 
 static void delist(Tensor *t) {
-    leave_summaries(t);
+    ring_leave(&t->summaries);
     if (!t->link) return;
     *t->link = t->next;
     if (t->next) t->next->link = t->link;
@@ -153,6 +139,8 @@ void tensor_release(Tensor *t) {
     while ((t = dying)) {
         dying = t->next;
         for (int i = 0; i < t->input_count; i++) drop(t->inputs[i], &dying);
+        for (int i = 0; t->origin && i < t->origin->count; i++) drop(t->origin->inputs[i], &dying);
+        if (t->origin) origin_free(t->origin);
         release_contents(t);
         mem_free(t);
     }

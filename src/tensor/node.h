@@ -1,10 +1,11 @@
 /* node.h: making and rewriting graph nodes. For the tensor constructors and the planner. */
 #pragma once
 
-#include "tensor/tensor.h"
+#include "tensor/trace.h"
 
 /* Retains the inputs. `region`, where the kind has one, is copied. The caller sets the rest of
- * the union. Refuses a shape that is negative or too large. */
+ * the union, and then a constructor calls trace_node. Refuses a shape that is negative or too
+ * large. */
 Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor *const *inputs,
                  int input_count, const Layout *region);
 
@@ -57,6 +58,11 @@ static inline Tensor *node_base(Tensor *t) { return t->kind == NODE_VIEW ? t->in
 static inline bool node_is_elementwise(const Tensor *t) {
     return t->kind == NODE_MAP || t->kind == NODE_CAST ||
            (t->kind == NODE_BITCAST && dtypes[t->dtype].bits == dtypes[t->inputs[0]->dtype].bits);
+}
+
+/* Whether `t` is its input over again, as a node that traces can tell apart. */
+static inline bool node_is_alias(const Tensor *t) {
+    return t->kind == NODE_BITCAST && t->dtype == t->inputs[0]->dtype;
 }
 
 /* Whether `t` is the elements that are packed in its input. To a kernel it is a load. */

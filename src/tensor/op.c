@@ -2,9 +2,17 @@
 
 #define IS(expression) true
 #define NO false
+#define SLOPES(...) __VA_ARGS__
+#define NO_SLOPE NULL
 const OpInfo ops[OP_COUNT] = {
-#define OP(name, arity, rule, cost, on_bool, on_int, on_float, on_complex, help) \
-    {#name, help, arity, RULE_##rule, cost, {on_bool, on_int, on_int, on_float, on_complex}},
+#define OP(name, arity, rule, cost, on_bool, on_int, on_float, on_complex, slopes, help) \
+    {#name,                                                                              \
+     help,                                                                               \
+     {slopes},                                                                           \
+     arity,                                                                              \
+     RULE_##rule,                                                                        \
+     cost,                                                                               \
+     {on_bool, on_int, on_int, on_float, on_complex}},
 #include "tensor/ops.def"
 };
 

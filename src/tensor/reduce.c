@@ -22,7 +22,7 @@ static Tensor *reduce_node(Ctx *c, Fold fold, Tensor *t, Axes axes, const Shape 
     node->fold = fold;
     node->axes = axes;
     node_enlist(node, &t->reductions);
-    return node;
+    return trace_node(c, node);
 }
 
 Tensor *tensor_reduce(Ctx *c, Fold fold, Tensor *t, Axes axes, bool keepdims) {
@@ -70,6 +70,7 @@ Tensor *tensor_scan(Ctx *c, Fold fold, Tensor *t, int axis) {
         return NULL;
     result->fold = fold;
     result->axis = axis;
+    result = trace_node(c, result);
     tensor_replace(&result, tensor_cast(c, result, fold_type(fold, t->dtype)));
     return result;
 }

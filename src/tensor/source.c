@@ -33,6 +33,11 @@ Tensor *tensor_full(Ctx *c, DType dtype, const Shape *shape, Scalar value) {
     return t;
 }
 
+Tensor *tensor_zeros_like(Ctx *c, const Tensor *t) {
+    Shape shape = tensor_shape(t);
+    return tensor_full(c, t->dtype, &shape, (Scalar){{0}});
+}
+
 Tensor *tensor_scalar(Ctx *c, DType dtype, Scalar value) {
     static const Shape rank_0;
     return tensor_full(c, dtype, &rank_0, value);

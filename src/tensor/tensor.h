@@ -7,6 +7,7 @@
  * Axis arguments are in range and not negative: callers check what users type. */
 #pragma once
 
+#include "base/ring.h"
 #include "tensor/feed.h"
 #include "tensor/layout.h"
 #include "tensor/op.h"
@@ -24,17 +25,14 @@ typedef enum {
     NODE_CONCAT,   /* the inputs, joined along `axis` */
     NODE_UPDATE,   /* inputs[0] with inputs[1] written over its `region` */
     NODE_GATHER,   /* inputs[0] indexed, from `axis` on, by the other inputs */
-    NODE_SCATTER,  /* inputs[0] with inputs[1] written where such a gather would read */
+    NODE_SCATTER,  /* inputs[0] with inputs[1] copied or added (`op`) where that would read */
     NODE_COMPRESS, /* the parts of inputs[0] where the mask inputs[1] is true */
     NODE_MATMUL,   /* [..., m, k] times [..., k, n], with equal leading axes */
     NODE_FEED,     /* the elements, in row-major order, have yet to come from `feed` */
 } NodeKind;
 
 typedef struct Tensor Tensor;
-
-typedef struct Ring {
-    struct Ring *before, *after;
-} Ring;
+typedef uint32_t Levels; /* a set of traces */
 
 struct Tensor {
     long refs;
@@ -51,8 +49,8 @@ struct Tensor {
         Buffer *buffer;
         Feed *feed;
         Scalar value;
-        Op op;
         struct {
+            Op op;
             Fold fold;
             Axes axes;
             int axis;
@@ -62,6 +60,10 @@ struct Tensor {
         } region;
     };
     Span span;
+    Levels traced;    /* see trace.h for these three */
+    uint32_t severed; /* the latest trace whose derivative was lost on the way here, or 0 */
+    struct Origin *origin;
+    bool wanted; /* is about to be stored */
     /* Pending views and reductions of this node, linked through `next`; not references. */
     Tensor *views, *reductions, *next, **link;
     Ring summaries;   /* if it is one: see node_take_summary */
@@ -111,6 +113,7 @@ Tensor *tensor_from_feed(Ctx *c, DType dtype, const Shape *shape, Feed *feed);
 Tensor *tensor_new(Ctx *c, DType dtype, const Shape *shape, void **elements);
 
 Tensor *tensor_full(Ctx *c, DType dtype, const Shape *shape, Scalar value);
+Tensor *tensor_zeros_like(Ctx *c, const Tensor *t);
 Tensor *tensor_scalar(Ctx *c, DType dtype, Scalar value);
 Tensor *tensor_iota(Ctx *c, const Shape *shape); /* i64: 0, 1, 2, ... in row-major order */
 
@@ -123,6 +126,7 @@ Tensor *tensor_view(Ctx *c, Tensor *t, const Layout *layout);
 Tensor *tensor_reshape(Ctx *c, Tensor *t, const Shape *shape);
 Tensor *tensor_broadcast(Ctx *c, Tensor *t, const Shape *shape);
 Tensor *tensor_permute(Ctx *c, Tensor *t, const int *order); /* axis i is t's order[i] */
+Tensor *tensor_move_axis(Ctx *c, Tensor *t, int from, int to);
 Tensor *tensor_slice(Ctx *c, Tensor *t, int axis, int64_t start, int64_t count, int64_t step);
 
 /* Elementwise */
@@ -166,6 +170,10 @@ Tensor *tensor_gather(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int c
 /* `t` with `value`, cast and broadcast, in place of that gather. The last duplicate wins. */
 Tensor *tensor_scatter(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int count,
                        Tensor *value);
+
+/* The same, but `value` is added, once for each duplicate. For floats and complex numbers. */
+Tensor *tensor_scatter_add(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int count,
+                           Tensor *value);
 
 /* t[mask], for a bool mask over leading axes of `t` with exactly `count` true elements. The
  * caller computes the mask, then its sum. Of tensor_iota, this gives the true positions. */

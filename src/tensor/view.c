@@ -6,13 +6,13 @@ static Tensor *view_of_base(Ctx *c, Tensor *base, const Layout *layout) {
     if (shape_equal(&shape, &layout->shape) && layout_is_dense(layout)) return tensor_retain(base);
     Tensor *view = node_new(c, NODE_VIEW, base->dtype, &layout->shape, &base, 1, layout);
     if (view) node_enlist(view, &base->views);
-    return view;
+    return trace_node(c, view);
 }
 
 Tensor *tensor_view(Ctx *c, Tensor *t, const Layout *layout) {
     if (!t) return NULL;
     Tensor *base = node_base(t);
-    if (base->kind == NODE_CONSTANT) return tensor_full(c, t->dtype, &layout->shape, base->value);
+    if (node_is_fixed(base)) return tensor_full(c, t->dtype, &layout->shape, base->value);
     if (shape_size(&layout->shape) <= 0) /* empty, or to be refused */
         return tensor_full(c, t->dtype, &layout->shape, (Scalar){{0}});
     if (t == base) return view_of_base(c, t, layout);
@@ -61,6 +61,16 @@ Tensor *tensor_permute(Ctx *c, Tensor *t, const int *order) {
         layout.strides[i] = dense.strides[order[i]];
     }
     return tensor_view(c, t, &layout);
+}
+
+Tensor *tensor_move_axis(Ctx *c, Tensor *t, int from, int to) {
+    if (!t || from == to) return tensor_retain(t);
+    int order[MAX_RANK];
+    for (int i = 0, other = 0; i < t->rank; i++) {
+        other += other == from;
+        order[i] = i == to ? from : other++;
+    }
+    return tensor_permute(c, t, order);
 }
 
 Tensor *tensor_slice(Ctx *c, Tensor *t, int axis, int64_t start, int64_t count, int64_t step) {

@@ -59,6 +59,7 @@ static Value literal(Builder *b, double number) {
     X(add,           ADD(x, y))                            \
     X(subtract,      SUBTRACT(x, y))                       \
     X(multiply,      MULTIPLY(x, y))                       \
+    X(scale,         AND_NOT(EQUAL(x, NUMBER(0)), MULTIPLY(x, y))) \
     X(divide,        DIVIDE(x, y))                         \
     X(square,        MULTIPLY(x, x))                       \
     X(reciprocal,    DIVIDE(NUMBER(1), x))                 \

@@ -8,6 +8,6 @@ void cpu_discard(Compiled *code);
 bool cpu_launch(Ctx *c, Compiled *compiled, const Launch *launch);
 bool cpu_scan(Ctx *c, Buffer *out, Fold fold, const Array *dense, int axis, Carry *carry);
 bool cpu_gather(Ctx *c, Buffer *out, const Selection *from);
-bool cpu_scatter(Ctx *c, const Selection *to, const Array *values);
+bool cpu_scatter(Ctx *c, const Selection *to, const Array *values, bool adds);
 bool cpu_compress(Ctx *c, Buffer *out, const Array *array, const Array *dense_mask);
 bool cpu_matmul(Ctx *c, Buffer *out, const Array *a, const Array *b, Carry *carry);

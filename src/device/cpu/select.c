@@ -19,6 +19,7 @@ typedef struct {
     Layout outer, inner;
     int64_t outer_count, picks, inner_count;
     int64_t batch, batches, outers_per_task;
+    bool adds;
     atomic_bool out_of_range;
 } Picker;
 
@@ -118,11 +119,23 @@ bool cpu_gather(Ctx *c, Buffer *out, const Selection *from) {
            (!p.out_of_range || check_indices(c, &p));
 }
 
+#define ADD_REALS(Real)                                         \
+    for (int64_t i = 0; i < bytes / (int64_t)sizeof(Real); i++) \
+    ((Real *)to)[i] += ((const Real *)from)[i]
+
+static void add_elements(DType dtype, void *to, const void *from, int64_t bytes) {
+    if (dtype_real(dtype) == DT_F32) {
+        ADD_REALS(float);
+    } else {
+        ADD_REALS(double);
+    }
+}
+
 /* Element `first` of the values is the first of this batch. */
 static void scatter_batch(const Picker *p, char *base, const int64_t *offsets, int count,
                           char *values, const Layout *walk, int64_t first) {
     enum { STAGED = BATCH * sizeof(Scalar) };
-    char staged[STAGED];
+    _Alignas(Scalar) char staged[STAGED];
     int64_t size = p->size, total = count * p->inner_count, pick = 0, within = 0;
     for (int64_t done = 0, length; done < total; done += length) {
         length = min_i64(total - done, STAGED / size);
@@ -130,7 +143,10 @@ static void scatter_batch(const Picker *p, char *base, const int64_t *offsets, i
         for (int64_t used = 0, part; used < length; used += part) {
             char *to = base + offsets[pick] * size;
             part = min_i64(length - used, p->inner_count - within);
-            if (p->inner_count == 1) {
+            if (p->adds) { /* to a dense array */
+                add_elements(p->selection->array.dtype, to + within * size, staged + used * size,
+                             part * size);
+            } else if (p->inner_count == 1) {
                 memcpy(to, staged + used * size, (size_t)size);
             } else {
                 transfer_line(FROM_DENSE, staged + used * size, to, size, &p->inner, within, part);
@@ -141,16 +157,17 @@ static void scatter_batch(const Picker *p, char *base, const int64_t *offsets, i
 }
 
 /* On one thread and in order, so that the last duplicate wins. */
-bool cpu_scatter(Ctx *c, const Selection *to, const Array *values) {
-    Picker p = {0};
+bool cpu_scatter(Ctx *c, const Selection *to, const Array *values, bool adds) {
+    Picker p = {.adds = adds};
     prepare(&p, to);
-    if (!values) return check_indices(c, &p);
+    if ((!values || adds) && !check_indices(c, &p)) return false;
+    if (!values) return true;
     Layout walk = as_walk(values->layout);
     walk.offset = 0;
     for (int64_t first = 0; first < p.picks; first += BATCH) {
         int64_t offsets[BATCH];
         int count = (int)min_i64(BATCH, p.picks - first);
-        if (!keep_going(c) || !find_offsets(c, &p, first, count, offsets)) return false;
+        if ((!adds && !keep_going(c)) || !find_offsets(c, &p, first, count, offsets)) return false;
         for (int64_t outer = 0; outer < p.outer_count; outer++)
             scatter_batch(&p, p.base + layout_locate(&p.outer, outer) * p.size, offsets, count,
                           array_start(values), &walk, (outer * p.picks + first) * p.inner_count);

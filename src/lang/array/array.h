@@ -4,6 +4,7 @@
 #pragma once
 
 #include "lang/arrays.h"
+#include "tensor/trace.h"
 
 extern const Builtin check_builtins[], elementwise_builtins[], fold_builtins[], index_builtins[],
     join_builtins[], make_builtins[], random_builtins[], type_builtins[], view_builtins[];
@@ -31,7 +32,8 @@ Tensor *stack_values(Ctx *c, const Value *items, size_t count);
 /* Whether reading the elements of `t` costs nothing, so that they can be checked at once. */
 static inline bool tensor_is_at_hand(const Tensor *t) {
     enum { FEW = 1024 };
-    return (t->kind == NODE_CONSTANT || t->kind == NODE_DATA) && t->size <= FEW;
+    return (t->kind == NODE_CONSTANT || t->kind == NODE_DATA) && t->size <= FEW &&
+           !node_is_traced(t);
 }
 
 /* Ends a built-in of one array: releases `operand`, and takes `result`. */

@@ -46,6 +46,7 @@ static bool give(Ctx *c, DType dtype, Scalar value, Value *result) {
 
 bool element_read(Ctx *c, Tensor *t, const Value *items, size_t count, Value *result) {
     enum { FEW = 256 }; /* computing so many costs about as much as computing one */
+    if (node_is_traced(t)) return false;
     bool worth_computing = t->kind == NODE_MAP && t->size <= FEW && count == (size_t)t->rank &&
                            count && items[0].kind == V_INT;
     const Tensor *base = t->kind == NODE_VIEW ? t->inputs[0] : t;
@@ -75,7 +76,9 @@ static bool as_element(Value v, DType dtype, Scalar *element) {
 
 bool element_write(Ctx *c, Tensor *t, const Value *items, size_t count, Value v) {
     Scalar value;
-    if (t->refs > 1 || !as_element(v, t->dtype, &value)) return false;
+    if (t->refs > 1 || node_is_traced(t) || trace_is_capturing() ||
+        !as_element(v, t->dtype, &value))
+        return false;
     /* A second write in a row: once the first is done, the rest can go straight in. */
     if (t->kind == NODE_UPDATE && t->inputs[1]->size == 1 && !tensor_compute(c, t)) return false;
     if (t->kind != NODE_DATA || t->buffer->refs > 1 || !t->buffer->writable) return false;

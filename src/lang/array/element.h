@@ -4,9 +4,10 @@
 #pragma once
 
 #include "lang/value.h"
+#include "tensor/trace.h"
 
 static inline bool is_known_scalar(Value v) {
-    return v.kind == V_ARRAY && v.array->rank == 0 && v.array->kind == NODE_CONSTANT;
+    return v.kind == V_ARRAY && v.array->rank == 0 && node_is_fixed(v.array);
 }
 
 /* t[items] */

@@ -118,11 +118,12 @@ static Value elementwise(Ctx *c, const Call *call) {
 #define byteswap _byteswap
 #define divide _divide
 #define philox _philox
+#define scale _scale
 #define where _where
 
 const Builtin elementwise_builtins[] = {
-#define OP(name, arity, rule, cost, on_bool, on_int, on_float, on_complex, help) \
-    {QUOTE(name), PARAMETERS_##arity, elementwise,                               \
+#define OP(name, arity, rule, cost, on_bool, on_int, on_float, on_complex, slopes, help) \
+    {QUOTE(name), PARAMETERS_##arity, elementwise,                                       \
      PURE | MAPS, OP_##name,          "Elementwise: " help "."},
 #include "tensor/ops.def"
     ALIAS(absolute, abs, 1),       ALIAS(arccos, acos, 1),
