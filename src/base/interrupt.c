@@ -1,5 +1,7 @@
 #include "base/interrupt.h"
 
+#include "base/background.h"
+
 atomic_long interrupt_due;
 
 bool interrupt_count_poll(void) {
@@ -9,6 +11,6 @@ bool interrupt_count_poll(void) {
 }
 
 bool interrupt_answer(Ctx *c) {
-    interrupt_at(0);
+    if (!in_background) interrupt_at(0);
     return refuse(c, ERR_INTERRUPT, "interrupted");
 }

@@ -22,7 +22,8 @@ static inline bool interrupt_pending(void) {
     return atomic_load_explicit(&interrupt_due, memory_order_relaxed) && interrupt_count_poll();
 }
 
-/* Turns the request into an error. Always false. */
+/* Turns the request into an error. Always false. The background thread leaves the request standing,
+ * for the program must stop too. */
 bool interrupt_answer(Ctx *c);
 
 /* False, with an error, if an interrupt was pending. */

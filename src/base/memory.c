@@ -5,9 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/background.h"
 #include "base/cgroup.h"
 
-static long live_blocks, until_failure;
+static atomic_long live_blocks, until_failure;
 static size_t chosen_limit;
 
 static void *out_of_memory(Ctx *c, double bytes) {
@@ -19,7 +20,7 @@ void *mem_resize(Ctx *c, void *block, size_t bytes) {
     bool fresh = !block;
     void *resized = refused ? NULL : realloc(block, bytes ? bytes : 1);
     if (!resized) return out_of_memory(c, (double)bytes);
-    live_blocks += fresh;
+    shared_add(&live_blocks, fresh);
     return resized;
 }
 
@@ -42,7 +43,7 @@ char *mem_copy_text(Ctx *c, const char *text, size_t length) {
 }
 
 void mem_free(void *block) {
-    live_blocks -= block != NULL;
+    shared_add(&live_blocks, -(block != NULL));
     free(block);
 }
 
@@ -104,4 +105,8 @@ void mem_fail_at(long nth) { until_failure = nth; }
 
 bool mem_failure_is_ahead(void) { return until_failure; }
 
-bool mem_failure_strikes(void) { return until_failure && --until_failure == 0; }
+bool mem_failure_strikes(void) {
+    long left = atomic_load_explicit(&until_failure, memory_order_relaxed);
+    while (left && !atomic_compare_exchange_weak(&until_failure, &left, left - 1)) continue;
+    return left == 1;
+}

@@ -1,6 +1,6 @@
 /* memory.h: the one allocator for everything but array data (tensor/buffer.h has that).
  * It counts live blocks and can be told to fail, so tests can prove that no path leaks.
- * For the main thread only: work for the thread pool is given its memory beforehand. */
+ * For the main and background threads: work for the thread pool is given its memory beforehand. */
 #pragma once
 
 #include "base/context.h"

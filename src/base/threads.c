@@ -3,19 +3,20 @@
 #include "base/threads.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/background.h"
 #include "base/cgroup.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
 
 enum { SPINS = 4000, CYCLES_PER_WORKER = 60000, LONG_JOB = 64 /* tasks */ };
+enum { STACK_BYTES = 8 << 20 }; /* some systems give a thread far less than they give main */
 
 static struct {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock, in_use;
     pthread_cond_t posted, finished;
     pthread_t threads[MAX_THREADS];
     int limit, started;
@@ -29,6 +30,7 @@ static struct {
     _Atomic int64_t next;
     atomic_int free_seats, unfinished;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
+          .in_use = PTHREAD_MUTEX_INITIALIZER,
           .posted = PTHREAD_COND_INITIALIZER,
           .finished = PTHREAD_COND_INITIALIZER};
 
@@ -98,17 +100,25 @@ static void *serve(void *unused) {
     return unused;
 }
 
-/* A thread that cannot start is no error: the others do its share. */
-static void start_workers(int count) {
-    if (pool.started >= count) return;
-    sigset_t blocked, before; /* Ctrl-C and the like are for the main thread; faults are not */
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *state) {
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes)) return false;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t blocked, before;
     sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGBUS); /* a fault is for the thread that made it */
     sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    while (pool.started < count && !pthread_create(&pool.threads[pool.started], NULL, serve, NULL))
-        pool.started++;
+    bool started = !pthread_create(thread, &attributes, run, state);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+/* A thread that cannot start is no error: the others do its share. */
+static void start_workers(int count) {
+    while (pool.started < count && thread_start(&pool.threads[pool.started], serve, NULL))
+        pool.started++;
 }
 
 static void post_job(int seats) {
@@ -131,14 +141,21 @@ static void await_job(void) {
     pthread_mutex_unlock(&pool.lock);
 }
 
+/* The main thread's jobs are short and many, so it goes without rather than wait for a kernel. */
+static bool take_pool(void) {
+    return !background_exists || !(in_background ? pthread_mutex_lock(&pool.in_use)
+                                                 : pthread_mutex_trylock(&pool.in_use));
+}
+
 bool parallel_for(Ctx *c, int64_t count, int workers, Task *task, void *job) {
     if (workers > count) workers = (int)count;
-    Progress whole, *progress = count >= LONG_JOB ? &whole : NULL;
+    Progress whole, *progress = count >= LONG_JOB && !in_background ? &whole : NULL;
     if (progress) whole = progress_begin("computing", (double)count);
-    if (workers <= 1) {
-        for (int64_t i = 0; i < count && !(c && interrupt_pending()); i++) {
-            task(job, i, 0);
-            if (progress) progress_update(progress, (double)i);
+    int64_t begun = 0;
+    if (workers <= 1 || !take_pool()) {
+        for (; begun < count && !(c && interrupt_pending()); begun++) {
+            task(job, begun, 0);
+            if (progress) progress_update(progress, (double)begun);
         }
     } else {
         pool.task = task;
@@ -149,9 +166,12 @@ bool parallel_for(Ctx *c, int64_t count, int workers, Task *task, void *job) {
         post_job(workers - 1);
         run_tasks(0, progress);
         await_job();
+        begun = atomic_load(&pool.next);
+        if (background_exists) pthread_mutex_unlock(&pool.in_use);
     }
     if (progress) progress_end(progress);
-    return !c || keep_going(c);
+    /* The request that made us skip tasks may have been answered since, on another thread. */
+    return !c || (begun < count ? interrupt_answer(c) : keep_going(c));
 }
 
 void threads_stop(void) {

@@ -1,6 +1,8 @@
 /* threads.h: the thread pool. Workers start on first need, so a small run has none. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/context.h"
 
 enum { MAX_THREADS = 256 };
@@ -14,10 +16,14 @@ typedef void Task(void *job, int64_t index, int worker);
 
 /* Runs task(job, i, _) for each i in [0, count) on up to `workers` threads, the caller's among
  * them, starting them in order. An interrupt skips those not yet started and fails; a NULL
- * context means that the work must not be left half done. Tasks do not allocate or nest. */
+ * context means that the work must not be left half done. Tasks do not allocate or nest.
+ * While the background thread has the pool, the main one does its tasks alone. */
 bool parallel_for(Ctx *c, int64_t count, int workers, Task *task, void *job);
 
 /* How many threads are worth waking for about this many cycles of work. */
 int workers_for(double cycles);
 
 void threads_stop(void);
+
+/* Starts a thread that leaves Ctrl-C and the like to the main one. */
+bool thread_start(pthread_t *thread, void *(*run)(void *state), void *state);

@@ -4,10 +4,12 @@
 #include "tensor/buffer.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/background.h"
 #include "base/memory.h"
 #include "tensor/map_guard.h"
 #include "tensor/pager.h"
@@ -34,9 +36,19 @@ typedef struct {
 
 static Pages pool[POOL_SLOTS]; /* oldest first */
 static int pool_count;
-static size_t pooled_bytes, live_bytes;
+static size_t pooled_bytes;
+static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_long live_bytes;
 
-size_t buffer_live_bytes(void) { return live_bytes; }
+size_t buffer_live_bytes(void) { return (size_t)live_bytes; }
+
+static void lock_pool(void) {
+    if (background_exists) pthread_mutex_lock(&pool_lock);
+}
+
+static void unlock_pool(void) {
+    if (background_exists) pthread_mutex_unlock(&pool_lock);
+}
 
 static size_t align_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -57,10 +69,12 @@ void buffer_drain_pool(void) {
 }
 
 static void pool_put(Pages pages) {
+    lock_pool();
     if (pool_count == POOL_SLOTS) pool_evict();
     pool[pool_count++] = pages;
     pooled_bytes += pages.size;
     while (pooled_bytes > POOL_BYTES) pool_evict();
+    unlock_pool();
 }
 
 static void *map_anonymous(size_t size, int protection) {
@@ -87,12 +101,11 @@ static void *map_pages(size_t size) {
     return start;
 }
 
-static Pages obtain_pages(size_t size) {
-    size = align_up(size, GRANULE);
+static Pages reuse_or_map(size_t size) {
     for (int i = pool_count - 1; i >= 0; i--) /* the newest is likeliest to be in cache */
         if (pool[i].size >= size && pool[i].size <= size + size / 4) return pool_take(i);
     /* What is pooled did not serve: keep no more of it than is in use. */
-    while (pooled_bytes > live_bytes + POOL_SPARE) pool_evict();
+    while (pooled_bytes > buffer_live_bytes() + POOL_SPARE) pool_evict();
     while (pool_count && !buffer_can_keep(pooled_bytes + size)) pool_evict();
     void *start = map_pages(size);
     if (!start) {
@@ -102,17 +115,27 @@ static Pages obtain_pages(size_t size) {
     return (Pages){start, size};
 }
 
+static Pages obtain_pages(size_t size) {
+    lock_pool();
+    Pages pages = reuse_or_map(align_up(size, GRANULE));
+    unlock_pool();
+    return pages;
+}
+
 /* The rest is for mapped pages, and for the parts of whatever is being streamed. */
-bool buffer_can_keep(size_t size) { return !mem_exceeds_share((live_bytes + size) / 5, 8); }
+bool buffer_can_keep(size_t size) {
+    return !mem_exceeds_share((buffer_live_bytes() + size) / 5, 8);
+}
 
 bool buffer_would_fit(size_t size) {
-    return live_bytes + size <= MEM_ALWAYS_GRANTED || !mem_exceeds_share(live_bytes + size, 1);
+    size_t total = buffer_live_bytes() + size;
+    return total <= MEM_ALWAYS_GRANTED || !mem_exceeds_share(total, 1);
 }
 
 /* Overcommit would grant the pages and kill us when we touch them. */
 static bool fits(Ctx *c, size_t size) {
     if (buffer_would_fit(size)) return true;
-    size_t limit = mem_limit(), room = limit > live_bytes ? limit - live_bytes : 0;
+    size_t limit = mem_limit(), live = buffer_live_bytes(), room = limit > live ? limit - live : 0;
     return refuse(c, ERR_MEMORY, "out of memory: an array needs %s, and %s of %s are free",
                   size_text((double)size).text, size_text((double)room).text,
                   size_text((double)limit).text);
@@ -146,12 +169,12 @@ static bool allocate(Ctx *c, Buffer *buffer, size_t size) {
         buffer->capacity = pages.size - BUFFER_SLACK;
     }
     buffer->size = size;
-    live_bytes += buffer->block_size;
+    shared_add(&live_bytes, (long)buffer->block_size);
     return true;
 }
 
 static void give_back(Buffer *buffer) {
-    if (buffer->writable) live_bytes -= buffer->block_size;
+    if (buffer->writable) shared_add(&live_bytes, -(long)buffer->block_size);
     switch (buffer->origin) {
     case FROM_HEAP: mem_free(buffer->block); break;
     case FROM_PAGES: pool_put((Pages){buffer->block, buffer->block_size}); break;
@@ -178,7 +201,7 @@ static bool remap(Buffer *buffer, size_t size) {
     void *start = mremap(buffer->block, buffer->block_size, size, MREMAP_MAYMOVE);
     if (start == MAP_FAILED) return false;
     madvise(start, size, MADV_HUGEPAGE);
-    live_bytes += size - buffer->block_size;
+    shared_add(&live_bytes, (long)(size - buffer->block_size));
     buffer->data = buffer->block = start;
     buffer->block_size = size;
     buffer->capacity = size - BUFFER_SLACK;

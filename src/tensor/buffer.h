@@ -1,5 +1,6 @@
 /* buffer.h: counted blocks of array data: pooled memory, or part of a mapped file.
- * BUFFER_SLACK readable bytes follow every buffer, so that vector loops need no tails. */
+ * BUFFER_SLACK readable bytes follow every buffer, so that vector loops need no tails.
+ * The background thread may make and free buffers of its own. Counts are the main thread's. */
 #pragma once
 
 #include "base/context.h"
@@ -19,6 +20,7 @@ typedef struct Buffer {
     size_t size; /* in use; may be raised up to `capacity` */
     size_t capacity;
     bool writable;
+    int awaited; /* the commands in plan/queue.h that have yet to write it */
     /* What to give back: a heap block, a mapping, or a reference to another buffer. */
     enum { FROM_HEAP, FROM_PAGES, FROM_FILE, FROM_PARENT } origin;
     void *block;
@@ -52,6 +54,9 @@ static inline bool buffer_is_mapped(const Buffer *buffer) {
     return buffer_owner(buffer)->origin == FROM_FILE;
 }
 
+/* If so, its contents are not there yet. */
+static inline bool buffer_is_awaited(const Buffer *buffer) { return buffer_owner(buffer)->awaited; }
+
 static inline Buffer *buffer_retain(Buffer *buffer) {
     buffer->refs++;
     return buffer;
@@ -61,5 +66,5 @@ void buffer_release(Buffer *buffer);
 /* The memory that buffers take, leaving out mapped files and the pool. */
 size_t buffer_live_bytes(void);
 
-/* Returns the pooled memory to the system. */
+/* Returns the pooled memory to the system. Not while there is a background thread. */
 void buffer_drain_pool(void);

@@ -20,6 +20,11 @@ static struct {
     Gemv *gemv[DTYPE_COUNT];
 } blas;
 
+void blas_prepare(void) {
+    setenv("OPENBLAS_NUM_THREADS", "1", 1); /* read as it loads, before it starts any */
+    setenv("OMP_NUM_THREADS", "1", 1);
+}
+
 static void *open_library(void) {
     static const char *const names[] = {
 #ifdef __APPLE__
@@ -31,8 +36,6 @@ static void *open_library(void) {
         "libopenblas.so",
 #endif
     };
-    setenv("OPENBLAS_NUM_THREADS", "1", 1); /* read as it loads, before it starts any */
-    setenv("OMP_NUM_THREADS", "1", 1);
     void *library = NULL;
     for (size_t i = 0; !library && i < COUNT_OF(names); i++) library = dlopen(names[i], RTLD_LAZY);
     return library;

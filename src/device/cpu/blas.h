@@ -4,6 +4,9 @@
 
 #include "device/cpu/loops.h"
 
+/* Sets the environment for it, which is safe only before there are other threads. */
+void blas_prepare(void);
+
 /* Whether there is a BLAS for this type. The first call opens it, on the main thread. */
 bool blas_multiplies(DType dtype);
 

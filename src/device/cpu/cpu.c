@@ -63,6 +63,7 @@ static bool cpu_open(Ctx *c) {
                       isas[0].name, best ? " to " : "", best ? isas[best].name : "");
     chosen = &isas[i];
     chosen->install();
+    blas_prepare();
     loops.native = strcmp(chosen->name, "avx2") == 0;
     return true;
 }
