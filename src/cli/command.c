@@ -10,6 +10,7 @@
 #include "cli/summary.h"
 #include "io/input.h"
 #include "lang/files.h"
+#include "plan/async.h"
 
 /* Reports a file that cannot be read, and goes on to the next. */
 static int summarise(Inputs *in) {
@@ -50,10 +51,12 @@ static Program *parse_program(Inputs *in) {
 }
 
 /* The variables go before the result is computed, since an input that nothing else can reach need
- * not be kept as it streams. */
+ * not be kept as it streams. A failure in the background must come before the result is written. */
 static Value run_program(const Inputs *in, const Program *program) {
     Value result = interp_run(in->interp, program);
-    if (value_ok(result) && !in->options->interactive) interp_forget(in->interp);
+    if (!value_ok(result) || in->options->interactive) return result;
+    interp_forget(in->interp);
+    if (!async_join(in->c)) value_replace(&result, FAILURE);
     return result;
 }
 

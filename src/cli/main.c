@@ -9,6 +9,7 @@
 #include "cli/repl.h"
 #include "cli/signals.h"
 #include "cli/standard_output.h"
+#include "plan/async.h"
 #include "plan/engine.h"
 #include "tensor/map_guard.h"
 
@@ -31,11 +32,14 @@ static int run(Ctx *c, Interp *interp, const Options *options) {
     return 0;
 }
 
-/* What was printed goes out before any message, and losing it is an error even after `exit`. */
-static int conclude(Ctx *c, Interp *interp, int status) {
+/* What was printed goes out before any message, and losing it is an error even after `exit`, as is
+ * a failure in the background. */
+static int conclude(Ctx *c, Interp *interp, int status, bool *interrupted) {
     if (c->error.kind == ERR_EXIT) status = interp_report(interp, stderr);
     c->here = (Span){0};
     standard_output_flush(c);
+    if (!failed(c)) async_join(c);
+    *interrupted = c->error.kind == ERR_INTERRUPT;
     map_guard_check(c);
     return failed(c) && !error_is_final(c) ? interp_report(interp, stderr) : status;
 }
@@ -71,9 +75,9 @@ int main(int argc, char **argv) {
     Profile profile = {.clock = clock_seconds};
     if (interp && options.profile) profile_resume(c.profile = &profile);
     int status = interp ? run(&c, interp, &options) : complain(&c.error);
-    bool interrupted = c.error.kind == ERR_INTERRUPT;
+    bool interrupted = false;
     if (interp) {
-        status = conclude(&c, interp, status);
+        status = conclude(&c, interp, status, &interrupted);
         if (c.profile) show_profile(&c, interp);
         interp_free(interp);
     }

@@ -4,6 +4,7 @@
 #include "cli/editor.h"
 #include "cli/standard_output.h"
 #include "lang/builtin.h"
+#include "plan/async.h"
 #include "tensor/map_guard.h"
 
 static void run_entry(Ctx *c, Interp *interp, const Program *program) {
@@ -11,6 +12,7 @@ static void run_entry(Ctx *c, Interp *interp, const Program *program) {
     if (value_ok(v) && !value_is_none(v) && standard_output_show(c, v))
         interp_bind(interp, "_", value_retain(v));
     standard_output_flush(c);
+    if (!failed(c)) async_poll(c);
     map_guard_check(c);
     const char *name = builtin_name(v); /* a bare `exit` or `help` was meant to do something */
     if (name) session_note(interp_session(interp), "to call it, write %s()", name);

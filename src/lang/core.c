@@ -15,9 +15,7 @@
 #include "lang/format.h"
 #include "lang/machine.h"
 #include "lang/mapping.h"
-#include "lang/tree.h"
 #include "lang/weak.h"
-#include "plan/engine.h"
 #include "tensor/map_guard.h"
 
 bool require_string(Ctx *c, Value v, const char *what) {
@@ -200,14 +198,6 @@ static Value now(Ctx *c, const Call *call) {
     return value_float((double)t.tv_sec + (double)t.tv_nsec * 1e-9);
 }
 
-static Value eval(Ctx *c, const Call *call) {
-    Tensors arrays = {0};
-    bool ok =
-        tree_arrays(c, call->args[0], &arrays) && tensor_keep_all(c, arrays.items, arrays.count);
-    tensors_free(&arrays);
-    return ok ? value_retain(call->args[0]) : FAILURE;
-}
-
 const Builtin core_builtins[] = {
     {"print", "*values, sep=\" \", end=\"\\n\", flush=false", print, 0, TO_OUTPUT,
      "Writes the values on standard output, with `sep` between them and `end` after.\n"
@@ -253,9 +243,5 @@ const Builtin core_builtins[] = {
      "The time in seconds since 1970. Arrays are computed late, so time work with eval.\n"
      "  > now() > 0\n"
      "  true"},
-    {"eval", "tree", eval, 0, 0,
-     "Computes every array in a value now, and gives the value.\n"
-     "  > eval([1, 2] * 2)\n"
-     "  [2, 4]"},
     {0},
 };

@@ -5,6 +5,7 @@
 
 extern const Builtin core_builtins[];       /* effects and conversions */
 extern const Builtin collection_builtins[]; /* sequences, records and strings */
+extern const Builtin computing_builtins[];  /* eval, and devices */
 
 /* Refuses anything but a string: "<what> must be a string, not int". */
 bool require_string(Ctx *c, Value v, const char *what);

@@ -21,7 +21,7 @@ typedef struct {
 
     Kernel *kernel;
     Launch *launch; /* which has no carry, if the command is to be copied */
-    /* Unless NULL: for each of the launch's constants, NULL or the buffer that it was read from. */
+    /* Unless NULL: for each of the launch's constants, NULL or the buffer that has its value. */
     Buffer *const *constant_sources;
     Fold fold;
     int axis;

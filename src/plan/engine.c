@@ -25,6 +25,7 @@ bool engine_start(Ctx *c, FILE *explain) {
 
 void engine_stop(Ctx *c) {
     if (!c->engine) return;
+    queue_free(c->engine->queue);
     cache_clear(&c->engine->cache);
     mem_free(c->engine);
     c->engine = NULL;
@@ -32,8 +33,19 @@ void engine_stop(Ctx *c) {
     buffer_drain_pool();
 }
 
+const char *engine_device_name(const Ctx *c) { return c->engine->device->name; }
+
+static bool has_backlog(const Engine *engine) {
+    return engine->queue && !queue_is_empty(engine->queue);
+}
+
 bool engine_run(Ctx *c, const Command *command) {
-    return command_execute(c, c->engine->device, command);
+    const Engine *engine = c->engine;
+    /* The host goes by the indices once they are checked. */
+    if (engine->deferring && command->kind != COMMAND_CHECK)
+        return queue_defer(c, engine->queue, command);
+    return has_backlog(engine) ? queue_run(c, engine->queue, command)
+                               : command_execute(c, engine->device, command);
 }
 
 /* Leaves a kernel for `root` in the engine's plan, with all that it reads computed. */
@@ -91,7 +103,7 @@ static bool run_prepared(Ctx *c, Buffer *out) {
 
 bool write_region(Ctx *c, Tensor *t, Buffer *out, const Layout *region) {
     if (t->size == 0) return true;
-    if (t->size == 1 && t->kind == NODE_CONSTANT) {
+    if (t->size == 1 && t->kind == NODE_CONSTANT && !has_backlog(c->engine)) {
         size_t size = dtype_size(t->dtype);
         memcpy(out->data + (size_t)region->offset * size, t->value.bytes, size);
         return true;
@@ -158,6 +170,12 @@ static Tensor *aliased(Tensor *t) {
     return input->kind != NODE_VIEW || node_is_reshape(input) ? node_base(input) : NULL;
 }
 
+/* The queue holds buffers, and so bears on what fits and on what can be done in place. */
+static bool settle_backlog(Ctx *c, const Tensor *t) {
+    Queue *queue = c->engine->queue;
+    return c->engine->deferring ? queue_make_room(c, queue, node_bytes(t)) : queue_join(c, queue);
+}
+
 static bool compute_node(Ctx *c, Tensor *t) {
     Tensor *same = aliased(t);
     if (same) {
@@ -165,6 +183,7 @@ static bool compute_node(Ctx *c, Tensor *t) {
         if (t->kind != NODE_DATA) node_become_data(t, buffer_retain(same->buffer));
         return true;
     }
+    if (has_backlog(c->engine) && !settle_backlog(c, t)) return false;
     PassOutcome outcome = PASS_AGAIN;
     bool has_room = false;
     while (outcome == PASS_AGAIN && t->kind != NODE_DATA) {
@@ -207,11 +226,17 @@ static int deepest_first(const void *a, const void *b) {
     return node_base(*(Tensor *const *)b)->depth - node_base(*(Tensor *const *)a)->depth;
 }
 
+static bool await_kept(Ctx *c, Tensor *t) {
+    const Tensor *stored = node_unpacks(node_base(t)) ? node_base(t)->inputs[0] : node_base(t);
+    return stored->kind != NODE_DATA || c->engine->deferring || async_await(c, stored->buffer);
+}
+
 bool tensor_keep_all(Ctx *c, Tensor **tensors, size_t count) {
     if (count > 1) qsort(tensors, count, sizeof(Tensor *), deepest_first);
     for (size_t i = 0; i < count; i++) tensors[i]->wanted = true;
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) ok = keep_going(c) && tensor_keep(c, tensors[i]);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = keep_going(c) && tensor_keep(c, tensors[i]) && await_kept(c, tensors[i]);
     for (size_t i = 0; i < count; i++) tensors[i]->wanted = false;
     return ok;
 }
@@ -221,7 +246,8 @@ static Array array_of(Tensor *t) { return (Array){node_base(t)->buffer, t->dtype
 bool as_array(Ctx *c, Tensor *t, Array *array) {
     if (!(t->kind == NODE_VIEW ? tensor_compute(c, t) : materialise(c, t))) return false;
     *array = array_of(t);
-    return map_guard_admit(c, array->buffer);
+    return map_guard_admit(c, array->buffer) &&
+           (c->engine->deferring || async_await(c, array->buffer));
 }
 
 /* Computing one input can move another, so all are computed before any is located. */

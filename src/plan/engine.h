@@ -10,8 +10,10 @@
 /* Sets c->engine. `explain`, unless NULL, gets a description of each kernel as it runs. */
 bool engine_start(Ctx *c, FILE *explain);
 
-/* Frees the plan cache, the buffer pool and the threads. */
+/* Abandons any work in the background. Frees the plan cache, the buffer pool and the threads. */
 void engine_stop(Ctx *c);
+
+const char *engine_device_name(const Ctx *c);
 
 /* Computes `t` now. A view of stored data stays a view. */
 bool tensor_compute(Ctx *c, Tensor *t);

@@ -102,8 +102,11 @@ static int add_store(Plan *p, Tensor *t, int value, const Layout *layout, bool p
 
 static int emit_constant(Plan *p, Tensor *t) {
     Launch *launch = &p->launch;
-    Scalar value = t->kind == NODE_DATA ? scalar_load(t->dtype, t->buffer->data) : t->value;
-    Buffer *source = t->kind == NODE_DATA && node_is_traced(t) ? t->buffer : NULL;
+    bool stored = t->kind == NODE_DATA, awaited = stored && buffer_is_awaited(t->buffer);
+    Scalar value = awaited  ? (Scalar){{0}}
+                   : stored ? scalar_load(t->dtype, t->buffer->data)
+                            : t->value;
+    Buffer *source = awaited || (stored && node_is_traced(t)) ? t->buffer : NULL;
     for (int i = 0; i < p->program.count; i++) {
         const Step *step = &p->program.steps[i];
         if (step->kind == STEP_CONSTANT && step->dtype == t->dtype &&

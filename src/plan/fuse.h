@@ -17,7 +17,7 @@ typedef struct {
      * left for the caller to set. */
     Tensor *sources[MAX_OPERANDS], *outputs[MAX_OPERANDS];
     int root_operand;
-    Buffer *constant_sources[MAX_CONSTANTS]; /* of those that were read from traced arrays */
+    Buffer *constant_sources[MAX_CONSTANTS]; /* of those from traced or awaited arrays */
 
     /* The rest is the planner's own. */
     Array operands[MAX_OPERANDS];

@@ -326,6 +326,8 @@ static bool take_boxes(Ctx *c, Pass *pass) {
     FILE *explain = engine->explain;
     int64_t count = box_count(pass, &pass->step);
     if (explain) explain_pass(explain, &pass->shape, &pass->step, count);
+    bool deferring = engine->deferring; /* a part's memory is used again for the next */
+    engine->deferring = false;
     Progress progress = progress_begin("computing", (double)count);
     bool ok = true;
     for (int64_t n = 0; ok && n < count;) {
@@ -336,11 +338,12 @@ static bool take_boxes(Ctx *c, Pass *pass) {
     }
     progress_end(&progress);
     engine->explain = explain;
+    engine->deferring = deferring;
     return ok;
 }
 
 PassOutcome pass_run(Ctx *c, Pass *pass) {
-    if (!survey(c, pass, &(Box){pass->step, {0}})) return PASS_FAILED;
+    if (!async_join(c) || !survey(c, pass, &(Box){pass->step, {0}})) return PASS_FAILED;
     Tensor *needed = pass->cut.tap_count ? rehearse(c, pass) : NULL;
     if (needed) return compute_first(c, needed);
     if (failed(c) || !begin_feeds(c, pass)) return PASS_FAILED;

@@ -2,9 +2,10 @@
  * They recurse over the pending graph, whose depth tensor_settle bounds. */
 #pragma once
 
-#include "plan/command.h"
+#include "plan/async.h"
 #include "plan/engine.h"
 #include "plan/fuse.h"
+#include "plan/queue.h"
 #include "tensor/node.h"
 
 typedef struct Engine {
@@ -13,6 +14,8 @@ typedef struct Engine {
     int kernels;       /* explained so far */
     size_t least_live; /* bytes in buffers, since summaries were last computed */
     bool within_part;  /* of a pass, which has made sure that it fits */
+    Queue *queue;      /* NULL until there is work for the background */
+    bool deferring;    /* commands go to the queue */
     PlanCache cache;
     Plan plan; /* one at a time: what a plan needs is computed before it is tried again */
 } Engine;
@@ -23,7 +26,8 @@ bool engine_run(Ctx *c, const Command *command);
 /* Makes `t` a DATA node. */
 bool materialise(Ctx *c, Tensor *t);
 
-/* Computes `t`, and says where it lies. Valid until something else is computed. */
+/* Computes `t`, and says where it lies. Valid until something else is computed. While the engine is
+ * deferring, the elements may not be there yet. */
 bool as_array(Ctx *c, Tensor *t, Array *array);
 
 /* The same for several, all of which are valid together. */

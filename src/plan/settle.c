@@ -28,7 +28,9 @@ static bool known_value(Ctx *c, Tensor *t, int depth, Scalar *value) {
     if (base->kind == NODE_CONSTANT) {
         *value = base->value;
     } else if (base->kind == NODE_DATA || base->kind == NODE_IOTA) {
-        if (base->kind == NODE_DATA && !map_guard_admit(c, base->buffer)) return false;
+        if (base->kind == NODE_DATA &&
+            (buffer_is_awaited(base->buffer) || !map_guard_admit(c, base->buffer)))
+            return false;
         *value = element_of(base, t == base ? 0 : t->region.offset);
     } else {
         if (!node_is_elementwise(base) || base->size != 1 || depth == SCALAR_DEPTH) return false;

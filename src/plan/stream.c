@@ -44,6 +44,7 @@ static bool lies_in_order(Tensor *t) {
 static bool hand_over_whole(Ctx *c, const Stream *s, Tensor *t) {
     Array array;
     return t && (lies_in_order(t) || make_dense(c, t)) && as_array(c, t, &array) &&
+           async_await(c, array.buffer) &&
            hand_over(c, s, array.buffer, array_start(&array), node_bytes(t));
 }
 

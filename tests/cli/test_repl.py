@@ -86,6 +86,14 @@ class Repl(TnsCase):
         self.assertEqual(self.enter("twice(21)"), "42")
         self.assert_leaves()
 
+    def test_work_in_the_background_fails_in_the_open(self):
+        self.start()
+        self.enter("r = {bad: arange(9)[arange(100000)], good: sum(arange(5) + 1)}")
+        self.assertIn("index 9", self.enter("async_eval(r); wait(r)"))
+        self.assertEqual(self.enter("r.good"), "15")
+        self.assertIn("index 9", self.enter("r.bad[0]"))
+        self.assert_leaves()
+
     def test_survives_errors(self):
         self.start()
         self.enter("a = 5")

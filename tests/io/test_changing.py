@@ -11,6 +11,7 @@ WAIT = 'load("gate")'
 USES = (
     "sum(a)", "a[-1]", "a[-1:][0] + 1", "a[[99999]]", "cumsum(a)[-1]", "a @ a", "a[a > 0][0]",
     "print(max(a))", "assert(a[-1] == 7)", "exit(int(a[-1]) - 1)", "s = float(a[-1]); a = 0; s",
+    "async_eval(sum(a))",
 )  # fmt: skip
 
 

@@ -37,6 +37,10 @@ class Saving(FileCase):
         self.assertEqual(os.listdir(self.dir), [name])
         self.assertEqual((self.dir / name).read_bytes(), data)
 
+    def test_a_failure_in_the_background_writes_no_result(self):
+        self.refuses("index 9", "async_eval(arange(9)[arange(100000)]); [1]", "-o", "out.npy")
+        self.assertFalse(list(self.dir.iterdir()))
+
     def test_same_bytes_as_numpy(self):
         arrays = [sample(dtype, 2, 3) for dtype in DTYPES]
         arrays += [sample("u1", 10**i, *[1] * rank) for i in (0, 3) for rank in range(32)]

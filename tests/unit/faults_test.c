@@ -36,6 +36,11 @@ static const Case programs[] = {
     {.setup = "v = [1.0, 2]; for i in range(120) { v += v }",
      .program = "w = v; for i in range(20) { w += w }; w"},
     {.setup = "y = tanh(arange(40000.0))", .program = "max(y)"}, /* on both threads */
+    /* Whichever thread the fault strikes, it is reported once and the work can be finished. */
+    {.setup = "y = tanh(arange(40000.0)); s = sum(y); z = y / s",
+     .program = "async_eval((y, s)); async_eval(z); wait(z)"},
+    {.setup = SMALL "; y = concat((x, x.T.T * 2)); y[0, 0] = 7; y[[1, 7]] = 0; z = cumsum(y.T @ y)",
+     .program = "async_eval(z)"},
 };
 
 /* These run whole, and again in parts. */
@@ -48,6 +53,7 @@ static const Case computations[] = {
     {.setup = SMALL "; y = x * 2; y[5] = 1", .program = "z = y; z[[1, 7]] = 0; z"},
     {.setup = SMALL, .program = "concat((x[::-1], x[[3, 300]]))"},
     {.setup = SMALL, .program = "eval(i4(x % 7))[1:]"},
+    {.setup = SMALL, .program = "m = async_eval(max(x[0])); async_eval(x[[3, 300]] / m + x[0])"},
 };
 
 /* Each writer makes the file that the readers after it take. */

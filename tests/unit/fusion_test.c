@@ -1,6 +1,7 @@
 /* Seeded properties of the engine. Each random program is computed op by op on one thread, with
- * every view copied, and checked against plain loops; then fused, on several threads, where it
- * must give the same bits. A number on the command line runs that many programs. */
+ * every view copied, and checked against plain loops; then fused, on several threads and in the
+ * background, where it must give the same bits. A number on the command line runs that many
+ * programs. */
 #include <math.h>
 
 #include "base/threads.h"
@@ -62,7 +63,7 @@ static void test_programs(Ctx *c, const char *isa) {
         threads_set_count(1);
         build_graph(&plain, seed, most);
         for (int threads = 1; threads <= 5; threads += 1 + (int)(seed % 4)) {
-            Builder fused = {c, .eager = false};
+            Builder fused = {c, .in_background = threads == 5};
             threads_set_count(threads);
             CHECK(build_graph(&fused, seed, most), "seed %d: %s", (int)seed, c->error.message);
             for (int i = 0; i < HELD && !failed(c); i++) {

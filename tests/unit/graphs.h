@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine.h"
+#include "plan/async.h"
 
 enum { HELD = 6 };
 
@@ -14,6 +15,7 @@ struct Builder {
     void (*on_view)(Builder *b, Tensor *view, Tensor *of, const Layout *layout);
     void (*on_fold)(Builder *b, Tensor *result, Tensor *of, Fold fold, Axes axes);
     bool eager;
+    bool in_background;                     /* some of the nodes are started as they are made */
     Tensor *(*place)(Ctx *c, Tensor *data); /* if set, gives what stands for new data */
 };
 
@@ -202,6 +204,7 @@ static inline bool build_graph(Builder *b, uint64_t seed, int64_t most_elements)
         if (t && t->size <= MOST_ELEMENTS) {
             Tensor *kept = RANDOM_OF(r, b->held); /* others may be views of it by now */
             if (!b->eager && dtype_is_packed(kept->dtype) && i % 3 == 0) tensor_keep(b->c, kept);
+            if (b->in_background && (seed + (uint64_t)i) % 3) async_start(b->c, &t, 1);
             tensor_replace(&RANDOM_OF(r, b->held), tensor_retain(b->held[0]));
             tensor_replace(&b->held[0], tensor_retain(t));
         }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lang/array/array.h"
+#include "plan/async.h"
 #include "plan/engine.h"
 #include "tensor/map_guard.h"
 #include "tensor/node.h"
@@ -51,7 +52,8 @@ bool element_read(Ctx *c, Tensor *t, const Value *items, size_t count, Value *re
                            count && items[0].kind == V_INT;
     const Tensor *base = t->kind == NODE_VIEW ? t->inputs[0] : t;
     if ((worth_computing && !tensor_compute(c, t)) ||
-        (base->kind == NODE_DATA && !map_guard_admit(c, base->buffer))) {
+        (base->kind == NODE_DATA &&
+         !(map_guard_admit(c, base->buffer) && async_await(c, base->buffer)))) {
         *result = FAILURE;
         return true;
     }
