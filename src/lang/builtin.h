@@ -39,6 +39,8 @@ enum {
     MAPS = 1 << 1, /* is called for each field of record arguments, and never sees a record. Given
                       a tuple of records, as in stack(inputs), it gets a tuple for each field */
     OWN_WORDS = 1 << 2, /* its errors get no prefix */
+    READS = 1 << 3,     /* the clock or the files, so a trace cannot stand for it */
+    WRITES = 1 << 4,    /* changes something other than values, and gives none */
 };
 
 struct Builtin {

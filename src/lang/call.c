@@ -7,6 +7,8 @@
 #include "lang/frame.h"
 #include "lang/mapping.h"
 #include "lang/names.h"
+#include "lang/transform/wrapper.h"
+#include "tensor/trace.h"
 
 /* Binding */
 
@@ -121,7 +123,11 @@ static Value run_unmapped(Interp *interp, Frame *frame) {
     const Builtin *native = frame->function->native;
     if (!native) return machine_run(interp, frame);
     if (!frame_enter(interp, frame)) return FAILURE;
-    Value result = native->run(interp->c, &(Call){native, frame->slots, &interp->session, interp});
+    if (native->flags & (READS | WRITES)) trace_note_effect();
+    Value result =
+        native->flags & WRITES && interp->rehearsing
+            ? NONE
+            : native->run(interp->c, &(Call){native, frame->slots, &interp->session, interp});
     if (value_ok(result))
         frame_leave(interp);
     else
@@ -157,6 +163,8 @@ static Value cast(Interp *interp, const void *state, const Value *operand) {
 
 Value call_value(Interp *interp, Value callee, const Arguments *args) {
     if (callee.kind == V_FUNCTION) {
+        if (callee.function->wrapper)
+            return callee.function->wrapper->call(interp, callee.function, args);
         Frame *frame = call_bind(interp, callee.function, args);
         return frame ? call_finish(interp, frame) : FAILURE;
     }
@@ -176,27 +184,31 @@ typedef struct {
     Value result;
 } Callback;
 
-static void *call_back(void *state) {
+static void *run_callback(void *state) {
     Callback *callback = state;
     callback->result = call_value(callback->interp, callback->function, &callback->args);
     return NULL;
 }
 
 /* All recursion in C that is not bounded by the nesting of a value comes through here. */
-Value call_function(Interp *interp, Value function, const Value *args, size_t count) {
+Value call_back(Interp *interp, Value function, const Arguments *args) {
     enum { LEVELS_PER_STACK = MAX_NESTING };
     if (!reentry_begin(interp)) return FAILURE;
-    Callback callback = {interp, function, {.items = args, .count = count}, FAILURE};
+    Callback callback = {interp, function, *args, FAILURE};
     int base = interp->stack_base;
     if (interp->reentry - base < LEVELS_PER_STACK) {
-        call_back(&callback);
+        run_callback(&callback);
     } else {
         interp->stack_base = interp->reentry;
-        call_on_new_stack(interp->c, call_back, &callback);
+        call_on_new_stack(interp->c, run_callback, &callback);
         interp->stack_base = base;
     }
     reentry_end(interp);
     return callback.result;
+}
+
+Value call_function(Interp *interp, Value function, const Value *args, size_t count) {
+    return call_back(interp, function, &(Arguments){.items = args, .count = count});
 }
 
 /* Whether `v` is made of nones alone, as what map(print, r) gives is. */

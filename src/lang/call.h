@@ -33,5 +33,8 @@ Value call_finish(Interp *interp, Frame *frame);
 
 Value call_value(Interp *interp, Value callee, const Arguments *args);
 
+/* The same from C, which may nest deeply. */
+Value call_back(Interp *interp, Value callee, const Arguments *args);
+
 /* The same for a pure callee whose result nothing uses: an error, if there is a result. */
 Value call_discarding(Interp *interp, Value callee, const Arguments *args);

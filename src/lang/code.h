@@ -125,7 +125,9 @@ typedef struct Function {
     const Builtin *native; /* if so, the code only describes the parameters */
     unsigned flags;        /* of a built-in */
     bool is_builtin;
-    const struct Frame *maker; /* still the call that made it, if it still has this stamp */
+    const struct Wrapper *wrapper; /* if it is one: see transform/wrapper.h */
+    void *state;                   /* the wrapper's */
+    const struct Frame *maker;     /* still the call that made it, if it still has this stamp */
     uint64_t stamp;
     size_t count;
     Value initial[]; /* by slot: defaults of parameters, and captured values */

@@ -199,15 +199,15 @@ static Value now(Ctx *c, const Call *call) {
 }
 
 const Builtin core_builtins[] = {
-    {"print", "*values, sep=\" \", end=\"\\n\", flush=false", print, 0, TO_OUTPUT,
+    {"print", "*values, sep=\" \", end=\"\\n\", flush=false", print, WRITES, TO_OUTPUT,
      "Writes the values on standard output, with `sep` between them and `end` after.\n"
      "  > print(\"loss\", 0.25, [1, 2])\n"
      "  loss 0.25 [1, 2]"},
-    {"eprint", "*values, sep=\" \", end=\"\\n\", flush=false", print, 0, TO_ERRORS,
+    {"eprint", "*values, sep=\" \", end=\"\\n\", flush=false", print, WRITES, TO_ERRORS,
      "As print, on standard error, so it does not disturb a binary result.\n"
      "  > eprint(\"step\", 1); 2\n"
      "  2"},
-    {"help", "topic=none", help, 0, 0,
+    {"help", "topic=none", help, WRITES, 0,
      "Prints what a function does, given it or its name. With no topic, lists the functions.\n"
      "  > help(fn(a, b=1) = a + b)\n"
      "  fn(a, b=)"},
@@ -239,7 +239,7 @@ const Builtin core_builtins[] = {
      "Stops the run, with no result.\n"
      "  > print(\"done\"); exit(); print(\"not reached\")\n"
      "  done"},
-    {"now", "", now, PURE, 0,
+    {"now", "", now, PURE | READS, 0,
      "The time in seconds since 1970. Arrays are computed late, so time work with eval.\n"
      "  > now() > 0\n"
      "  true"},

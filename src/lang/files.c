@@ -303,7 +303,7 @@ static Value builtin_glob(Ctx *c, const Call *call) {
 
 const Builtin file_builtins[] = {
     {"load", "path, dtype=none, columns=false, delimiter=none, header=none, skip=0, shape=none",
-     builtin_load, 0, 0,
+     builtin_load, READS, 0,
      "What a file holds; \"-\" is standard input. The format is known by the content: .npy, .npz,\n"
      ".safetensors, JSON or delimited text, gzipped or not. `dtype` is the type of the result.\n"
      "For text, `columns` gives a record of columns, `skip` passes over lines, and `delimiter` "
@@ -312,12 +312,12 @@ const Builtin file_builtins[] = {
      "binary, and `skip` counts bytes. See tns-formats(7).\n"
      "  > save(\"a.csv\", {t: [0, 1], v: [0.5, 2]}); load(\"a.csv\", columns=true).v\n"
      "  [0.5, 2]"},
-    {"save", "path, value, compress=false", builtin_save, 0, 0,
+    {"save", "path, value, compress=false", builtin_save, WRITES, 0,
      "Writes `value` in the format that the suffix names; \"-\" is standard output. The file is\n"
      "replaced whole or not at all. `compress` deflates the members of an .npz file.\n"
      "  > save(\"a.npz\", {w: [1, 2], opt: {step: 7}}); keys(load(\"a.npz\"))\n"
      "  (\"w\", \"opt.step\")"},
-    {"glob", "pattern", builtin_glob, PURE, 0,
+    {"glob", "pattern", builtin_glob, PURE | READS, 0,
      "The paths that match a shell pattern, as a sorted tuple.\n"
      "  > save(\"b.npy\", 2); save(\"a.npy\", 1); glob(\"?.npy\")\n"
      "  (\"a.npy\", \"b.npy\")"},

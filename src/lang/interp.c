@@ -35,6 +35,8 @@ void interp_free(Interp *interp) {
         value_release(interp->symbols[i]->variable);
         value_release(interp->symbols[i]->builtin);
     }
+    for (Op op = 0; op < OP_COUNT; op++)
+        for (int i = 0; i < MAX_ARITY; i++) value_release(interp->slopes[op][i]);
     for (Code *code = interp->newest_code; code; code = code->older) code_free(code);
     value_release(interp->args);
     value_release(interp->symbol_names);

@@ -39,6 +39,10 @@ struct Interp {
     Code *newest_code;
     Sources sources;
 
+    Value slopes[OP_COUNT][MAX_ARITY]; /* as functions, once they have been needed */
+    bool noted_vmap_loop;
+    bool rehearsing; /* built-ins that write do nothing */
+
     Frame *frame;
     int call_depth, reentry;
     int stack_base;  /* the reentry at which the C stack that is in use began */

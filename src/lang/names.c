@@ -10,6 +10,7 @@
 #include "lang/core.h"
 #include "lang/files.h"
 #include "lang/library.h"
+#include "lang/transform/wrapper.h"
 
 static const struct {
     char name[4];
@@ -35,8 +36,8 @@ Symbol *symbol_intern(Interp *interp, const char *name, size_t length) {
 
 /* The tables of those written in C, up to a NULL. */
 static const Builtin *table_at(size_t i) {
-    static const Builtin *const own[] = {core_builtins, computing_builtins, collection_builtins,
-                                         file_builtins};
+    static const Builtin *const own[] = {core_builtins, computing_builtins,  collection_builtins,
+                                         file_builtins, derivative_builtins, vmap_builtins};
     return i < COUNT_OF(own) ? own[i] : array_builtins[i - COUNT_OF(own)];
 }
 
@@ -51,7 +52,7 @@ bool builtins_visit(Ctx *c, bool (*visit)(Ctx *, void *, const BuiltinDoc *), vo
     return true;
 }
 
-static Value compile_builtin(Interp *interp, const char *name, const char *source, unsigned flags) {
+Value compile_builtin(Interp *interp, const char *name, const char *source, unsigned flags) {
     Arena arena = {0};
     bool incomplete;
     const Ast *tree = ast_parse(interp->c, &arena, 0, (Chars){source, strlen(source)}, &incomplete);

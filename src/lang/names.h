@@ -21,3 +21,6 @@ void nearest_hint(Ctx *c, const Nearest *nearest);
 /* These raise an error, and give false. */
 bool refuse_unknown_name(Interp *interp, const char *name);
 bool refuse_foreign_update(Ctx *c, const Symbol *symbol, Span span);
+
+/* A built-in from the text of a `fn`, which sees what the library sees. `name` must last. */
+Value compile_builtin(Interp *interp, const char *name, const char *source, unsigned flags);

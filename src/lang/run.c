@@ -214,7 +214,7 @@ static Function *plain_callee(const Instruction *in, const Value *top) {
     const Value *callee = top - in->n - 1;
     if (callee->kind != V_FUNCTION || (in->n && !value_ok(callee[1]))) return NULL;
     const Function *f = callee->function;
-    if (f->is_builtin && in->detail & CALL_DISCARDED) return NULL;
+    if (f->is_builtin && (in->detail & CALL_DISCARDED || f->wrapper)) return NULL;
     return f->code->parameter_count == in->n && f->code->rest == NO_SLOT ? callee->function : NULL;
 }
 
@@ -231,7 +231,7 @@ static bool enter_function(Interp *interp, Frame *caller, Function *function) {
 static bool takes_numbers(const Frame *frame, const Function *function) {
     for (const Value *v = frame->top - function->code->parameter_count; v < frame->top; v++)
         if (v->kind != V_INT && v->kind != V_FLOAT) return false;
-    return function->native != NULL;
+    return function->native && !(function->flags & (READS | WRITES));
 }
 
 /* Such a call has nothing to map, nothing to call back and nothing to release. */

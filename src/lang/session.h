@@ -6,15 +6,20 @@
 #include "base/context.h"
 
 typedef struct {
+    bool seeded; /* if not, the first use picks a seed */
+    uint64_t seed, counter;
+    /* Unless NULL, a traced u64 zero that is added to the counter, so that vmap and compile can
+     * move a function's draws along the stream. */
+    struct Tensor *shift;
+} Random;
+
+typedef struct {
     FILE *out;        /* where `print` writes: standard output at first */
     bool printed;     /* whether it has written anything */
     bool quiet;       /* no notes */
     bool interactive; /* variables outlive an error */
     int exit_status;  /* of the `exit` that raised ERR_EXIT */
-    struct {
-        bool seeded; /* if not, the first use picks a seed */
-        uint64_t seed, counter;
-    } random;
+    Random random;
 } Session;
 
 /* Writes "tns: note: ..." on standard error, unless the session is quiet. */

@@ -266,7 +266,7 @@ static bool call(Interp *interp, Frame *frame, const Instruction *in) {
 
     if (is_pure(callee) && (in->detail & CALL_DISCARDED || loses_append(frame, callee)))
         return replace(frame, operands, call_discarding(interp, callee, &args));
-    if (callee.kind != V_FUNCTION)
+    if (callee.kind != V_FUNCTION || callee.function->wrapper)
         return replace(frame, operands, call_value(interp, callee, &args));
     Frame *entered = call_bind(interp, callee.function, &args);
     if (!entered) return false;

@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "lang/code.h"
 #include "lang/containers.h"
+#include "lang/transform/wrapper.h"
 #include "plan/engine.h"
 
 void *object_new(Ctx *c, size_t bytes) {
@@ -40,6 +41,7 @@ void value_release_counted(Value v) {
     case V_RECORD: record_empty(v.record); break;
     case V_DEFERRED: deferred_empty(v.deferred); break;
     case V_FUNCTION:
+        if (v.function->state) v.function->wrapper->drop(v.function->state);
         for (size_t i = 0; i < v.function->count; i++) value_release(v.function->initial[i]);
         break;
     default: break;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "plan/engine.h"
+#include "tensor/trace.h"
 
 bool weak_truth(Value v) { return weak_real(v) != 0 || weak_imag(v) != 0; }
 
@@ -41,6 +42,7 @@ bool value_to_int(Ctx *c, Value v, const char *what, int64_t *result) {
 }
 
 bool value_to_double(Ctx *c, Value v, const char *what, double *result) {
+    if (v.kind == V_ARRAY && !trace_may_drop(c, v.array, "a plain number")) return false;
     Value number = weak_from_value(c, v, what);
     if (!value_ok(number)) return false;
     *result = weak_real(number);

@@ -46,15 +46,15 @@ struct Tensor {
     int input_count;
     Tensor **inputs;
     union {
-        Buffer *buffer;
-        Feed *feed;
-        Scalar value;
         struct {
             Op op;
             Fold fold;
             Axes axes;
             int axis;
         };
+        Buffer *buffer;
+        Feed *feed;
+        Scalar value;
         struct {
             int64_t *strides, offset; /* the shape is the view's own, or that of inputs[1] */
         } region;

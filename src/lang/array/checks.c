@@ -8,7 +8,10 @@ static Value list_value(Ctx *c, const Shape *list) {
 }
 
 static Value number(Ctx *c, const Call *call) {
-    return weak_from_value(c, call->args[0], call->args[1].string->bytes);
+    Value v = call->args[0];
+    if (v.kind == V_ARRAY && !trace_may_drop(c, v.array, call->args[1].string->bytes))
+        return FAILURE;
+    return weak_from_value(c, v, call->args[1].string->bytes);
 }
 
 static Value integer(Ctx *c, const Call *call) {

@@ -1,7 +1,40 @@
 /* fold.c: reductions and scans. */
+#include <string.h>
+
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
+#include "lang/names.h"
 #include "lang/weak.h"
+
+/* Takes the arguments for a function of gradients.tns, and gives the last with derivatives. */
+static Value lend_derivatives(const Call *call, const char *helper, Value x, Value axis, Value y) {
+    Symbol *symbol =
+        value_ok(axis) && value_ok(y) ? symbol_intern(call->interp, helper, strlen(helper)) : NULL;
+    Value f = symbol ? symbol_builtin(call->interp, symbol, true) : FAILURE;
+    Value result = value_ok(f) ? call_function(call->interp, f, (Value[]){x, axis, y}, 3) : FAILURE;
+    value_release(x);
+    value_release(axis);
+    value_release(y);
+    return result;
+}
+
+static bool borrows_derivatives(Fold fold, const Tensor *t) {
+    return fold != FOLD_SUM && fold < FOLD_ARGMIN && t->size && node_is_differentiated(t);
+}
+
+/* Takes `t`. */
+static Value reduce_over(Ctx *c, const Call *call, Tensor *t, Axes axes, bool keepdims) {
+    Fold fold = (Fold)call->builtin->data;
+    Tensor *result = tensor_reduce(c, fold, t, axes, keepdims);
+    if (!borrows_derivatives(fold, t)) return finish(c, t, result);
+    int64_t list[MAX_RANK];
+    size_t count = 0;
+    for (int i = 0; i < t->rank; i++)
+        if (has_axis(axes, i)) list[count++] = i;
+    return lend_derivatives(call, fold == FOLD_PROD ? "_like_product" : "_like_extreme",
+                            (Value){V_ARRAY, .array = t}, tuple_of_ints(c, list, count),
+                            value_array(c, result));
+}
 
 static Value reduce(Ctx *c, const Call *call) {
     Fold fold = (Fold)call->builtin->data;
@@ -10,8 +43,7 @@ static Value reduce(Ctx *c, const Call *call) {
     if (!value_to_bool(c, call->args[2], &keepdims)) return FAILURE;
     Tensor *t = value_to_tensor(c, call->args[0]);
     if (!t) return FAILURE;
-    if (value_to_axes(c, call->args[1], t, &axes))
-        return finish(c, t, tensor_reduce(c, fold, t, axes, keepdims));
+    if (value_to_axes(c, call->args[1], t, &axes)) return reduce_over(c, call, t, axes, keepdims);
     ValueKind given = call->args[1].kind;
     if ((fold == FOLD_MIN || fold == FOLD_MAX) && given != V_INT && given != V_TUPLE)
         error_hint(c, "the second argument is an axis; %simum(a, b) compares two values",
@@ -22,8 +54,13 @@ static Value reduce(Ctx *c, const Call *call) {
 static Value scan(Ctx *c, const Call *call) {
     Tensor *t = value_to_tensor(c, call->args[0]);
     int axis;
-    bool ready = t && value_to_axis(c, call->args[1], t, &axis);
-    return finish(c, t, ready ? tensor_scan(c, (Fold)call->builtin->data, t, axis) : NULL);
+    if (!t || !value_to_axis(c, call->args[1], t, &axis)) return finish(c, t, NULL);
+    Fold fold = (Fold)call->builtin->data;
+    Tensor *result = tensor_scan(c, fold, t, axis);
+    if (!borrows_derivatives(fold, t)) return finish(c, t, result);
+    return lend_derivatives(call,
+                            fold == FOLD_PROD ? "_like_running_product" : "_like_running_extreme",
+                            (Value){V_ARRAY, .array = t}, value_int(axis), value_array(c, result));
 }
 
 const Builtin fold_builtins[] = {

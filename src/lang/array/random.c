@@ -42,7 +42,10 @@ static Tensor *draw_words(Ctx *c, Session *session, const Shape *shape) {
     if (!tensor_replace(&t, tensor_cast(c, t, DT_U64))) return NULL;
     uint64_t first = session->random.counter;
     session->random.counter += (uint64_t)t->size;
-    return with_word(c, OP_philox, with_word(c, OP_add, t, first), session->random.seed);
+    t = with_word(c, OP_add, t, first);
+    if (session->random.shift)
+        tensor_replace(&t, tensor_binary(c, OP_add, t, session->random.shift));
+    return with_word(c, OP_philox, t, session->random.seed);
 }
 
 static Value random_words(Ctx *c, const Call *call) {
@@ -132,7 +135,7 @@ static Value choose(Ctx *c, const Call *call) {
 }
 
 const Builtin random_builtins[] = {
-    {"seed", "n", seed, 0, 0,
+    {"seed", "n", seed, WRITES, 0,
      "Restarts the random numbers. One seed gives one stream, on every machine.\n"
      "  > seed(1); a = rand(3); seed(1); array_equal(a, rand(3))\n"
      "  true"},

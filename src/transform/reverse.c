@@ -1,0 +1,178 @@
+/* reverse.c: reverse mode. Nodes are visited from the last to the first, so each has its whole
+ * cotangent by the time that it hands shares of it to its inputs. */
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "transform/rules.h"
+#include "transform/spread.h"
+
+typedef struct {
+    Tensor *total; /* NULL while it is zero */
+    bool masked;   /* a `where` or a mask may have put zeros in it, to keep a NaN out */
+} Cotangent;
+
+typedef struct {
+    Ctx *c;
+    const Trace *trace;
+    const Slopes *slopes;
+    Cotangent *cotangents; /* by position */
+} Reverse;
+
+static Tensor *through_map(const Reverse *r, const Origin *origin, int i, Tensor *g) {
+    Ctx *c = r->c;
+    const Tensor *input = origin->inputs[i];
+    Tensor *share = along_slope(c, r->slopes, origin, i, g, true);
+    tensor_replace(&share, tensor_cast(c, share, input->dtype));
+    if (share && share->rank > input->rank) /* a constant needs no view to be broadcast */
+        tensor_replace(&share, tensor_reduce(c, FOLD_SUM, share, all_axes(share->rank), false));
+    return share;
+}
+
+static Tensor *flipped(Ctx *c, Tensor *t, int axis) {
+    return t ? tensor_slice(c, t, axis, t->dims[axis] - 1, t->dims[axis], -1) : NULL;
+}
+
+static Tensor *through_running_sum(Ctx *c, Tensor *g, int axis) {
+    Tensor *share = flipped(c, g, axis);
+    tensor_replace(&share, tensor_scan(c, FOLD_SUM, share, axis));
+    tensor_replace(&share, flipped(c, share, axis));
+    return share;
+}
+
+/* Takes `keep`. */
+static Tensor *zero_unless(Ctx *c, Tensor *keep, Tensor *t) {
+    Tensor *zero = t ? tensor_scalar(c, t->dtype, (Scalar){{0}}) : NULL;
+    tensor_replace(&keep, tensor_map(c, OP_where, (Tensor *[]){keep, t, zero}));
+    tensor_release(zero);
+    return keep;
+}
+
+/* A factor without the NaNs and infinities that meet only zeros of `g`, along `axis`. */
+static Tensor *without_hidden_faults(Ctx *c, Tensor *factor, Tensor *g, int axis) {
+    Tensor *matters = tensor_cast(c, g, DT_BOOL), *finite = tensor_unary(c, OP_isfinite, factor);
+    tensor_replace(&matters, tensor_reduce(c, FOLD_MAX, matters, 1U << axis, true));
+    tensor_replace(&matters, tensor_binary(c, OP_bitwise_or, matters, finite));
+    tensor_release(finite);
+    return zero_unless(c, matters, factor);
+}
+
+static Tensor *through_product(Ctx *c, const Origin *origin, int i, Cotangent g) {
+    int rows = g.total->rank - 2, columns = rows + 1;
+    Tensor *other = conjugate(c, origin->inputs[!i]);
+    if (g.masked)
+        tensor_replace(&other, without_hidden_faults(c, other, g.total, i ? columns : rows));
+    tensor_replace(&other, tensor_move_axis(c, other, rows, columns));
+    tensor_replace(&other, i ? tensor_matmul(c, other, g.total) : tensor_matmul(c, g.total, other));
+    return other;
+}
+
+static Tensor *through_update(Ctx *c, const Origin *origin, int i, Tensor *g) {
+    Layout region = origin_region(origin);
+    if (i == 1) return tensor_view(c, g, &region);
+    Tensor *zero = tensor_scalar(c, g->dtype, (Scalar){{0}});
+    tensor_replace(&zero, tensor_update(c, g, &region, zero));
+    return zero;
+}
+
+/* Which of a scatter's values are not written over by a later duplicate. */
+static Tensor *survivors(Ctx *c, const Origin *origin) {
+    Tensor *const *indices = origin->inputs + 2;
+    int count = origin->count - 2;
+    Shape places = {count, {0}}, shape = tensor_shape(indices[0]);
+    for (int i = 0; i < count; i++) places.dims[i] = origin->result->dims[origin->axis + i];
+    Tensor *turns = tensor_iota(c, &shape), *last = tensor_full(c, DT_I64, &places, (Scalar){{0}});
+    tensor_replace(&last, tensor_scatter(c, last, 0, indices, count, turns));
+    tensor_replace(&last, tensor_gather(c, last, 0, indices, count));
+    tensor_replace(&last, tensor_binary(c, OP_equal, last, turns));
+    for (int i = origin->axis + count; i < origin->result->rank; i++) shape.dims[shape.rank++] = 1;
+    tensor_replace(&last, tensor_reshape(c, last, &shape));
+    tensor_release(turns);
+    return last;
+}
+
+static Tensor *through_scatter(Ctx *c, const Origin *origin, int i, Tensor *g) {
+    Tensor *const *indices = origin->inputs + 2;
+    int count = origin->count - 2;
+    if (i == 0 && origin->op == OP_add) return tensor_retain(g);
+    Tensor *share = i == 0 ? tensor_scalar(c, g->dtype, (Scalar){{0}})
+                           : tensor_gather(c, g, origin->axis, indices, count);
+    if (i == 0)
+        tensor_replace(&share, tensor_scatter(c, g, origin->axis, indices, count, share));
+    else if (origin->op != OP_add && indices[0]->size > 1)
+        tensor_replace(&share, zero_unless(c, survivors(c, origin), share));
+    return share;
+}
+
+/* The share of input i, which starts at `start` if it is part of a concat. */
+static Tensor *share_of(const Reverse *r, const Origin *origin, int i, int64_t start, Cotangent g) {
+    Ctx *c = r->c;
+    const Tensor *input = origin->inputs[i];
+    Shape shape = tensor_shape(input);
+    if (origin->fold != FOLD_SUM) return refuse_derivative(c, origin);
+    switch (origin->kind) {
+    case NODE_MAP: return through_map(r, origin, i, g.total);
+    case NODE_REDUCE: return tensor_broadcast(c, g.total, &shape);
+    case NODE_SCAN: return through_running_sum(c, g.total, origin->axis);
+    case NODE_CONCAT:
+        return tensor_slice(c, g.total, origin->axis, start, input->dims[origin->axis], 1);
+    case NODE_UPDATE: return through_update(c, origin, i, g.total);
+    case NODE_SCATTER: return through_scatter(c, origin, i, g.total);
+    case NODE_MATMUL: return through_product(c, origin, i, g);
+    default: return tensor_cast(c, g.total, input->dtype); /* a cast or an alias */
+    }
+}
+
+static bool hand_back(const Reverse *r, const Origin *origin, int i, int64_t start, Cotangent g) {
+    Ctx *c = r->c;
+    Tensor *const *in = origin->inputs;
+    Cotangent *to = &r->cotangents[in[i]->origin->position];
+    to->masked |= g.masked || origin->kind == NODE_COMPRESS ||
+                  (origin->kind == NODE_MAP && origin->op == OP_where);
+    switch (origin->kind) {
+    case NODE_VIEW: return spread_view(c, &to->total, in[0], origin_region(origin), g.total);
+    case NODE_GATHER:
+        return spread_gather(c, &to->total, in[0], origin->axis, in + 1, origin->count - 1,
+                             g.total);
+    case NODE_COMPRESS: return spread_compress(c, &to->total, in[0], in[1], g.total);
+    default: return add_term(c, &to->total, share_of(r, origin, i, start, g));
+    }
+}
+
+/* An input of the trace hands nothing back, and so keeps its cotangent. */
+static bool visit(const Reverse *r, const Origin *origin) {
+    Cotangent *g = &r->cotangents[origin->position];
+    if (!g->total || origin->result->size == 0) return true;
+    r->c->here = origin->result->span;
+    bool spent = false;
+    int64_t start = 0;
+    for (int i = 0; i < origin->count; i++) {
+        bool passes = passes_derivatives(r->trace, origin, i);
+        if (passes && !hand_back(r, origin, i, start, *g)) return false;
+        if (origin->kind == NODE_CONCAT) start += origin->inputs[i]->dims[origin->axis];
+        spent |= passes;
+    }
+    if (spent) tensor_replace(&g->total, NULL);
+    return keep_going(r->c);
+}
+
+bool transform_reverse(Ctx *c, const Trace *trace, const Slopes *slopes, const Tensors *outputs,
+                       const Tensors *cotangents, Tensors *results) {
+    Reverse r = {c, trace, slopes, mem_zeroed(c, trace->nodes.count, sizeof(Cotangent))};
+    if (!r.cotangents) return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < outputs->count; i++)
+        ok = !trace_has(trace, outputs->items[i]) ||
+             add_term(c, &r.cotangents[outputs->items[i]->origin->position].total,
+                      tensor_retain(cotangents->items[i]));
+    Span here = c->here;
+    for (size_t at = trace->nodes.count; ok && at--;)
+        ok = visit(&r, trace->nodes.items[at]->origin);
+    c->here = here;
+    for (size_t i = 0; ok && i < trace->inputs.count; i++) {
+        const Tensor *input = trace->inputs.items[i];
+        Tensor *total = r.cotangents[input->origin->position].total;
+        ok = tensors_add(c, results, total ? tensor_retain(total) : tensor_zeros_like(c, input));
+    }
+    for (size_t at = 0; at < trace->nodes.count; at++) tensor_release(r.cotangents[at].total);
+    mem_free(r.cotangents);
+    return ok;
+}
