@@ -75,7 +75,7 @@ static void test_builds_on_what_is_not_there_yet(Ctx *c) {
     await_arrival();
     Tensor *twice = started(c, plus(c, tensor_retain(total), tensor_retain(total)));
     Tensor *shifted = started(c, sum_of(c, plus(c, counting(c), tensor_retain(twice))));
-    CHECK(async_poll(c) && buffer_is_awaited(total->buffer), "it is done too soon");
+    CHECK(async_poll(c) && buffer_is_awaited(node_base(total)->buffer), "it is done too soon");
     set_gate(false);
     CHECK(is_worth(c, shifted, TOTAL + 2 * TOTAL * COUNT), "%s", c->error.message);
     CHECK(is_worth(c, twice, 2 * TOTAL) && is_worth(c, total, TOTAL), "%s", c->error.message);

@@ -142,7 +142,7 @@ static bool was_refused(Ctx *c) {
 }
 
 static void check_streamed(Ctx *c, Expected *expected, const char *isa) {
-    Builder b = {c, .eager = false, .place = put_outside};
+    Builder b = {c, .in_background = seed % 11 < 3, .place = put_outside};
     bool ok = build(&b);
     int count = seed / 2 % 2 ? 1 : HELD; /* a lone result lets its feeds pass through */
     for (int i = count; i < HELD; i++) tensor_replace(&b.held[i], NULL);
