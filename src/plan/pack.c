@@ -59,7 +59,8 @@ static bool store_packed(Ctx *c, Tensor *t) {
     buffer_release(buffer);
     Shape flat = {1, {t->size}};
     if (!tensor_replace(&packed, tensor_unpack(c, packed, t->dtype, &flat))) return false;
-    node_become_packed(t, node_base(packed));
+    node_become_packed(tensor_retain(t), node_base(packed)); /* its views may be all that hold it */
+    tensor_release(t);
     tensor_release(packed);
     return true;
 }

@@ -53,6 +53,7 @@ static const Case computations[] = {
     {.setup = SMALL "; y = x * 2; y[5] = 1", .program = "z = y; z[[1, 7]] = 0; z"},
     {.setup = SMALL, .program = "concat((x[::-1], x[[3, 300]]))"},
     {.setup = SMALL, .program = "eval(i4(x % 7))[1:]"},
+    {.setup = SMALL, .program = "eval(broadcast_to(i4(concat((x, x))), (2, 650, 8)))"},
     {.setup = SMALL, .program = "m = async_eval(max(x[0])); async_eval(x[[3, 300]] / m + x[0])"},
 };
 

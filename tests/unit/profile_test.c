@@ -73,6 +73,15 @@ static void test_the_library_counts_at_the_call(void) {
     CHECK(share(2) > 0 && share(4) > 0 && share(2) + share(4) > 99.8, "%s", table.bytes);
 }
 
+static void test_a_derivative_counts_at_its_operation(void) {
+    profile_with(count_kernels, "fn f(a) {\n"
+                                "    b = sin(a)\n"
+                                "    sum(b)\n"
+                                "}\n"
+                                "eval(grad(f)(arange(9000.0)))");
+    CHECK(share(2) > 50, "%s", table.bytes);
+}
+
 static void test_parts_keep_their_lines(void) {
     mem_set_limit(64 << 10);
     profile_with(count_kernels, "a = cumsum(arange(30000.0))\n"
@@ -96,6 +105,7 @@ int main(void) {
     if (!(explained.stream = open_memstream(&explained.text, &explained.length))) return 1;
     test_a_kernel_is_shared_by_cost();
     test_the_library_counts_at_the_call();
+    test_a_derivative_counts_at_its_operation();
     test_parts_keep_their_lines();
     test_plain_numbers_are_sampled();
     text_free(&table);
