@@ -12,6 +12,7 @@ typedef struct {
     Value builtin;       /* FAILURE until the first use */
     size_t number;       /* counting from 0 */
     bool read_from_afar; /* whether a function or an imported file may read the variable */
+    uint64_t signed_at;  /* see transform/signature.c */
 } Symbol;
 
 static inline bool symbol_is_private(const Symbol *s) { return s->name->bytes[0] == '_'; }
@@ -92,12 +93,13 @@ typedef struct {
 } Instruction;
 
 typedef struct {
-    Symbol *symbol;     /* NULL for a temporary */
-    bool own;           /* assigned here, so it may be updated */
-    bool bound;         /* is set before any use: a parameter, a size, a comprehension's variable */
-    bool hidden;        /* its comprehension has ended */
-    bool has_default;   /* of a parameter */
-    uint32_t inherited; /* the enclosing function's slot that it starts as; or SELF, or NO_SLOT */
+    Symbol *symbol; /* NULL for a temporary */
+    bool own;       /* assigned here, so it may be updated */
+    bool bound;     /* is set before any use: a parameter, a size, a comprehension's variable */
+    bool hidden;    /* its comprehension has ended */
+    bool was_passed_over; /* a read has found it unset, and looked further */
+    bool has_default;     /* of a parameter */
+    uint32_t inherited;   /* the enclosing function's slot that it starts as; or SELF, or NO_SLOT */
 } Local;
 
 struct Code {

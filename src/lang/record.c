@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "lang/containers.h"
+#include "tensor/trace.h"
 
 enum { FEW_FIELDS = 8 }; /* up to here, a scan beats hashing */
 
@@ -93,11 +94,16 @@ bool record_put(Ctx *c, Record *r, const char *name, size_t length, Value v) {
     return ok;
 }
 
-Value record_at(Ctx *c, const Record *r, size_t position) {
+Value record_peek(const Record *r, size_t position) {
     Value v = r->fields[position].value;
+    return v.kind == V_DEFERRED && value_ok(v.deferred->loaded) ? v.deferred->loaded : v;
+}
+
+Value record_at(Ctx *c, const Record *r, size_t position) {
+    Value v = record_peek(r, position);
     if (v.kind != V_DEFERRED) return v;
-    if (!value_ok(v.deferred->loaded)) v.deferred->loaded = v.deferred->load(c, v.deferred->state);
-    return v.deferred->loaded;
+    trace_disturb_capture(); /* whose inputs lack it */
+    return v.deferred->loaded = v.deferred->load(c, v.deferred->state);
 }
 
 Value *record_slot(Ctx *c, Record *r, size_t position) {

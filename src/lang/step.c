@@ -14,6 +14,7 @@
 #include "lang/operator.h"
 #include "lang/sequence.h"
 #include "lang/weak.h"
+#include "tensor/trace.h"
 
 static bool pop(Frame *frame, size_t count) {
     while (count--) value_release(*--frame->top);
@@ -45,6 +46,7 @@ static Value local_value(const Frame *frame, uint32_t slot) {
     const Function *f = frame->function;
     if (value_ok(v) || origin >= SELF || f->maker->stamp != f->stamp) return v;
     v = local_value(f->maker, origin);
+    if (v.kind == V_FUNCTION) trace_disturb_capture(); /* no signature shows it */
     return v.kind == V_FUNCTION ? v : FAILURE;
 }
 
@@ -64,6 +66,10 @@ static Value look_up(Interp *interp, Frame *frame, const Instruction *in, bool t
     Value local = in->n == NO_SLOT ? FAILURE : local_value(frame, in->n);
     Value variable = in_library ? FAILURE : in->symbol->variable;
     if (to_call ? is_callable(local) : value_ok(local)) return value_retain(local);
+    if (!to_call && in->n != NO_SLOT && !frame->code->locals[in->n].was_passed_over) {
+        frame->code->locals[in->n].was_passed_over = true;
+        trace_disturb_capture(); /* its signature lacks the variable */
+    }
     if (to_call ? is_callable(variable) : value_ok(variable)) return value_retain(variable);
     Value builtin = symbol_builtin(interp, in->symbol, in_library);
     if (is_callable(builtin) || failed(interp->c)) return value_retain(builtin);
@@ -278,6 +284,7 @@ static bool call(Interp *interp, Frame *frame, const Instruction *in) {
 static bool import(Interp *interp, Frame *frame, Code *code) {
     if (code->last_run == interp->run) return push(frame, NONE);
     code->last_run = interp->run;
+    trace_note_effect();
     Frame *entered = frame_new(interp, code, NULL);
     return entered && frame_enter(interp, entered);
 }

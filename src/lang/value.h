@@ -194,6 +194,9 @@ ptrdiff_t record_find_text(const Record *r, const char *name, size_t length);
 /* The value of a field, borrowed from the record. It loads a deferred one, so it can fail. */
 Value record_at(Ctx *c, const Record *r, size_t position);
 
+/* The same, but one that has yet to be loaded stays V_DEFERRED. */
+Value record_peek(const Record *r, size_t position);
+
 /* A field's value that is made when it is first used, to hand to record_set. A value that `load`
  * gives is kept; after a failure it is called again at the next use. Takes `state`, which `drop`
  * frees. What `load` gives may nest a few levels only. */

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/profile.h"
 #include "base/threads.h"
+#include "plan/capture.h"
 #include "plan/explain.h"
 #include "plan/large.h"
 #include "plan/paging.h"
@@ -41,6 +42,7 @@ static bool has_backlog(const Engine *engine) {
 
 bool engine_run(Ctx *c, const Command *command) {
     const Engine *engine = c->engine;
+    if (engine->capture && !capture_command(c, command)) return false;
     /* The host goes by the indices once they are checked. */
     if (engine->deferring && command->kind != COMMAND_CHECK)
         return queue_defer(c, engine->queue, command);
@@ -103,7 +105,8 @@ static bool run_prepared(Ctx *c, Buffer *out) {
 
 bool write_region(Ctx *c, Tensor *t, Buffer *out, const Layout *region) {
     if (t->size == 0) return true;
-    if (t->size == 1 && t->kind == NODE_CONSTANT && !has_backlog(c->engine)) {
+    if (t->size == 1 && t->kind == NODE_CONSTANT && !has_backlog(c->engine) &&
+        !trace_is_capturing()) {
         size_t size = dtype_size(t->dtype);
         memcpy(out->data + (size_t)region->offset * size, t->value.bytes, size);
         return true;
@@ -121,6 +124,7 @@ static bool rewrite_densely(Ctx *c, Tensor *t, Carry *carry) {
     if (t->size && !prepare_kernel(c, t, NULL, carry)) return false;
     Plan *plan = &c->engine->plan;
     Buffer *reused = t->size ? plan_reusable_buffer(plan) : NULL;
+    if (reused && !capture_may_overwrite(c, reused)) reused = NULL;
     plan->launch.in_place = reused != NULL;
     Buffer *buffer = reused ? buffer_retain(reused) : c->engine->device->allocate(c, node_bytes(t));
     if (!buffer || (t->size && !run_prepared(c, buffer))) {
@@ -284,14 +288,15 @@ const void *tensor_elements(Ctx *c, Tensor *t) {
         refuse_size(c, t, "is needed whole");
         return NULL;
     }
-    if (!make_dense(c, t) || !as_array(c, t, &array)) return NULL;
+    if (!make_dense(c, t) || !as_array(c, t, &array) || !capture_read(c, t, &array)) return NULL;
     paging_note(&array);
     return array_start(&array);
 }
 
 bool tensor_item(Ctx *c, Tensor *t, Scalar *value) {
     Array array;
-    if (!t || (t->kind != NODE_CONSTANT && !as_array(c, t, &array))) return false;
+    if (!t || (t->kind != NODE_CONSTANT && !(as_array(c, t, &array) && capture_read(c, t, &array))))
+        return false;
     *value = t->kind == NODE_CONSTANT ? t->value : scalar_load(t->dtype, array_start(&array));
     note_read(&t, 1);
     trace_note_read(t);

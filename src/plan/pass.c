@@ -343,6 +343,7 @@ static bool take_boxes(Ctx *c, Pass *pass) {
 }
 
 PassOutcome pass_run(Ctx *c, Pass *pass) {
+    trace_disturb_capture();
     if (!async_join(c) || !survey(c, pass, &(Box){pass->step, {0}})) return PASS_FAILED;
     Tensor *needed = pass->cut.tap_count ? rehearse(c, pass) : NULL;
     if (needed) return compute_first(c, needed);

@@ -1,5 +1,6 @@
 /* primitive.c: the nodes that are no part of a fused kernel. */
 #include "base/memory.h"
+#include "plan/capture.h"
 #include "plan/explain.h"
 #include "plan/paging.h"
 #include "plan/run.h"
@@ -26,6 +27,7 @@ static Buffer *run_into_new(Ctx *c, const Tensor *t, const char *name, Command c
 }
 
 static Buffer *run_bitcast(Ctx *c, Tensor *t) {
+    trace_disturb_capture();
     if (dtype_is_packed(t->inputs[0]->dtype)) return pack_elements(c, t->inputs[0]);
     Array in;
     if (!make_dense(c, t->inputs[0]) || !as_array(c, t->inputs[0], &in)) return NULL;
@@ -56,6 +58,7 @@ static Buffer *run_compress(Ctx *c, Tensor *t) {
 }
 
 static Buffer *gather_in_runs(Ctx *c, const Tensor *t, Array *in) {
+    trace_disturb_capture();
     Command check = {COMMAND_CHECK, in, t->input_count, .axis = t->axis};
     Selection from = {in[0], t->axis, t->input_count - 1, in + 1};
     Buffer *out = new_result(c, t, "gather");
@@ -98,7 +101,9 @@ static Buffer *writable_base(Ctx *c, Tensor *t, const char *name) {
     }
     if (base->refs == 1) {
         if (!materialise(c, base)) return NULL;
-        if (base->buffer->refs == 1 && base->buffer->writable) return buffer_retain(base->buffer);
+        if (base->buffer->refs == 1 && base->buffer->writable &&
+            capture_may_overwrite(c, base->buffer))
+            return buffer_retain(base->buffer);
     }
     Shape shape = tensor_shape(base);
     Layout whole = layout_dense(&shape);
@@ -138,7 +143,7 @@ static Buffer *run_scatter(Ctx *c, Tensor *t) {
 
 /* Whether a concat adds a little to the end of its first part. */
 static bool is_append(const Tensor *t) {
-    return t->axis == 0 && t->inputs[0]->size >= t->size - t->size / 4;
+    return t->axis == 0 && t->inputs[0]->size >= t->size - t->size / 4 && !trace_is_capturing();
 }
 
 /* An append takes twice the room that it needs, and the next writes into what is left. Shorter

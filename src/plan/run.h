@@ -16,6 +16,7 @@ typedef struct Engine {
     bool within_part;  /* of a pass, which has made sure that it fits */
     Queue *queue;      /* NULL until there is work for the background */
     bool deferring;    /* commands go to the queue */
+    struct Capture *capture;
     PlanCache cache;
     Plan plan; /* one at a time: what a plan needs is computed before it is tried again */
 } Engine;

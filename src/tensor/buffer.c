@@ -247,13 +247,8 @@ Buffer *buffer_map(Ctx *c, int fd, size_t size) {
 }
 
 Buffer *buffer_slice(Ctx *c, Buffer *parent, size_t offset, size_t size) {
-    char *data = parent->data + offset;
-    if (parent->origin == FROM_PARENT) parent = parent->block;
-    Buffer *slice = new_handle(
-        c,
-        (Buffer){
-            .data = data, .size = size, .capacity = size, .origin = FROM_PARENT, .block = parent});
-    if (slice) buffer_retain(parent);
+    Buffer *slice = new_handle(c, buffer_window(parent, offset, size));
+    if (slice) buffer_retain(slice->block);
     return slice;
 }
 

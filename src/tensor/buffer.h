@@ -27,6 +27,10 @@ typedef struct Buffer {
     size_t block_size;
     Touched touched;
     struct Guard *guard; /* of a file that others can change: see map_guard.h */
+    struct {
+        uint64_t capture;
+        struct Slot *slot;
+    } noted; /* see plan/capture.h */
 } Buffer;
 
 /* Uninitialised. Refuses at once what cannot fit in memory beside the other live buffers. */
@@ -48,6 +52,15 @@ Buffer *buffer_slice(Ctx *c, Buffer *parent, size_t offset, size_t size);
 
 static inline Buffer *buffer_owner(const Buffer *buffer) {
     return buffer->origin == FROM_PARENT ? buffer->block : (Buffer *)buffer;
+}
+
+/* A slice as a value, which keeps nothing alive. */
+static inline Buffer buffer_window(const Buffer *parent, size_t offset, size_t size) {
+    return (Buffer){.data = parent->data + offset,
+                    .size = size,
+                    .capacity = size,
+                    .origin = FROM_PARENT,
+                    .block = buffer_owner(parent)};
 }
 
 static inline bool buffer_is_mapped(const Buffer *buffer) {

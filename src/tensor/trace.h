@@ -10,7 +10,7 @@
 
 #include "tensor/tensors.h"
 
-/* The level of plan/capture.h, which marks nodes but needs no origins. */
+/* The level of plan/executable.h, which marks nodes but needs no origins. */
 enum { CAPTURED = 1 };
 
 /* A node's kind, inputs and operands as they were when it was made. An alias has its input, and
@@ -69,7 +69,14 @@ static inline Tensor *trace_node(Ctx *c, Tensor *t) {
 static inline void trace_note_read(const Tensor *t) {
     tracing.disturbed |= t->traced & tracing.open & ~(Levels)CAPTURED;
 }
-static inline void trace_note_effect(void) { tracing.disturbed |= tracing.open; }
+
+/* A capture that is disturbed is of no more use, and ends there. */
+static inline void trace_disturb_capture(void) { tracing.open &= ~(Levels)CAPTURED; }
+
+static inline void trace_note_effect(void) {
+    trace_disturb_capture();
+    tracing.disturbed |= tracing.open;
+}
 
 /* False, with an error that names `what`, if that would lose the derivatives of `t`. */
 bool trace_may_drop(Ctx *c, const Tensor *t, const char *what);
