@@ -34,12 +34,40 @@ Tensor *conjugate(Ctx *c, Tensor *t) {
                                                      : tensor_retain(t);
 }
 
+/* Twice the part of a change that turns the complex number whose sign is `y`. */
+static Tensor *turning_part(Ctx *c, Tensor *y, Tensor *change) {
+    Tensor *mirror = tensor_unary(c, OP_square, y), *part = conjugate(c, change);
+    tensor_replace(&part, tensor_binary(c, OP_multiply, mirror, part));
+    tensor_replace(&part, tensor_binary(c, OP_subtract, change, part));
+    tensor_release(mirror);
+    return part;
+}
+
+/* A change without the NaNs and infinities that meet a zero of `factor`. */
+static Tensor *unless_cancelled(Ctx *c, Tensor *factor, Tensor *change) {
+    Tensor *keep = tensor_cast(c, factor, DT_BOOL), *finite = tensor_unary(c, OP_isfinite, change);
+    tensor_replace(&keep, tensor_binary(c, OP_bitwise_or, keep, finite));
+    tensor_replace(&keep, masked(c, keep, change));
+    tensor_release(finite);
+    return keep;
+}
+
+/* What the slope applies to. */
+static Tensor *felt_change(Ctx *c, const Origin *origin, int operand, Tensor *change) {
+    if (origin->op == OP_sign && dtype_kind(origin->result->dtype) == KIND_COMPLEX)
+        return turning_part(c, origin->result, change);
+    if (origin->op == OP_scale && operand == 1)
+        return unless_cancelled(c, origin->inputs[0], change);
+    return tensor_retain(change);
+}
+
 Tensor *along_slope(Ctx *c, const Slopes *slopes, const Origin *origin, int operand, Tensor *change,
                     bool conjugated) {
     if (!ops[origin->op].slopes[operand]) return refuse_derivative(c, origin);
     Tensor *slope = slopes->slope(c, slopes->state, origin, operand);
     if (conjugated) tensor_replace(&slope, conjugate(c, slope));
-    Tensor *result = slope ? scaled(c, change, slope) : NULL;
+    Tensor *result = slope ? felt_change(c, origin, operand, change) : NULL;
+    if (result) tensor_replace(&result, scaled(c, result, slope));
     if (origin->op == OP_conj) tensor_replace(&result, conjugate(c, result));
     tensor_release(slope);
     return result;
