@@ -1,0 +1,192 @@
+"""Every built-in either has its derivatives checked, or is shown to have none.
+
+An expression counts for each function that it names, and is differentiated with respect to each of
+the INPUTS in it. derivatives.tns has the checks.
+"""
+
+import re
+from pathlib import Path
+
+from harness import ROOT, TnsCase
+
+INPUTS = {
+    "a": "randn(3, 4)",
+    "b": "randn(3, 4)",
+    "c": "randn(2, 3, 4)",
+    "r": "randn(4)",
+    "s": "0.4 + rand() / 4",
+    "u": "0.2 + 0.6 * rand(3, 4)",
+    "v": "0.2 + 0.6 * rand(3, 1)",
+    "w": "0.5 + rand(4)",
+    "y": "complex(0.3 + rand(4), randn(4))",
+    "z": "complex(randn(3, 4), 0.3 + rand(3, 4) / 2)",
+}
+CONSTANTS = """
+    mask = reshape(arange(12) % 5 < 3, 3, 4)
+    gaps = where(mask, 0.0, nan)
+    labels = [3, 0, 3]
+"""
+
+
+def each(names, *forms):
+    return [form.replace("$", name) for name in names.split() for form in forms]
+
+
+# fmt: off
+DIFFERENTIABLE = [
+    # Elementwise
+    *each("""copy positive negative abs absolute sign square reciprocal rint round real imag conj
+          conjugate angle sqrt rsqrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan
+          sinh cosh tanh asinh atanh sigmoid nan_to_num""", "$(u)", "$(z)"),
+    *each("""abs sign reciprocal floor ceil trunc frac cbrt erf erfc lgamma deg2rad rad2deg relu
+          sigmoid arctan arcsinh""", "$(a)"),
+    *each("erfinv arcsin arccos arctanh", "$(-u)"),
+    "acosh(1 + u)", "arccosh(z)", "lgamma(20 * u)",
+    *each("add subtract multiply divide true_divide pow power", "$(u, w)", "$(z, y)", "$(v, z)"),
+    *each("""floor_divide mod remainder fmod atan2 arctan2 hypot copysign maximum minimum fmax fmin
+          complex logaddexp""", "$(a, r)"),
+    *each("fmax fmin", "$(a + gaps, r)", "$(r, a + gaps)"),
+    "a ** 2 + a ** 3 + u ** -0.5 + 2 ** a + u ** 0.5 + 1 / u", "a ** arange(4)",
+    'divide(a, w, rounding_mode="trunc")', "round(a, 1)", "nan_to_num(a + gaps, s)",
+    *each("fma lerp", "$(a, r, v)"), "lerp(z, y, s)",
+    "where(mask, a, r)", "where(a > 0, sqrt(a), z)", "clip(a, -v, w)",
+    *each("astype array asarray", "$(a, c128)"), "f64(a) + c128(z)",
+
+    # Reductions and scans
+    *each("sum prod mean var std min max ptp logsumexp average", "$(c)", "$(c, axis=(0, 2))"),
+    *each("sum prod mean var std logsumexp", "$(z, axis=0, keepdims=true)"),
+    *each("sum prod mean var std", "$(a, axis=1, where=mask)"),
+    *each("sum prod min max", "$(a, axis=0, initial=s)"),
+    *each("nansum nanmean nanvar nanstd nanmin nanmax", "$(a + gaps, axis=1)"),
+    *each("prod cumprod", "$(a * mask, axis=1)"), "average(a, axis=1, weights=w)",
+    *each("cumsum cumprod cummax cummin", "$(a)", "$(c, axis=1)"),
+    *each("cumsum cumprod diff", "$(z, axis=1)"), "diff(a, 2, prepend=s, append=v)",
+    *each("softmax log_softmax", "$(c)", "$(a, axis=0)"),
+
+    # Making, shaping and joining
+    *each("zeros_like ones_like empty_like", "$(a) + a"),
+    *each("zeros ones empty", "$(a.shape) + a"), *each("eye tri", "$(3, 4) * a"),
+    "full((2, 4), r)", "full_like(a, s)", "linspace(s, r, 3)", "logspace(s, r, 3)",
+    "stack(meshgrid(r, w))", "[s, r[0], s * s]",
+    *each("ravel flatten flatten2d transpose flip rot90 tril triu diagonal trace", "$(c)"),
+    *each("expand_dims unsqueeze diag diag_embed diagflat", "$(r, 1)"),
+    *each("broadcast_to expand", "$(v, (2, 3, 4))"), *each("swapaxes moveaxis", "$(c, 0, 2)"),
+    "reshape(c.mT, 4, 6)", "squeeze(v)", "permute(c, 1, 2, 0)", "narrow(c, 2, 1, 2)", "diag(a, 1)",
+    "sliding_window_view(a, (2, 3))", "sliding_window_view(z.T, 2, 0)[::-1, 1:]",
+    "roll(a, (1, 2), (0, 1))", "tile(a, 2, 1, 2)", "repeat(a, 2)", "repeat(a, [2, 0, 1], axis=0)",
+    *each("concat concatenate stack hstack vstack column_stack", "$((a, b, a))"),
+    "concat((z, v), axis=1)", *each("split array_split", "$(a, 2, axis=1)[1]"), "unstack(c, 1)[2]",
+
+    # Indexing
+    "c[1, ::-1, 1::2]", "c[:, labels[1:2], none]", "a[[0, 2, 0], labels]",
+    "c[[1, 1, 0], :, labels]", "a[mask]", "c[:, mask]", "z[:, labels]", "a[argmax(r[:3])]",
+    "take(a, [1, 1, -1])", "take_along_axis(a, argmax(b, axis=1, keepdims=true), 1)",
+    "(fn(m) { m[1:, ::-2] = s; m[0] *= r; m })(a)", "(fn(m) { m[:, labels] = v; m })(a)",
+    "(fn(m) { m[[0, 0, 1], labels] = r[:3]; m })(a)", "(fn(m) { m[mask] = m[mask] ** 2; m })(a)",
+    "(fn(m) { m[m < 0] = s; m[1, 2] += s; m })(a)",
+
+    # Products
+    *each("matmul dot", "$(c, b.T)", "$(r, w)", "$(z, y)", "$(r, c.mT)"),
+    "z.T @ z", "c @ c.mT", "mv(a, r)", "outer(y, v)",
+
+    # Losses
+    *each("mse_loss l1_loss huber_loss", "$(a, r)", '$(a, b, "none", weight=u)'), "l1_loss(z, y)",
+    "binary_cross_entropy(u, sigmoid(a), w)",
+    "binary_cross_entropy_with_logits(a, u, v, pos_weight=w)",
+    *each("nll_loss cross_entropy", "$(a, labels)", "$(c, i64(mask[:2]), v[:, 0], ignore_index=0)"),
+    "cross_entropy(a, argmax(b, axis=1), w, label_smoothing=0.2)", "cross_entropy(a, u, w)",
+    'kl_div(a, u, "batchmean")', "kl_div(a, b, log_target=true)",
+
+    # Optimisers
+    *each("sgd adam adamw rmsprop", "step(a, u, step(a, b, $(a, lr=s, weight_decay=0.1))[1])[0]"),
+
+    # The language, and the transforms themselves
+    "append(a, r)", "eval(a * b) * a", "tuple(a)[1]", "zip(a, b)[1][0]", "enumerate(a)[2][1]",
+    "values({k: a})[0]", "items({k: a})[0][1]", "map(multiply, {k: a}, {k: b}).k",
+    "wait(async_eval(a * b)) * a", 'to(a, "cpu")', "a * stop_gradient(a - a + 2)",
+    "grad(fn(m) = sum(sin(m * b)))(a)", "value_and_grad(fn(m) = max(m @ r))(a)[1]",
+    *each("vjp jvp", "$(fn(m) = tanh(m * r), a, b)[1]"), "jacobian(softmax)(r)",
+    "compile(fn(m) = tanh(m @ r))(a)",
+    "hessian(fn(m) = logsumexp(m * w))(r)", "vmap(fn(row, i) = row[i] * r)(a, labels)",
+]
+
+# What these give is made of integers or truths, and so is flat wherever it has a slope.
+DISCRETE = [
+    *each("isnan isinf isfinite signbit logical_not argmin argmax any all", "$(a)"),
+    "count_nonzero(a)", "argwhere(a)",
+    *each("""equal not_equal less less_equal greater greater_equal isclose allclose array_equal
+          logical_and logical_or logical_xor""", "$(a, b)"),
+    *each("bitwise_not invert bitwise_count one_hot", "$(i64(3 * u))"),
+    *each("bitwise_and bitwise_or bitwise_xor left_shift right_shift", "$(i64(9 * u), 2)"),
+    "nonzero(a)[0]", "int(s)", "len(a)", "range(int(9 * s))", "randint(0, int(9 * s), 3)",
+    "randperm(int(9 * s))", "multinomial(w, 2)", "i64(bernoulli(u))",
+]
+
+# The error must name the function.
+REFUSED = ["bitcast(a, c128)", "nextafter(a, b)", "float(s)", "arange(s, 3)"]
+# fmt: on
+
+# These take no array of floats, or give no numbers.
+NOT_OF_NUMBERS = """print eprint help str arg assert error exit now keys has startswith endswith
+    replace load save glob seed rand randn result_type finfo iinfo devices"""
+
+# Rows of ops.def that programs cannot name. The first two work on integers, and the last is part of
+# every derivative, so the checks of second derivatives cover it.
+INNER_OPS = "byteswap philox scale"
+
+
+def words(*texts):
+    return set(re.findall(r"\w+", " ".join(texts)))
+
+
+def function_and_inputs(expression):
+    names = ", ".join(sorted(words(expression) & set(INPUTS)))
+    return f"fn({names}) = {expression}", names
+
+
+class Derivatives(TnsCase):
+    def run_program(self, lines):
+        checks = Path(__file__).with_name("derivatives.tns")
+        inputs = [f"{name} = eval({value})" for name, value in INPUTS.items()]
+        return self.tns("--seed", 1, "\n".join([f'import "{checks}"', *inputs, CONSTANTS, *lines]))
+
+    def check_each(self, expressions, check):
+        """Nothing may be said: not even the note that vmap has to loop."""
+        found = {}
+        while expressions:
+            lines = [
+                f'eprint("*"); {check}({", ".join(function_and_inputs(e))})' for e in expressions
+            ]
+            done = self.run_program(lines)
+            said = done.stderr.decode().split("*\n")[1:]
+            self.assertTrue(said, done.stderr.decode())
+            if done.returncode:
+                said[-1] += f"  status {done.returncode}"
+            found.update((e, text) for e, text in zip(expressions, said) if text)
+            expressions = expressions[len(said) :]
+        if found:
+            self.fail("".join(f"\n{expression}\n{text}" for expression, text in found.items()))
+
+    def test_no_function_is_left_out(self):
+        functions = words(self.text("help()").partition("The functions:")[2])
+        ops = set(re.findall(r"(?m)^OP\((\w+)", (ROOT / "src/tensor/ops.def").read_text()))
+        called = set(re.findall(r"(\w+)\(", " ".join(DIFFERENTIABLE + DISCRETE + REFUSED)))
+        self.assertLessEqual({"exp", "where"}, functions & ops)
+        self.assertEqual((functions | ops) - called, words(NOT_OF_NUMBERS, INNER_OPS))
+
+    def test_against_differences_loops_and_each_other(self):
+        self.check_each(DIFFERENTIABLE, "check")
+
+    def test_discrete_results(self):
+        self.check_each(DISCRETE, "check_discrete")
+
+    def test_functions_without_a_gradient_are_named(self):
+        for expression in REFUSED:
+            f, inputs = function_and_inputs(f"sum(real({expression}))")
+            for program in f"grad({f})({inputs})", f"jvp({f}, ({inputs},), ({inputs},))":
+                with self.subTest(program):
+                    done = self.run_program([program])
+                    self.assertEqual(done.returncode, 2)
+                    message = done.stderr.decode().splitlines()[0]
+                    self.assertRegex(message, "gradient|differentia")
+                    self.assertIn(expression.partition("(")[0], message)
