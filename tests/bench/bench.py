@@ -1,9 +1,10 @@
 """Times tns beside whichever of its peers are installed, and checks that the answers agree.
 
 A figure is the best of several runs, in milliseconds; `speed` is the fastest peer's time over
-tns's. The groups are fused, move and blas, on arrays in memory; cold, whole processes from files
-to a file; loops, scalar code against this Python; memory; pipe, against cat; csv, against loadtxt
-and savetxt; refuse, files that lie about their size; and stream, within a memory budget.
+tns's. The groups are fused, move, blas and grad, on arrays in memory; cold, whole processes from
+files to a file; loops, scalar code against this Python; memory; step, a compiled training step;
+train, a whole training; pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie
+about their size; and stream, within a memory budget.
 """
 
 from __future__ import annotations
@@ -16,13 +17,14 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import peers
 import streams
+import training
 from measure import Table, output, time_process
 from workloads import LOOPS, WORKS, Loop, Work
 
@@ -145,6 +147,9 @@ def report_memory(tns: str) -> None:
     for steps in 10_000, 1_000_000:
         program = f"s = zeros(1000); for i in range({steps}) {{ s += 1 }}; assert(s[0] == {steps})"
         print(f"{steps:>9,} times{peak_mib(tns, program):11.1f} MiB")
+    print("peak memory of training a network of 64, 64 and 10 units")
+    for steps in 1_000, 100_000:
+        print(f"{steps:>9,} steps{peak_mib(tns, training.long_training(steps)):11.1f} MiB")
 
 
 def main() -> None:
@@ -155,19 +160,33 @@ def main() -> None:
     parser.add_argument(
         "--stream-mib", type=int, default=64, metavar="N", help="stream N MiB, and ten times that"
     )
+    parser.add_argument(
+        "--data", nargs=2, default=(), metavar="NPY", help="samples and their classes, for train"
+    )
     args = parser.parse_intermixed_args()
 
     def wanted(*names: str) -> bool:
         return not args.only or any(name in args.only for name in names)
 
-    known = {"loops", "memory", "pipe", "csv", "refuse", "stream", *(w.group for w in WORKS)}
+    rivals = [p for p in peers.installed() if p == "numpy" or p not in args.without.split(",")]
+    in_a_folder: dict[str, Callable[[str, Path], None]] = {
+        "step": partial(training.race_steps, rivals=rivals),
+        "train": partial(training.race_training, rivals=rivals, data=args.data),
+        "pipe": streams.race_pipe,
+        "csv": streams.race_csv,
+        "refuse": streams.report_refusals,
+        "stream": partial(streams.report_streaming, mib=args.stream_mib),
+    }
+    known = {"loops", "memory", *in_a_folder, *(w.group for w in WORKS)}
     if unknown := set(args.only) - known - {w.name for w in WORKS} - {w.name for w in LOOPS}:
         parser.error(f"there is no {min(unknown)}; the groups are {', '.join(sorted(known))}")
-    rivals = [p for p in peers.installed() if p == "numpy" or p not in args.without.split(",")]
     print(output([args.tns, "--version"]).strip(), "on", platform.machine(), end="; ")
     print(f"Python {platform.python_version()}, NumPy {np.__version__}; milliseconds")
 
     works = [work for work in WORKS if wanted(work.name, work.group)]
+    if unmatched := [work for work in works if work.without >= set(rivals)]:
+        print("no peer here can do", ", ".join(work.name for work in unmatched))
+        works = [work for work in works if work not in unmatched]
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         for work in works:
@@ -181,12 +200,7 @@ def main() -> None:
         race_loops(args.tns, loops)
     if wanted("memory"):
         report_memory(args.tns)
-    for group, run in (
-        ("pipe", streams.race_pipe),
-        ("csv", streams.race_csv),
-        ("refuse", streams.report_refusals),
-        ("stream", partial(streams.report_streaming, mib=args.stream_mib)),
-    ):
+    for group, run in in_a_folder.items():
         if wanted(group):
             with tempfile.TemporaryDirectory() as folder:
                 run(args.tns, Path(folder))

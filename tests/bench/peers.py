@@ -7,6 +7,7 @@ times as JSON, and leaves its answer as expected.npy beside the inputs unless on
 from __future__ import annotations
 
 import json
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -36,6 +37,7 @@ def best_time(call: Call) -> float:
 
 
 def function(expression: str, arrays: Arrays, names: dict[str, Any]) -> Any:
+    expression = re.sub(r"\bfn\((.*?)\) =", r"lambda \1:", expression)
     return eval(f"lambda {', '.join(arrays)}: {expression}", names)
 
 
@@ -63,6 +65,7 @@ def torch_call(expression: str, arrays: Arrays, compiled: bool = False) -> Call:
     torch = import_module("torch")
     names = {
         **vars(torch),
+        "grad": torch.func.grad,
         "min": torch.amin,
         "copy": lambda a: a.contiguous(),
         "softmax": lambda a, axis: a.softmax(axis),
@@ -81,7 +84,8 @@ def inductor_call(expression: str, arrays: Arrays) -> Call:
 def jax_call(expression: str, arrays: Arrays) -> Call:
     jax = import_module("jax")
     jax.config.update("jax_enable_x64", True)
-    work = jax.jit(function(expression, arrays, {**vars(jax.numpy), "softmax": jax.nn.softmax}))
+    names = {**vars(jax.numpy), "grad": jax.grad, "softmax": jax.nn.softmax}
+    work = jax.jit(function(expression, arrays, names))
     values = [jax.numpy.asarray(a) for a in arrays.values()]
     return lambda: work(*values).block_until_ready()
 

@@ -44,6 +44,15 @@ class Loop:
 
 
 @dataclass
+class Network:
+    """Adam on the cross-entropy of a network with one hidden layer."""
+
+    name: str
+    sizes: tuple[int, int, int]  # inputs, hidden units, classes
+    batch: int
+
+
+@dataclass
 class TextKind:
     name: str
     input: Input  # the rows that the file repeats
@@ -68,6 +77,11 @@ def f64(*shape: int) -> Input:
 
 def each(names: str, like: Input) -> dict[str, Input]:
     return dict.fromkeys(names, like)
+
+
+def gradient(name: str, loss: str, inputs: dict[str, Input]) -> Work:
+    """The gradient of `loss` with respect to the input w."""
+    return Work(name, "grad", f"grad(fn(w) = {loss})(w)", inputs, {"numpy", "numexpr"}, 1e-3)
 
 
 # fmt: off
@@ -101,6 +115,17 @@ WORKS = [
     Work("gemv", "blas", "a @ b", {"a": f32(8192, 2048), "b": f32(2048)}),
     Work("small_batched", "blas", "a @ b", each("ab", f32(20000, 8, 8))),
 
+    gradient("grad_map", "sum(tanh(w) * exp(-w*w) * a)", each("wa", f32(4 * M))),
+    gradient("grad_softmax", "sum(softmax(w, axis=-1) * a)", each("wa", f32(4096, 1024))),
+    gradient("grad_norm", "sum(a * w / sqrt(mean(w*w, axis=1, keepdims=True) + 1e-6))",
+             each("wa", f32(8192, 768))),
+    gradient("grad_rows", "sum(w[i]**2)",
+             {"w": f32(50000, 128), "i": Input((100000,), "int64", (0, 50000))}),
+    gradient("grad_layers", "mean((tanh(a @ w) @ v - b)**2)",
+             {"a": f32(512, 784), "w": f32(784, 256), "v": f32(256, 10), "b": f32(512, 10)}),
+    gradient("grad_tiny", "mean((tanh(a @ w) @ v - b)**2)",
+             {"a": f32(16, 8), "w": f32(8, 16), "v": f32(16, 2), "b": f32(16, 2)}),
+
     # Whole processes, from files to a file.
     Work("one_liner", "cold", "mean(a, axis=0)", {"a": f32(100, 100)}),
     Work("peek", "cold", "a[1000:1010]", {"a": f32(65536, 1024)}),
@@ -118,6 +143,11 @@ LOOPS = [
     Loop("calls",
          "fn fib(n) = n if n < 2 else fib(n - 1) + fib(n - 2); s = fib(30)",
          "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\ns = fib(30)"),
+]
+
+NETWORKS = [
+    Network("small_network", (64, 64, 10), 50),
+    Network("wide_network", (784, 256, 10), 128),
 ]
 
 TEXTS = [
