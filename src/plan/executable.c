@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "plan/capture.h"
+#include "plan/explain.h"
 #include "plan/run.h"
 #include "tensor/map_guard.h"
 
@@ -115,6 +116,7 @@ static Tensor *take_outcome(Ctx *c, const Outcome *outcome, const Tensors *input
 
 bool executable_run(Ctx *c, Executable *e, const Tensors *inputs, Tensors *outputs) {
     if (!buffer_can_keep(e->arena_size)) return false;
+    if (c->engine->explain) explain_replay(c->engine->explain, e->moves.count, e->arena_size);
     Buffer *arena = c->engine->device->allocate(c, e->arena_size);
     bool ok = arena && place_slots(c, e, inputs, arena) && run_moves(c, e);
     note_read(inputs->items, (int)inputs->count);

@@ -86,3 +86,8 @@ void explain_result(FILE *out, const Tensor *t, bool on_disk) {
     fprintf(out, "    store the parts%s as ", on_disk ? " in a temporary file" : "");
     print_stored(out, t);
 }
+
+void explain_replay(FILE *out, size_t steps, size_t scratch_bytes) {
+    fprintf(out, "replay of %zu step%s, in %s of scratch\n", steps, steps == 1 ? "" : "s",
+            size_text((double)scratch_bytes).text);
+}

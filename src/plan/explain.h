@@ -14,3 +14,5 @@ void explain_result(FILE *out, const Tensor *t, bool on_disk); /* what the parts
 
 /* For a node that is no fused kernel. */
 void explain_primitive(FILE *out, int number, const Tensor *t, const char *name);
+
+void explain_replay(FILE *out, size_t steps, size_t scratch_bytes);

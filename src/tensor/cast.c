@@ -89,7 +89,7 @@ static Tensor *repack(Ctx *c, Tensor *t, DType dtype, const Shape *shape) {
 
 Tensor *tensor_bitcast(Ctx *c, Tensor *t, DType dtype) {
     if (!t || t->dtype == dtype) return tensor_retain(t);
-    if (!trace_may_drop(c, t, "a bitcast")) return NULL;
+    if (!trace_may_drop(c, t, "a view of the bits")) return NULL;
     Shape shape = tensor_shape(t);
     int64_t from = dtypes[t->dtype].bits, to = dtypes[dtype].bits;
     if (from != to) {

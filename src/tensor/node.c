@@ -120,12 +120,25 @@ static void delist(Tensor *t) {
     t->link = NULL;
 }
 
-/* A dying node's `next` is free to chain the worklist, so no depth of graph can overflow. */
-static void drop(Tensor *t, Tensor **dying) {
-    if (--t->refs) return;
+/* A dying node's `next` is free to chain the worklist, so no depth of graph can overflow. It counts
+ * as mentioned until its turn comes, so that it is chained only once. */
+static void condemn(Tensor *t, Tensor **dying) {
     delist(t);
+    t->mentions++;
     t->next = *dying;
     *dying = t;
+}
+
+static void drop(Tensor *t, Tensor **dying) {
+    if (--t->refs == 0) condemn(t, dying);
+}
+
+static void drop_origin(Origin *origin, Tensor **dying) {
+    for (int i = origin->only_mentions; i < origin->count; i++) drop(origin->inputs[i], dying);
+    Tensor *first = origin->inputs[0];
+    if (origin->only_mentions && --first->mentions == 0 && !first->refs) condemn(first, dying);
+    ring_leave(&origin->ring);
+    mem_free(origin);
 }
 
 static void release_contents(const Tensor *t) {
@@ -133,17 +146,28 @@ static void release_contents(const Tensor *t) {
     if (t->kind == NODE_FEED) feed_release(t->feed);
 }
 
+static void bury(Tensor *dying) {
+    for (Tensor *t; (t = dying);) {
+        dying = t->next;
+        while (t->input_count) drop(t->inputs[--t->input_count], &dying);
+        release_contents(t);
+        t->kind = NODE_CONSTANT;
+        if (--t->mentions) continue;
+        if (t->origin) drop_origin(t->origin, &dying);
+        mem_free(t);
+    }
+}
+
 void tensor_release(Tensor *t) {
     Tensor *dying = NULL;
     if (t) drop(t, &dying);
-    while ((t = dying)) {
-        dying = t->next;
-        for (int i = 0; i < t->input_count; i++) drop(t->inputs[i], &dying);
-        for (int i = 0; t->origin && i < t->origin->count; i++) drop(t->origin->inputs[i], &dying);
-        if (t->origin) origin_free(t->origin);
-        release_contents(t);
-        mem_free(t);
-    }
+    if (dying) bury(dying);
+}
+
+void origin_free(Origin *origin) {
+    Tensor *dying = NULL;
+    drop_origin(origin, &dying);
+    bury(dying);
 }
 
 bool tensor_replace(Tensor **slot, Tensor *t) {

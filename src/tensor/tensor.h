@@ -60,10 +60,11 @@ struct Tensor {
         } region;
     };
     Span span;
-    Levels traced;    /* see trace.h for these three */
+    Levels traced;    /* see trace.h for these four */
     uint32_t severed; /* the latest trace whose derivative was lost on the way here, or 0 */
     struct Origin *origin;
-    bool wanted; /* is about to be stored */
+    long mentions; /* by origins that need its type and its own origin, but not its value */
+    bool wanted;   /* is about to be stored */
     /* Pending views and reductions of this node, linked through `next`; not references. */
     Tensor *views, *reductions, *next, **link;
     Ring summaries;   /* if it is one: see node_take_summary */

@@ -17,17 +17,18 @@ static struct {
 
 static int number_of(Levels level) { return __builtin_ctz(level); }
 
-void origin_free(Origin *origin) {
-    ring_leave(&origin->ring);
-    mem_free(origin);
-}
-
 Layout origin_region(const Origin *origin) {
     Layout region;
     region.shape = tensor_shape(origin->kind == NODE_VIEW ? origin->result : origin->inputs[1]);
     region.offset = origin->offset;
     for (int i = 0; i < region.shape.rank; i++) region.strides[i] = origin->strides[i];
     return region;
+}
+
+/* Only products and slopes look at traced values: a slope at its result too. */
+static bool needs_value(const Tensor *t, const Tensor *input) {
+    return t->kind == NODE_MAP || t->kind == NODE_MATMUL ||
+           (input->traced & tracing.open) != t->traced || input->origin->kind == NODE_MAP;
 }
 
 /* Takes `t`. */
@@ -46,7 +47,11 @@ static Tensor *mark(Ctx *c, Tensor *t, Levels traced, Tensor *const *inputs, int
     } else {
         origin->op = t->op, origin->fold = t->fold, origin->axes = t->axes, origin->axis = t->axis;
     }
-    for (int i = 0; i < count; i++) origin->inputs[i] = tensor_retain(inputs[i]);
+    origin->only_mentions = !needs_value(t, inputs[0]);
+    for (int i = 0; i < count; i++) {
+        origin->inputs[i] = inputs[i];
+        ++*(i == 0 && origin->only_mentions ? &inputs[i]->mentions : &inputs[i]->refs);
+    }
     ring_join(&origin->ring, &origins);
     t->origin = origin;
     return t;
@@ -150,12 +155,7 @@ void trace_end(Trace *trace) {
         ring_leave(ring);
         ring_join(ring, &spent);
     }
-    for (Ring *ring = spent.after, *next; ring != &spent; ring = next) {
-        next = ring->after;
-        Origin *origin = RING_MEMBER(ring, Origin, ring);
-        for (int i = 0; i < origin->count; i++) tensor_release(origin->inputs[i]);
-        mem_free(origin);
-    }
+    while (spent.after != &spent) origin_free(RING_MEMBER(spent.after, Origin, ring));
     tensors_free(&trace->inputs);
     tensors_free(&trace->nodes);
     in_use &= ~trace->level;

@@ -27,11 +27,14 @@ typedef struct Origin {
     int axis;
     const int64_t *strides; /* they lie in the node */
     int64_t offset;
+    /* No transform needs the value of the first input, which may be gone. So a loop of assignments
+     * works in place, and does not keep every state of its array. */
+    bool only_mentions;
     int count;
     Tensor *inputs[];
 } Origin;
 
-void origin_free(Origin *origin); /* the caller releases its inputs */
+void origin_free(Origin *origin);
 Layout origin_region(const Origin *origin);
 
 static inline bool origin_is_alias(const Origin *origin) {

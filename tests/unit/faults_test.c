@@ -36,6 +36,13 @@ static const Case programs[] = {
     {.setup = "v = [1.0, 2]; for i in range(120) { v += v }",
      .program = "w = v; for i in range(20) { w += w }; w"},
     {.setup = "y = tanh(arange(40000.0))", .program = "max(y)"}, /* on both threads */
+    {.setup = "fn f(p) { a = p.w * p.k; a[[0, 0]] = a[1:]; sum(max(a[a > 0]) * outer(a, a) @ a) }",
+     .program = "value_and_grad(f)({w: [1.0, 2, 3], k: 2})"},
+    {.program = "jacobian(fn(a) = concat((sin(a), a[[0]])))([1.0, 2]), hessian(sin)(1)"},
+    {.setup = "m = [[1, 2], [-3, 1]]",
+     .program = "vmap(fn(a, i) = a[i])(m, [1, 0]), vmap(fn(a) = a[a > 0][0])(m)"},
+    {.setup = "w = [1.0, 2] * 2; f = compile(fn(a) = {y: a @ w * a} if a[0] > 0 else a)",
+     .program = "f([1, 2]), f([2, 3]), f([-1, 0])"},
     /* Whichever thread the fault strikes, it is reported once and the work can be finished. */
     {.setup = "y = tanh(arange(40000.0)); s = sum(y); z = y / s",
      .program = "async_eval((y, s)); async_eval(z); wait(z)"},

@@ -4,12 +4,14 @@
 
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
+#include "lang/mapping.h"
 #include "lang/transform/slopes.h"
 #include "lang/transform/wrapper.h"
 #include "lang/tree.h"
 #include "lang/weak.h"
 
 typedef struct {
+    Interp *interp;
     Trace trace;
     Slopes slopes;
     Value arguments; /* a tuple of all the positional ones */
@@ -19,7 +21,7 @@ typedef struct {
 } Run;
 
 static bool run_begin(Interp *interp, Run *r, const Value *arguments, size_t count) {
-    *r = (Run){.slopes = slopes_of(interp)};
+    *r = (Run){interp, .slopes = slopes_of(interp)};
     return trace_begin(interp->c, &r->trace, true) &&
            value_replace(&r->arguments, tuple_of(interp->c, arguments, count));
 }
@@ -36,7 +38,10 @@ static Value run_end(Run *r, Value answer) {
     return answer;
 }
 
-static Value trace_leaf(Ctx *c, void *trace, Value leaf) {
+static Value trace_leaf(Interp *interp, const void *state, const Value *operand) {
+    Ctx *c = interp->c;
+    Trace *trace = *(Trace *const *)state;
+    Value leaf = *operand;
     if (value_is_none(leaf)) return leaf;
     bool is_number = value_is_weak(leaf) && leaf.kind != V_BOOL;
     if (!is_number && (leaf.kind != V_ARRAY || !dtype_is_inexact(leaf.array->dtype))) {
@@ -54,7 +59,8 @@ static Value trace_leaf(Ctx *c, void *trace, Value leaf) {
 /* Gives the traced copy, borrowed. */
 static Value trace_argument(Ctx *c, Run *r, size_t position) {
     Tuple *arguments = r->arguments.tuple;
-    Value traced = tree_change(c, arguments->items[position], trace_leaf, &r->trace);
+    Mapping each = {r->interp, "grad", 1, trace_leaf, &(Trace *){&r->trace}};
+    Value traced = map_records(&each, &arguments->items[position], MAP_TREES);
     return tuple_set(c, arguments, position, traced) ? traced : FAILURE;
 }
 
