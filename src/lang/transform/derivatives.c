@@ -315,7 +315,7 @@ const Builtin derivative_builtins[] = {
     {"value_and_grad", "f, argnums=0, has_aux=false", make_derivative, PURE, VALUE_AND_GRAD,
      "As grad, but the function gives (result of f, gradient).\n"
      "  > value_and_grad(fn(a) = a ** 3)(2.0)\n"
-     "  (8, 12)"},
+     "  (8.0, 12.0)"},
     {"jacobian", "f, argnums=0", make_derivative, PURE, JACOBIAN,
      "The function that gives every derivative of f: the axes of the result, then those of the\n"
      "argument. It uses forward or reverse mode, whichever has less to do.\n"
@@ -330,11 +330,11 @@ const Builtin derivative_builtins[] = {
      "(result of f, its Jacobian times the tangents), in forward mode. `primals` is the argument\n"
      "of f, or a tuple of its arguments; `tangents` has the same form.\n"
      "  > jvp(multiply, (2.0, 3.0), (1, 0))\n"
-     "  (6, 3)"},
+     "  (6.0, 3.0)"},
     {"stop_gradient", "x", stop_gradient, PURE, 0,
      "x, as a constant to every derivative.\n"
      "  > grad(fn(a) = a * stop_gradient(a))(3.0)\n"
-     "  3"},
+     "  3.0"},
     {"_with_derivatives", "array, like", with_derivatives, PURE, 0,
      "The array, with the derivatives of another way to compute it."},
     {"_is_differentiated", "x", is_traced, PURE, DIFFERENTIATED,
