@@ -346,18 +346,21 @@ static int emit(Plan *p, Tensor *t, Path path) {
 
 /* The variables of a loop share one history: `x, y = x*x - y*y + a, 2*x*y + b`. Those that a map
  * passes on its way, and that are held from outside it, are stored too, the latest first. So are
- * those that are wanted next in any case. */
-static void store_companions(Plan *p) {
-    enum { LONG_HISTORY = 16, MOST = MAX_FOLDS }; /* a map has the room that folds would take */
-    for (int i = p->inlined_count - 1, stored = 0; i >= 0 && stored < MOST; i--) {
+ * those that are wanted next in any case, also among what follows a reduction. `access` is the
+ * root's, and the stores have the room that more folds would take. */
+static void store_companions(Plan *p, int access) {
+    enum { LONG_HISTORY = 16 };
+    for (int i = p->inlined_count - 1, stored = p->folds; i >= 0 && stored < MAX_FOLDS; i--) {
         Tensor *t = p->inlined[i];
-        StepKind kind = p->program.steps[t->visit.step].kind;
-        bool whole = t->visit.access == EVERY_INDEX && t->size == p->size;
-        bool outlasts = t->wanted || (t->depth >= LONG_HISTORY && t->refs > t->visit.count);
-        if (t == p->root || !outlasts || !whole || (kind != STEP_MAP && kind != STEP_CAST) ||
-            !can_afford(t))
+        const Step *step = &p->program.steps[t->visit.step];
+        bool whole =
+            t->visit.access == access && t->size == p->root->size && step->per_row == p->by_row;
+        bool outlasts =
+            t->wanted || (!p->by_row && t->depth >= LONG_HISTORY && t->refs > t->visit.count);
+        if (t == p->root || !outlasts || !whole ||
+            (step->kind != STEP_MAP && step->kind != STEP_CAST) || !can_afford(t))
             continue;
-        add_store(p, t, t->visit.step, &p->accesses[EVERY_INDEX], false);
+        add_store(p, t, t->visit.step, &p->accesses[access], p->by_row);
         stored++;
     }
 }
@@ -385,9 +388,9 @@ Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region, Carry *carry) {
 
     Layout every = layout_dense(&launch->shape), rows = each_row(&launch->shape, launch->folded);
     intern(p, &every);
-    int value = emit(p, root, (Path){intern(p, &rows), .viewed = fold});
+    int access = intern(p, &rows), value = emit(p, root, (Path){access, .viewed = fold});
     if (value == STOP) return p->needed;
-    if (!launch->folded) store_companions(p);
+    if (!launch->folded || (fold && !carry)) store_companions(p, access);
     p->root_operand = add_store(p, root, value, region ? region : &rows, fold != NULL);
     return NULL;
 }
