@@ -75,6 +75,15 @@ class Training(TnsCase):
                 kernels = sorted(re.findall(r"(?m)^kernel \d+: ([^]]*])", update))
                 self.assertEqual(kernels, ["map over [16, 3]", "map over [16]", "map over [8, 16]"])
 
+    def test_an_update_follows_the_sum_that_is_its_gradient(self):
+        program = """
+            a, p = eval((randn(30, 500), randn(500))); state = eval(adam(p, lr=0.1))
+            eprint("update"); fused = step(p, sum(a, axis=0), state); eprint("update")
+            map(assert, map(array_equal, fused, step(p, eval(sum(a, axis=0)), state)))"""
+        done = self.tns("--explain", program)
+        self.assertEqual(done.returncode, 0)
+        self.assertEqual(done.stderr.split(b"update")[1].count(b"kernel"), 1)
+
     def test_the_classifier_learns_patterns_under_noise(self):
         random = np.random.default_rng(0)
         classes = random.integers(0, 10, 600)
