@@ -31,6 +31,7 @@ typedef enum {
     ERR_LIMIT,
     ERR_INTERRUPT,
     ERR_CLOSED_PIPE, /* ends the run silently */
+    ERR_UNKNOWN,     /* a check has been asked for elements: see plan/guess.h */
     ERR_ASSERT,
     ERR_EXIT, /* not a fault: the program asked to stop */
 } ErrorKind;
@@ -47,6 +48,7 @@ typedef struct {
     Error error;
     struct Engine *engine;
     struct Profile *profile; /* NULL unless the run is being profiled */
+    struct Guesses *guesses; /* NULL unless the program is only being checked */
 } Ctx;
 
 /* Records an error at c->here unless one is pending. Gives NULL, to be returned as is. */

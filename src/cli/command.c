@@ -9,6 +9,7 @@
 #include "cli/standard_output.h"
 #include "cli/summary.h"
 #include "io/input.h"
+#include "lang/check/check.h"
 #include "lang/files.h"
 #include "plan/async.h"
 
@@ -78,7 +79,7 @@ static bool run_for_each_array(Inputs *in, const Program *program, Results *resu
     return !failed(c);
 }
 
-static bool wants_output(const Options *o) { return o->output || o->format || o->test; }
+static bool wants_output(const Options *o) { return o->output || o->format || o->test || o->check; }
 
 /* With no program, the inputs themselves are the result. */
 static bool run_once(Inputs *in, const Program *program, Results *results) {
@@ -127,8 +128,16 @@ static int run(Inputs *in) {
     return results.test_failed;
 }
 
+static int check(Inputs *in) {
+    if (!check_begin(in->interp)) return 0;
+    int status = run(in);
+    check_end(in->interp);
+    return status;
+}
+
 int command_run(Ctx *c, Interp *interp, const Options *options) {
     Inputs inputs = {.c = c, .interp = interp, .options = options};
+    if (options->check) return check(&inputs);
     bool has_work = options->program || options->script || wants_output(options);
     bool interactive =
         options->interactive || (!has_work && !options->argument_count && isatty(STDIN_FILENO));

@@ -34,6 +34,7 @@ typedef enum {
     OPT_MEMORY,
     OPT_DEVICE,
     OPT_DEVICES,
+    OPT_CHECK,
     OPT_EXPLAIN,
     OPT_PROFILE,
     OPT_INTERACTIVE,
@@ -60,6 +61,7 @@ static const struct {
     [OPT_MEMORY] = {0, "memory", "SIZE", "stay within a budget such as 256M, streaming the rest"},
     [OPT_DEVICE] = {'d', "device", "NAME", "compute on this device"},
     [OPT_DEVICES] = {0, "devices", NULL, "list the devices"},
+    [OPT_CHECK] = {0, "check", NULL, "show the result's type; compute and write nothing"},
     [OPT_EXPLAIN] = {0, "explain", NULL, "describe each fused kernel on standard error"},
     [OPT_PROFILE] = {0, "profile", NULL, "show the time of each source line on standard error"},
     [OPT_INTERACTIVE] = {'i', "interactive", NULL, "start the REPL after the program"},
@@ -156,6 +158,7 @@ static bool apply(Ctx *c, Options *o, Option option, const char *value) {
     case OPT_SLURP: o->slurp = true; break;
     case OPT_TEST: o->test = true; break;
     case OPT_DEVICES: o->devices = true; break;
+    case OPT_CHECK: o->check = true; break;
     case OPT_EXPLAIN: o->explain = true; break;
     case OPT_PROFILE: o->profile = true; break;
     case OPT_INTERACTIVE: o->interactive = true; break;
@@ -281,6 +284,7 @@ bool options_parse(Ctx *c, int argc, char *const *argv, Options *o) {
             o->arguments[o->argument_count++] = (Argument){ARGUMENT_PATH, word};
         }
     }
+    if (o->check && o->interactive) return refuse(c, ERR_VALUE, "--check does not go with -i");
     return sort_arguments(c, o);
 }
 

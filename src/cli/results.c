@@ -9,6 +9,7 @@
 #include "cli/standard_output.h"
 #include "io/format.h"
 #include "lang/arrays.h"
+#include "lang/check/check.h"
 #include "lang/files.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
@@ -30,6 +31,7 @@ static bool check_file(Ctx *c, const Results *r) {
         (format_is(r, "text") && path_is_gzip(r->path)))
         return refuse(c, ERR_VALUE, "the suffix of '%s' does not fit --to %s", r->path, r->format);
     if (target_is_stream(r->path)) return true; /* a pipe's reader would see a trial as the end */
+    if (r->session->check) return target_would_open(c, r->path) || blame_output(c, r->path);
     Target trial;
     bool ok = target_open(c, &trial, r->path) || blame_output(c, r->path);
     target_close(&trial);
@@ -49,6 +51,7 @@ bool results_open(Ctx *c, Results *r, const Options *options, Session *session) 
         error_hint(c, "--to takes npy, npz, safetensors, csv, tsv, json, raw or text");
         return false;
     }
+    if (session->check) return !to_file || check_file(c, r);
     if (to_file) {
         if (check_file(c, r) && !format_is(r, "text"))
             r->writer = file_begin(c, session, r->path, r->format);
@@ -153,7 +156,15 @@ static bool keep(Ctx *c, Results *r, Value v) {
            !(r->more_may_follow && any_leaf(c, v, fails_to_settle));
 }
 
+static bool show_type(Ctx *c, Results *r, Value v) {
+    r->count += !value_is_none(v);
+    const char *path = r->path ? r->path : r->format ? "-" : NULL;
+    return show(c, check_conclude(r->session->check, v, path, r->format)) &&
+           standard_output_flush(c);
+}
+
 bool results_add(Ctx *c, Results *r, Value v) {
+    if (r->session->check) return show_type(c, r, v);
     if (r->testing && any_leaf(c, v, has_false)) r->test_failed = true;
     if (failed(c) || value_is_none(v)) {
         value_release(v);
@@ -165,7 +176,7 @@ bool results_add(Ctx *c, Results *r, Value v) {
 }
 
 bool results_finish(Ctx *c, Results *r) {
-    if (!r->path) return true;
+    if (!r->path || (r->count && r->session->check)) return true;
     if (r->count && r->writer) return file_commit(c, r->writer);
     if (r->count) {
         Value all = value_retain(r->count == 1 ? r->kept.tuple->items[0] : r->kept);

@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    uint32_t dtypes; /* those that it can compute in: a bit for each DType */
     bool (*open)(Ctx *c);
     Buffer *(*allocate)(Ctx *c, size_t size);
 

@@ -90,17 +90,26 @@ const Format *format_open(Ctx *c, Reading *reading, const char *path) {
     return fail(c, ERR_VALUE, "%s= is for delimited text, and this is %s", unused, format->name);
 }
 
-Feed *reading_defer_pipe(Ctx *c, Reading *reading, size_t size, bool (*check_end)(Ctx *, Input *)) {
-    /* So much must arrive first, which catches most headers that lie. */
-    size_t trial = mem_piece(TRIAL_BYTES);
-    Bytes head;
-    if (size <= trial || !input_peek(c, &reading->input, trial, &head) || !reading->input.source)
-        return NULL;
+static Feed *defer(Ctx *c, Reading *reading, size_t size, bool (*check_end)(Ctx *, Input *)) {
+    if (!reading->input.source) return NULL;
     Arrival arrival = {.input = reading->input, .check_end = check_end};
     reading->input = (Input){0};
     reading->deferred = arrival_new(c, &arrival, sizeof arrival, size, reading->label);
     if (reading->deferred) reading->deferred->refs++;
     return reading->deferred;
+}
+
+Feed *reading_defer_pipe(Ctx *c, Reading *reading, size_t size, bool (*check_end)(Ctx *, Input *)) {
+    /* So much must arrive first, which catches most headers that lie. */
+    size_t trial = mem_piece(TRIAL_BYTES);
+    Bytes head;
+    if (size <= trial || !input_peek(c, &reading->input, trial, &head)) return NULL;
+    return defer(c, reading, size, check_end);
+}
+
+/* A small array is read, to see whether others follow it. */
+Feed *reading_skip(Ctx *c, Reading *reading, size_t size, bool (*check_end)(Ctx *, Input *)) {
+    return size > TRIAL_BYTES ? defer(c, reading, size, check_end) : NULL;
 }
 
 bool reading_resume(Ctx *c, Reading *reading) {

@@ -12,8 +12,9 @@ typedef struct ReadOptions {
     bool has_dtype;
     DType dtype; /* of the result: text and untyped bytes are read as it, the rest is converted */
     bool has_shape;
-    Shape shape;   /* makes the file raw binary; one size may be -1 */
-    uint64_t skip; /* lines of delimited text, or bytes of raw binary */
+    Shape shape;       /* makes the file raw binary; one size may be -1 */
+    uint64_t skip;     /* lines of delimited text, or bytes of raw binary */
+    bool headers_only; /* no element will be asked for, so none need be read or verified */
     /* For delimited text. */
     bool columns;
     char delimiter; /* 0: find it; ' ': any run of blanks */
@@ -72,9 +73,11 @@ const Format *format_open(Ctx *c, Reading *reading, const char *path);
 /* Widens the arrays in `item` whose dtype the format cannot name, and says so in `note`. */
 bool format_widen(Ctx *c, const Format *format, Item *item, Text *note);
 
-/* A `defer` for a pipe whose arrays are dealt with one by one. Before the input is used again, call
- * reading_resume, which reads past the array. */
+/* Each is a `defer`: for a pipe whose arrays are dealt with one by one, and for one of which only
+ * the headers are wanted. Before the input is used again, call reading_resume, which reads past the
+ * array. */
 Feed *reading_defer_pipe(Ctx *c, Reading *reading, size_t size, bool (*check_end)(Ctx *, Input *));
+Feed *reading_skip(Ctx *c, Reading *reading, size_t size, bool (*check_end)(Ctx *, Input *));
 bool reading_resume(Ctx *c, Reading *reading);
 
 void reading_close(Reading *reading);

@@ -28,7 +28,7 @@ typedef struct {
 static bool open_elements(Ctx *c, const Arrival *self, Input *in) {
     const ZipEntry *entry = &((const Compressed *)self)->entry;
     Bytes header;
-    if (!zip_open_member(c, self->archive, entry, in) ||
+    if (!zip_open_member(c, self->archive, entry, true, in) ||
         !input_peek(c, in, entry->contents.size - self->feed.size, &header))
         return false;
     input_skip(in, bytes_size(header));
@@ -62,7 +62,8 @@ static bool read_member(Ctx *c, const Pending *self, const char *label, Item *it
     const Member *member = (const Member *)self;
     MemberReading m = {{.options = member->options, .label = label, .defer = defer_member},
                        .member = member};
-    bool ok = zip_open_member(c, self->bytes, &member->entry, &m.reading.input) &&
+    bool ok = zip_open_member(c, self->bytes, &member->entry, !member->options.headers_only,
+                              &m.reading.input) &&
               npy_format.read(c, &m.reading, item) &&
               (m.deferred || check_nothing_follows(c, &m.reading.input));
     reading_close(&m.reading);

@@ -18,6 +18,17 @@ Output *output_to_target(Ctx *c, const Target *target) {
     return out;
 }
 
+static bool discard(Ctx *c, Output *self, const char *bytes, size_t size) {
+    (void)c, (void)self, (void)bytes, (void)size;
+    return true;
+}
+
+Output *output_to_nowhere(Ctx *c) {
+    Output *out = output_to_target(c, NULL);
+    if (out) out->drain = discard;
+    return out;
+}
+
 static bool drain(Ctx *c, Output *out, const char *bytes, size_t size) {
     out->drained += size;
     return !size || out->drain(c, out, bytes, size);

@@ -17,6 +17,7 @@ typedef struct Output {
 
 /* Flush it, then give it to mem_free. */
 Output *output_to_target(Ctx *c, const Target *target);
+Output *output_to_nowhere(Ctx *c);
 
 bool output_write(Ctx *c, Output *out, const void *bytes, size_t size);
 bool output_flush(Ctx *c, Output *out);

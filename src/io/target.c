@@ -116,6 +116,14 @@ static void inherit_access(const Target *target, const struct stat *old) {
     fchmod(target->fd, mode);
 }
 
+bool target_would_open(Ctx *c, const char *path) {
+    char end[PATH_MAX];
+    return target_is_stream(path) ||
+           (follow_links(path, end) && (!access(end, W_OK) || errno == ENOENT) &&
+            replace_name(end, ".") && !access(end, W_OK)) ||
+           refuse_errno(c);
+}
+
 bool target_open(Ctx *c, Target *target, const char *path) {
     *target = (Target){.fd = -1, .replaces = !target_is_stream(path)};
     if (!target->replaces) {

@@ -18,6 +18,9 @@ typedef struct {
 /* Whether `path` is written to directly. "-" is standard output. */
 bool target_is_stream(const char *path);
 
+/* Refuses a path that is plainly not to be written, and creates nothing. */
+bool target_would_open(Ctx *c, const char *path);
+
 /* Close it afterwards, even if this fails. */
 bool target_open(Ctx *c, Target *target, const char *path);
 

@@ -104,7 +104,7 @@ bool zip_next_entry(Ctx *c, Bytes *directory, ZipEntry *entry) {
     return widen_entry(c, entry, bytes_at(entry->name.end, extra));
 }
 
-bool zip_open_member(Ctx *c, Buffer *archive, const ZipEntry *entry, Input *in) {
+bool zip_open_member(Ctx *c, Buffer *archive, const ZipEntry *entry, bool verify, Input *in) {
     *in = (Input){0};
     if (entry->flags & ENCRYPTED) return refuse(c, ERR_IO, "it is encrypted");
     if (entry->method != STORED && entry->method != DEFLATED)
@@ -116,8 +116,9 @@ bool zip_open_member(Ctx *c, Buffer *archive, const ZipEntry *entry, Input *in) 
     if (!lies_within(buffer_bytes(archive), start, entry->packed_size))
         return corrupt(c, "the member runs past the end of the file");
     in->held = buffer_slice(c, archive, start, entry->packed_size);
-    return in->held && (entry->method == DEFLATED ? input_inflate(c, in, entry->contents)
-                                                  : checksum_verify(c, in->held, entry->contents));
+    return in->held &&
+           (entry->method == DEFLATED ? input_inflate(c, in, entry->contents)
+                                      : !verify || checksum_verify(c, in->held, entry->contents));
 }
 
 /* Writing. Sizes always go in zip64 fields, since a deflated one is not known beforehand. */

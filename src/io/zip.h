@@ -20,8 +20,9 @@ bool zip_recognise(Bytes head);
 bool zip_find_directory(Ctx *c, Bytes archive, Bytes *directory);
 bool zip_next_entry(Ctx *c, Bytes *directory, ZipEntry *entry);
 
-/* Opens a member. Its checksum has been verified by the time that its end is reached. */
-bool zip_open_member(Ctx *c, Buffer *archive, const ZipEntry *entry, Input *in);
+/* Opens a member. If it is compressed, or `verify` is set, its checksum has been verified by the
+ * time that its end is reached. */
+bool zip_open_member(Ctx *c, Buffer *archive, const ZipEntry *entry, bool verify, Input *in);
 
 /* Start from {.output, .compress}. Each member is a zip_begin, any zip_writes and a zip_end. */
 typedef struct {

@@ -106,19 +106,24 @@ static bool mismatch(Ctx *c, const Frame *frame, const Annotation *a, Value v, c
                      a->parameter->name->bytes, a->text, value_type(v).text, why);
 }
 
-static bool check_shape(Ctx *c, Frame *frame, const Annotation *a, Value v, const Shape *shape) {
+/* Under a check, a size that depends on data agrees with any other, and its name learns from them.
+ */
+static bool check_shape(Interp *interp, const Annotation *a, Value v, const Shape *shape) {
+    Ctx *c = interp->c;
+    Frame *frame = interp->frame;
     int spare = shape->rank - a->count;
     if (spare < 0 || (spare && a->ellipsis == NO_ELLIPSIS)) return mismatch(c, frame, a, v, "");
     for (int i = 0; i < a->count; i++) {
         Size size = a->sizes[i];
         int64_t actual = shape->dims[i < a->ellipsis ? i : i + spare], known;
+        if (check_size_is_open(interp->session.check, actual)) continue;
         if (size.slot == NO_SLOT) {
             if (size.fixed >= 0 && size.fixed != actual) return mismatch(c, frame, a, v, "");
             continue;
         }
         Value *slot = &frame->slots[size.slot];
         const char *name = frame->code->locals[size.slot].symbol->name->bytes;
-        if (!value_ok(*slot)) *slot = value_int(actual);
+        if (!value_ok(*slot) || slot->kind == V_UNKNOWN) value_replace(slot, value_int(actual));
         if (!value_to_int(c, *slot, name, &known)) return false;
         if (known == actual) continue;
         char why[128];
@@ -128,7 +133,14 @@ static bool check_shape(Ctx *c, Frame *frame, const Annotation *a, Value v, cons
     return true;
 }
 
-bool annotation_check(Ctx *c, Frame *frame, const Annotation *a, Value v) {
+static bool check_value(Interp *interp, const Annotation *a, Value v) {
+    Ctx *c = interp->c;
+    const Frame *frame = interp->frame;
+    if (v.kind == V_UNKNOWN) {
+        Value sample = {.kind = v.unknown->like};
+        if (sample.kind == ANYTHING || sample.kind == EITHER || sample.kind == V_RANGE) return true;
+        if (value_is_weak(sample)) v = sample;
+    }
     if ((a->allows_none && value_is_none(v)) || (a->kinds == ANY_KIND && !a->has_shape))
         return true;
     Shape shape = {0};
@@ -144,5 +156,15 @@ bool annotation_check(Ctx *c, Frame *frame, const Annotation *a, Value v) {
         return mismatch(c, frame, a, v, "");
     }
     if (!dtype_fits(a, dtype, value_is_weak(v))) return mismatch(c, frame, a, v, "");
-    return !a->has_shape || check_shape(c, frame, a, v, &shape);
+    return !a->has_shape || check_shape(interp, a, v, &shape);
+}
+
+bool annotation_check(Interp *interp, const Annotation *a, Value v) {
+    if (!check_value(interp, a, v)) return false;
+    for (int i = 0; interp->session.check && !value_is_none(v) && i < a->count; i++) {
+        Value *slot = a->sizes[i].slot == NO_SLOT ? NULL : &interp->frame->slots[a->sizes[i].slot];
+        if (slot && !value_ok(*slot) && !value_replace(slot, check_unknown_size(interp->c)))
+            return false;
+    }
+    return true;
 }

@@ -7,5 +7,5 @@
 /* `parameter` is NULL for the type of a result. */
 const Annotation *annotation_compile(Compiler *k, const Ast *type, const Ast *parameter);
 
-/* A wrong argument is reported at the call. */
-bool annotation_check(Ctx *c, Frame *frame, const Annotation *annotation, Value v);
+/* In the current frame. A wrong argument is reported at the call. */
+bool annotation_check(Interp *interp, const Annotation *annotation, Value v);

@@ -123,11 +123,12 @@ static Value run_unmapped(Interp *interp, Frame *frame) {
     const Builtin *native = frame->function->native;
     if (!native) return machine_run(interp, frame);
     if (!frame_enter(interp, frame)) return FAILURE;
-    if (native->flags & (READS | WRITES)) trace_note_effect();
-    Value result =
-        native->flags & WRITES && interp->rehearsing
-            ? NONE
-            : native->run(interp->c, &(Call){native, frame->slots, &interp->session, interp});
+    Call call = {native, frame->slots, &interp->session, interp};
+    Check *check = interp->session.check;
+    if (native->flags & (READS | WRITES) && !check) trace_note_effect();
+    Value result = check ? check_native(check, &call)
+                   : native->flags & WRITES && interp->rehearsing ? NONE
+                   : native->run(interp->c, &call);
     if (value_ok(result))
         frame_leave(interp);
     else

@@ -1,6 +1,7 @@
 /* call.h: binds arguments to parameters, and calls functions of every kind. */
 #pragma once
 
+#include "lang/check/check.h"
 #include "lang/machine.h"
 
 typedef struct {
@@ -10,7 +11,10 @@ typedef struct {
     const Tuple *names; /* NULL if there are none */
 } Arguments;
 
-static inline bool is_callable(Value v) { return v.kind == V_FUNCTION || v.kind == V_DTYPE; }
+static inline bool is_callable(Value v) {
+    return v.kind == V_FUNCTION || v.kind == V_DTYPE ||
+           (v.kind == V_UNKNOWN && check_may_be_called(v));
+}
 
 static inline bool is_pure(Value v) {
     return v.kind == V_DTYPE || (v.kind == V_FUNCTION && v.function->flags & PURE);

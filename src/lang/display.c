@@ -65,13 +65,16 @@ static bool is_identifier(const String *s) {
     return s->length > 0 && !isdigit(s->bytes[0]);
 }
 
-static bool add_field(Ctx *c, Text *out, const Record *r, size_t position, Show show) {
-    const String *name = r->fields[position].name;
+bool display_field_name(Ctx *c, Text *out, const String *name) {
     Printable how = is_identifier(name) ? PRINTABLE_LINE : PRINTABLE_QUOTED;
+    return text_add_printable(c, out, name->bytes, name->length, how) && text_puts(c, out, ": ");
+}
+
+static bool add_field(Ctx *c, Text *out, const Record *r, size_t position, Show show) {
     size_t start = out->length;
     Text value = {0};
     bool ok =
-        text_add_printable(c, out, name->bytes, name->length, how) && text_puts(c, out, ": ") &&
+        display_field_name(c, out, r->fields[position].name) &&
         add_value(c, &value, record_at(c, r, position), show) &&
         add_indented(c, out, value.bytes, utf8_count(out->bytes + start, out->length - start));
     text_free(&value);

@@ -14,6 +14,9 @@ typedef enum {
 
 bool display_as(Ctx *c, Text *out, Value v, Show show);
 
+/* With its colon, and quotes if it needs them. */
+bool display_field_name(Ctx *c, Text *out, const String *name);
+
 /* What `str` gives. */
 static inline bool display_value(Ctx *c, Text *out, Value v) {
     return display_as(c, out, v, SHOW_PLAIN);

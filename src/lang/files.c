@@ -9,6 +9,7 @@
 #include "io/foreign.h"
 #include "io/format.h"
 #include "lang/array/arguments.h"
+#include "lang/check/check.h"
 #include "lang/items.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
@@ -40,7 +41,9 @@ static bool blame_reader(Ctx *c, const Reader *reader) {
 static Reader *open_with(Ctx *c, const Session *session, const char *path, ReadOptions options) {
     Reader *reader = mem_alloc(c, sizeof *reader);
     if (!reader) return NULL;
+    options.headers_only = session->check;
     *reader = (Reader){.session = session, .reading.options = options};
+    if (session->check) reader->reading.defer = reading_skip;
     if (text_add_path(c, &reader->label, path, "standard input") &&
         (reader->reading.label = reader->label.bytes) &&
         ((reader->format = format_open(c, &reader->reading, path)) || blame_reader(c, reader)))
@@ -51,13 +54,14 @@ static Reader *open_with(Ctx *c, const Session *session, const char *path, ReadO
 
 Reader *file_open(Ctx *c, const Session *session, const char *path) {
     Reader *reader = open_with(c, session, path, (ReadOptions){0});
-    if (reader) reader->reading.defer = reading_defer_pipe;
+    if (reader && !session->check) reader->reading.defer = reading_defer_pipe;
     return reader;
 }
 
 bool file_check_unused(Ctx *c, Reader *reader) {
     const Feed *feed = reader->reading.deferred;
-    return (feed && feed->refs > 1) || reading_resume(c, &reader->reading);
+    return (feed && feed->refs > 1) || reader->session->check ||
+           reading_resume(c, &reader->reading);
 }
 
 bool file_next(Ctx *c, Reader *reader, Value *v) {
@@ -65,7 +69,8 @@ bool file_next(Ctx *c, Reader *reader, Value *v) {
     *v = FAILURE;
     if (reader->count) {
         Bytes next;
-        if (!reader->format->repeats) return true;
+        bool is_skipped = reading->deferred && reader->session->check && !reader->session->slurp;
+        if (!reader->format->repeats || is_skipped) return true;
         if (!reading_resume(c, reading) || !map_guard_admit(c, reading->input.held)) return false;
         if (!input_peek(c, &reading->input, 1, &next)) return blame_reader(c, reader);
         if (next.at == next.end) return true;
@@ -76,6 +81,7 @@ bool file_next(Ctx *c, Reader *reader, Value *v) {
         if (!noted && reading->note.length)
             session_note(reader->session, "%s: %s", reader->label.bytes, reading->note.bytes);
         *v = value_from_item(c, &item, reader->label.bytes);
+        if (reader->session->check) *v = check_obscure(c, *v);
     }
     item_free(&item);
     reader->count++;
@@ -205,9 +211,51 @@ bool file_save(Ctx *c, const Session *session, const char *path, const char *for
     return save_with(c, new_writer(session, path, format ? format_named(format) : NULL, false), v);
 }
 
+static bool write_nothing(Ctx *c, Tensor *t, ElementSink *sink, void *state) {
+    (void)c, (void)sink, (void)state;
+    tensor_release(t);
+    return t != NULL;
+}
+
+static bool write_headers(Ctx *c, const Format *format, Value v) {
+    Writing writing = {output_to_nowhere(c), write_nothing, false};
+    Item item = {0};
+    bool ok = writing.output && value_to_item(c, v, &item) && format->write(c, &writing, &item);
+    item_free(&item);
+    mem_free(writing.output);
+    return ok;
+}
+
+static Value as_read_back(Ctx *c, const Format *format, Item *widened) {
+    Item flat = {0};
+    Value v = NONE;
+    if (format == &npz_format || format == &safetensors_format)
+        v = item_flatten(c, widened, &flat) ? value_from_item(c, &flat, "") : FAILURE;
+    else if (format == &npy_format && widened->kind == ITEM_ARRAY)
+        v = value_from_item(c, widened, "");
+    item_free(&flat);
+    return v;
+}
+
+Value file_rehearse(Ctx *c, const char *path, const char *format_name, Value v) {
+    const Format *format = format_name ? format_named(format_name) : format_of_suffix(path);
+    Item item = {0};
+    Text note = {0};
+    bool ok = (format_name || file_check_target(c, path)) &&
+              (target_would_open(c, path) || blame_target(c, path)) && value_to_item(c, v, &item) &&
+              (!format || format_widen(c, format, &item, &note));
+    Value widened = ok ? value_from_item(c, &item, "") : FAILURE;
+    ok = value_ok(widened) &&
+         (!format || write_headers(c, format, widened) || blame_target(c, path));
+    value_replace(&widened, ok ? as_read_back(c, format, &item) : FAILURE);
+    item_free(&item);
+    text_free(&note);
+    return widened;
+}
+
 /* Built-ins */
 
-static const char *value_to_path(Ctx *c, Value v) {
+const char *value_to_path(Ctx *c, Value v) {
     if (v.kind != V_STRING)
         return fail(c, ERR_TYPE, "the path must be a string, not %s", value_type(v).text);
     if (strlen(v.string->bytes) != v.string->length)

@@ -45,5 +45,11 @@ bool file_append(Ctx *c, Writer *writer, Value v);
 bool file_commit(Ctx *c, Writer *writer);
 void file_end(Ctx *c, Writer *writer);
 
+/* Refuses what file_save would, and touches no file and no element. Gives what `load` would then
+ * give, or none if that depends on the elements. */
+Value file_rehearse(Ctx *c, const char *path, const char *format_name, Value v);
+
+const char *value_to_path(Ctx *c, Value v);
+
 /* load, save and glob. */
 extern const Builtin file_builtins[];

@@ -66,5 +66,5 @@ static inline Value *variable_of(Frame *frame, const Instruction *in) {
 /* run.c: takes the frame, and runs it until it returns. NULL gives FAILURE. */
 Value machine_run(Interp *interp, Frame *frame);
 
-/* step.c: carries out any instruction that the loop in run.c leaves to it. May enter a frame. */
+/* step.c: carries out any instruction but a return. May enter a frame. */
 bool machine_step(Interp *interp, Frame *frame, const Instruction *in);

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "lang/arrays.h"
+#include "lang/check/check.h"
 #include "lang/compiler.h"
 #include "lang/core.h"
 #include "lang/files.h"
@@ -38,7 +39,7 @@ Symbol *symbol_intern(Interp *interp, const char *name, size_t length) {
 static const Builtin *table_at(size_t i) {
     static const Builtin *const own[] = {core_builtins,   computing_builtins,  collection_builtins,
                                          file_builtins,   derivative_builtins, vmap_builtins,
-                                         compile_builtins};
+                                         compile_builtins, infer_builtins};
     return i < COUNT_OF(own) ? own[i] : array_builtins[i - COUNT_OF(own)];
 }
 

@@ -3,6 +3,7 @@
  * machine_step, which gives the same results. Dispatch is most of the cost, so an operator on
  * numbers is done together with the loads before it and the store or the jump after it. */
 #include "base/profile.h"
+#include "lang/check/check.h"
 #include "lang/frame.h"
 #include "lang/quick.h"
 
@@ -279,7 +280,10 @@ Value machine_run(Interp *interp, Frame *frame) {
         frame_free(frame);
         return FAILURE;
     }
-    Value result = frame_enter(interp, frame) ? run_until_return(interp) : FAILURE;
+    Check *check = interp->session.check;
+    Value result = !frame_enter(interp, frame) ? FAILURE
+                   : check                     ? check_frame(check)
+                                               : run_until_return(interp);
     reentry_end(interp);
     return result;
 }

@@ -31,6 +31,13 @@ static bool replace(Frame *frame, size_t count, Value result) {
 
 static bool push(Frame *frame, Value v) { return replace(frame, 0, v); }
 
+static bool sink(Value *top, size_t count) {
+    Value v = top[-1], *place = top - 1 - count;
+    memmove(place + 1, place, count * sizeof *place);
+    *place = v;
+    return true;
+}
+
 static bool jump(Frame *frame, const Instruction *in) {
     frame->next = frame->code->instructions + in->n;
     return true;
@@ -64,12 +71,12 @@ static void refuse_unset(Interp *interp, const Frame *frame, const Instruction *
 static Value look_up(Interp *interp, Frame *frame, const Instruction *in, bool to_call) {
     bool in_library = frame->code->in_library;
     Value local = in->n == NO_SLOT ? FAILURE : local_value(frame, in->n);
-    Value variable = in_library ? FAILURE : in->symbol->variable;
     if (to_call ? is_callable(local) : value_ok(local)) return value_retain(local);
     if (!to_call && in->n != NO_SLOT && !frame->code->locals[in->n].was_passed_over) {
         frame->code->locals[in->n].was_passed_over = true;
         trace_disturb_capture(); /* its signature lacks the variable */
     }
+    Value variable = in_library ? FAILURE : in->symbol->variable;
     if (to_call ? is_callable(variable) : value_ok(variable)) return value_retain(variable);
     Value builtin = symbol_builtin(interp, in->symbol, in_library);
     if (is_callable(builtin) || failed(interp->c)) return value_retain(builtin);
@@ -295,6 +302,13 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     size_t n = in->n;
     bool truth;
     switch ((Opcode)in->opcode) {
+    case DO_CONSTANT: return push(frame, value_retain(in->constant));
+    case DO_DUP: return push(frame, value_retain(top[-1]));
+    case DO_POP: return pop(frame, n);
+    case DO_SINK: return sink(top, n);
+
+    case DO_STORE: return value_replace(variable_of(frame, in), *--frame->top);
+    case DO_CLEAR: value_replace(&frame->slots[n], FAILURE); break;
     case DO_LOAD: return push(frame, look_up(interp, frame, in, false));
     case DO_LOAD_CALLEE: return push(frame, look_up(interp, frame, in, true));
     case DO_LOAD_OWN:
@@ -327,6 +341,7 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     case DO_FORMAT: return replace(frame, 2, format_value(c, top[-2], top[-1]));
     case DO_JOIN: return replace(frame, n, join(c, top - n, n));
 
+    case DO_JUMP: return jump(frame, in);
     case DO_LOOP: return keep_going(c) && jump(frame, in);
     case DO_JUMP_UNLESS:
         return value_to_bool(c, top[-1], &truth) && pop(frame, 1) && (truth || jump(frame, in));
@@ -336,17 +351,9 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     case DO_CLOSURE: return replace(frame, n, close_over(interp, frame, in->code, top - n));
     case DO_METHOD: return find_method(interp, frame, in);
     case DO_CALL: return call(interp, frame, in);
-    case DO_CHECK: return annotation_check(c, frame, in->annotation, top[-1]);
+    case DO_CHECK: return annotation_check(interp, in->annotation, top[-1]);
     case DO_IMPORT: return import(interp, frame, in->code);
-
-    case DO_CONSTANT:
-    case DO_DUP:
-    case DO_POP:
-    case DO_SINK:
-    case DO_CLEAR:
-    case DO_STORE:
-    case DO_JUMP:
-    case DO_RETURN: break; /* run.c has these */
+    case DO_RETURN: break; /* for whoever runs the frame */
     }
     return true;
 }

@@ -40,6 +40,7 @@ void value_release_counted(Value v) {
     case V_TUPLE: tuple_empty(v.tuple); break;
     case V_RECORD: record_empty(v.record); break;
     case V_DEFERRED: deferred_empty(v.deferred); break;
+    case V_UNKNOWN: value_release(v.unknown->detail); break;
     case V_FUNCTION:
         if (v.function->state) v.function->wrapper->drop(v.function->state);
         for (size_t i = 0; i < v.function->count; i++) value_release(v.function->initial[i]);
@@ -75,11 +76,12 @@ TypeText value_type(Value v) {
         [V_BOOL] = "bool",   [V_INT] = "int",           [V_FLOAT] = "float",
         [V_WIDE] = "int",    [V_COMPLEX] = "complex",   [V_STRING] = "str",
         [V_TUPLE] = "tuple", [V_RECORD] = "record",     [V_RANGE] = "range",
-        [V_SLICE] = "slice", [V_FUNCTION] = "function",
+        [V_SLICE] = "slice", [V_FUNCTION] = "function", [ANYTHING] = "?",
+        [EITHER] = "?",
     };
     if (v.kind == V_ARRAY) return tensor_type(v.array);
     TypeText type;
-    memcpy(type.text, names[v.kind], sizeof *names);
+    memcpy(type.text, names[v.kind == V_UNKNOWN ? v.unknown->like : v.kind], sizeof *names);
     return type;
 }
 

@@ -33,6 +33,7 @@ typedef enum {
     V_SLICE, /* `a:b:c`, as an index item */
     V_FUNCTION,
     V_DEFERRED, /* only inside a record, whose accessors never give one out */
+    V_UNKNOWN,  /* only while a program is being checked */
 } ValueKind;
 
 typedef struct {
@@ -57,6 +58,7 @@ typedef struct {
         struct Slice *slice;
         struct Function *function;
         struct Deferred *deferred;
+        struct Unknown *unknown;
     };
 } Value;
 
@@ -107,6 +109,19 @@ typedef struct Slice {
     bool has_start, has_stop;
     int64_t start, stop, step; /* step is not 0; all are clamped to +-2^62 */
 } Slice;
+
+/* What a check holds in place of a value that depends on data. */
+typedef struct Unknown {
+    Object object;
+    ValueKind like; /* a weak number, a string, range, slice or tuple; EITHER; or ANYTHING */
+    int64_t count;  /* of a tuple's items; negative if that is unknown too */
+    /* What stands for each item of a tuple; a slice's bounds; the tuple of which it is EITHER; what
+     * a string might be, for messages; else none. */
+    Value detail;
+} Unknown;
+
+#define ANYTHING V_FAILURE
+#define EITHER V_UNKNOWN
 
 #define FAILURE ((Value){.kind = V_FAILURE})
 #define NONE ((Value){.kind = V_NONE})

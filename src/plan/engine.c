@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "plan/capture.h"
 #include "plan/explain.h"
+#include "plan/guess.h"
 #include "plan/large.h"
 #include "plan/paging.h"
 #include "plan/run.h"
@@ -32,6 +33,13 @@ void engine_stop(Ctx *c) {
     c->engine = NULL;
     threads_stop();
     buffer_drain_pool();
+}
+
+bool engine_supports(Ctx *c, const Tensor *t) {
+    const Device *device = c->engine->device;
+    return device->dtypes >> t->dtype & 1 ||
+           refuse(c, ERR_TYPE, "cannot make %s: the device '%s' lacks %s", tensor_type(t).text,
+                  device->name, dtype_name(t->dtype));
 }
 
 const char *engine_device_name(const Ctx *c) { return c->engine->device->name; }
@@ -204,6 +212,7 @@ static bool compute_node(Ctx *c, Tensor *t) {
 
 bool materialise(Ctx *c, Tensor *t) {
     if (t->kind == NODE_DATA) return true;
+    if (tensor_is_unknown(c, t)) return refuse_unknown(c, t);
     Span here = c->here;
     if (t->span.source) c->here = t->span;
     tensor_retain(t); /* computing its inputs may release its other holders */
@@ -217,7 +226,7 @@ bool materialise(Ctx *c, Tensor *t) {
 
 bool tensor_compute(Ctx *c, Tensor *t) {
     if (!t) return false;
-    if (t->kind == NODE_CONSTANT && t->rank == 0) return true;
+    if ((t->kind == NODE_CONSTANT && t->rank == 0) || tensor_is_unknown(c, t)) return true;
     if (t->kind != NODE_VIEW) return materialise(c, t);
     /* Of a base that is elementwise or large, only what the view shows is worth computing. */
     Tensor *base = t->inputs[0];
@@ -282,7 +291,7 @@ bool make_dense(Ctx *c, Tensor *t) {
 
 const void *tensor_elements(Ctx *c, Tensor *t) {
     Array array;
-    if (!t) return NULL;
+    if (!t || (tensor_is_unknown(c, t) && !refuse_unknown(c, t))) return NULL;
     trace_note_read(t);
     if (node_bytes(t) > MEM_ALWAYS_GRANTED && mem_exceeds_share(node_bytes(t), 1)) {
         refuse_size(c, t, "is needed whole");
@@ -295,6 +304,7 @@ const void *tensor_elements(Ctx *c, Tensor *t) {
 
 bool tensor_item(Ctx *c, Tensor *t, Scalar *value) {
     Array array;
+    if (t && tensor_is_unknown(c, t)) return guess_element(c, t, value);
     if (!t || (t->kind != NODE_CONSTANT && !(as_array(c, t, &array) && capture_read(c, t, &array))))
         return false;
     *value = t->kind == NODE_CONSTANT ? t->value : scalar_load(t->dtype, array_start(&array));

@@ -15,6 +15,9 @@ void engine_stop(Ctx *c);
 
 const char *engine_device_name(const Ctx *c);
 
+/* Refuses a tensor whose dtype the device lacks. */
+bool engine_supports(Ctx *c, const Tensor *t);
+
 /* Computes `t` now. A view of stored data stays a view. */
 bool tensor_compute(Ctx *c, Tensor *t);
 

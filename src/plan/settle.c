@@ -1,5 +1,6 @@
 /* settle.c: keeps the pending graph small as a program adds to it. */
 #include "base/memory.h"
+#include "plan/guess.h"
 #include "plan/run.h"
 #include "tensor/map_guard.h"
 #include "tensor/pager.h"
@@ -109,7 +110,8 @@ static bool is_overgrown(Tensor *t) {
 }
 
 bool tensor_settle(Ctx *c, Tensor *t) {
-    if (!t || !compute_summaries(c)) return false;
+    if (!t || (!c->guesses && !compute_summaries(c))) return false;
+    if (tensor_is_unknown(c, t)) return true;
     /* A plan copies a lone number without asking whether its file has changed. */
     if (t->kind == NODE_DATA && !t->rank && buffer_is_mapped(t->buffer)) return settle_scalar(c, t);
     if (t->input_count == 0) return true;

@@ -15,6 +15,10 @@ Tensor *tensor_from_feed(Ctx *c, DType dtype, const Shape *shape, Feed *feed) {
     return t;
 }
 
+Tensor *tensor_unknown(Ctx *c, DType dtype, const Shape *shape) {
+    return node_new(c, NODE_FEED, dtype, shape, NULL, 0, NULL);
+}
+
 Tensor *tensor_new(Ctx *c, DType dtype, const Shape *shape, void **elements) {
     Tensor *t = node_new(c, NODE_DATA, dtype, shape, NULL, 0, NULL);
     if (!t) return NULL;

@@ -110,6 +110,9 @@ Tensor *tensor_from_buffer(Ctx *c, DType dtype, const Shape *shape, Buffer *buff
 /* Takes its own reference to `feed`, which no other tensor may have. */
 Tensor *tensor_from_feed(Ctx *c, DType dtype, const Shape *shape, Feed *feed);
 
+/* A feed that never arrives: it has a type, and must not be computed. */
+Tensor *tensor_unknown(Ctx *c, DType dtype, const Shape *shape);
+
 /* Uninitialised: fill it through *elements before any use. */
 Tensor *tensor_new(Ctx *c, DType dtype, const Shape *shape, void **elements);
 

@@ -88,6 +88,7 @@ static Scalar cpu_apply(StepKind kind, Op op, DType from, DType to, const Scalar
 
 const Device cpu_device = {
     .name = "cpu",
+    .dtypes = (1U << DTYPE_COUNT) - 1,
     .open = cpu_open,
     .allocate = buffer_new,
     .compile = cpu_compile,

@@ -6,6 +6,7 @@
 #include "lang/array/array.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
+#include "plan/guess.h"
 
 /* Each item adds an axis or uses one up, but for one ellipsis. */
 enum { MAX_ITEMS = 2 * MAX_RANK + 1 };
@@ -85,7 +86,9 @@ static bool all_within(const int64_t *positions, int64_t count, int64_t size) {
  * many or stand for others. */
 static bool check_positions(Ctx *c, const Walk *w, Tensor *indices) {
     enum { MOST_CHECKED = 1 << 16 };
-    if (indices->size == 0 || indices->size > MOST_CHECKED || node_is_traced(indices)) return true;
+    if (indices->size == 0 || indices->size > MOST_CHECKED || tensor_is_unknown(c, indices) ||
+        node_is_traced(indices))
+        return true;
     const void *elements = tensor_elements(c, indices);
     DType dtype = indices->dtype;
     if (elements && dtype == DT_I64 && all_within(elements, indices->size, w->t->dims[w->axis]))

@@ -1,0 +1,268 @@
+/* natives.c: the built-ins that are written in C, under a check.
+ * Most are probed. The rules are for those that have effects, only carry their arguments, or would
+ * work through a long sequence. */
+#include <string.h>
+
+#include "lang/array/arguments.h"
+#include "lang/array/array.h"
+#include "lang/call.h"
+#include "lang/check/checker.h"
+
+typedef Value NativeRule(Check *k, const Call *call);
+
+static size_t argument_count(const Check *k) { return k->interp->frame->code->parameter_count; }
+
+static Value as_usual(Check *k, const Call *call) { return call->builtin->run(k->c, call); }
+
+typedef struct {
+    const Call *call;
+    NativeRule *run;
+} Trial;
+
+static Value run_on(Check *k, const void *state, const Value *args) {
+    const Trial *trial = state;
+    Call call = *trial->call;
+    call.args = args;
+    return trial->run(k, &call);
+}
+
+static Value probed(Check *k, const Call *call, NativeRule *run, Probe how) {
+    how.attempt = run_on;
+    how.state = &(Trial){call, run};
+    how.count = argument_count(k);
+    return fit_for_device(k, probe(k, &how, call->args));
+}
+
+/* Effects */
+
+static Value nothing(Check *k, const Call *call) {
+    (void)k, (void)call;
+    return NONE;
+}
+
+static Value first_argument(Check *k, const Call *call) {
+    (void)k;
+    return value_retain(call->args[0]);
+}
+
+static Value any_time(Check *k, const Call *call) {
+    (void)call;
+    return unknown(k->c, V_FLOAT);
+}
+
+static Value any_text(Check *k, const Call *call) {
+    return probed(k, call, as_usual, (Probe){.fallback = V_STRING, .uniform = true});
+}
+
+/* Borrowed, and none if it would take data to show it. */
+static Value message_of(Value v) {
+    if (is_unknown(v, V_STRING)) return v.unknown->detail;
+    return v.kind == V_STRING || value_is_weak(v) ? v : NONE;
+}
+
+/* What the library raises is a fault like any other. */
+static bool is_called_by_program(const Check *k) {
+    const Frame *caller = k->interp->frame->caller;
+    return !caller || !caller->code->in_library;
+}
+
+static Value raise_error(Check *k, const Call *call) {
+    Value message = message_of(call->args[0]);
+    k->deliberate = is_called_by_program(k);
+    if (value_is_none(message)) return fail_value(k->c, ERR_VALUE, "the program raises an error");
+    return run_on(k, &(Trial){call, as_usual}, &message);
+}
+
+static Value assertion(Check *k, const Call *call) {
+    Value args[] = {call->args[0], message_of(call->args[1])};
+    Value outcome = probe(k, &(Probe){run_on, &(Trial){call, as_usual}, .count = 2}, args);
+    value_release(outcome);
+    k->deliberate = k->c->error.kind == ERR_ASSERT && is_called_by_program(k);
+    return value_ok(outcome) ? NONE : FAILURE;
+}
+
+static Value leave(Check *k, const Call *call) {
+    k->may_exit |= call->args[0].kind != V_INT || !call->args[0].integer;
+    return dead_end(k);
+}
+
+/* Arrays */
+
+static Value draw_once(Check *k, const Call *call) {
+    Shape shape;
+    DType dtype = strcmp(call->builtin->name, "_random_words") ? DT_I64 : DT_U64;
+    return value_to_shape(k->c, call->args[0], &shape) ? unknown_array(k->c, dtype, &shape)
+                                                       : FAILURE;
+}
+
+static Value draw(Check *k, const Call *call) { return probed(k, call, draw_once, (Probe){0}); }
+
+static Value choose_once(Check *k, const Call *call) {
+    Shape shape = tensor_shape(call->args[0].array);
+    shape.dims[shape.rank - 1] = call->args[1].integer;
+    return unknown_array(k->c, DT_I64, &shape);
+}
+
+static Value choose(Check *k, const Call *call) { return probed(k, call, choose_once, (Probe){0}); }
+
+/* Guesses would hardly hit on sizes with the right product, so those are taken on trust. */
+static Value reshape_once(Check *k, const Call *call) {
+    Ctx *c = k->c;
+    Shape shape;
+    if (!value_to_ints(c, call->args[1], "a size", &shape)) return FAILURE;
+    if (!c->guesses->used) return as_usual(k, call);
+    Tensor *t = value_to_tensor(c, call->args[0]);
+    if (!t) return FAILURE;
+    DType dtype = t->dtype;
+    tensor_release(t);
+    for (int i = 0; i < shape.rank; i++)
+        if (shape.dims[i] == -1) shape.dims[i] = open_size(k);
+    return unknown_array(c, dtype, &shape);
+}
+
+static Value reshape(Check *k, const Call *call) {
+    return probed(k, call, reshape_once, (Probe){0});
+}
+
+/* Sequences and records */
+
+static Value on_record(Check *k, const Call *call) {
+    for (size_t i = 0; i < argument_count(k); i++)
+        if (call->args[i].kind == V_UNKNOWN) return anything(k->c);
+    return as_usual(k, call);
+}
+
+static Value argument(Check *k, const Call *call) {
+    return call->args[0].kind == V_UNKNOWN ? anything(k->c) : as_usual(k, call);
+}
+
+static Value length(Check *k, const Call *call) {
+    if (!is_boundless(k, call->args[0])) return as_usual(k, call);
+    Value v = as_unknown_tuple(k, call->args[0], "take the length of");
+    if (!value_ok(v)) return FAILURE;
+    int64_t count = v.unknown->count;
+    value_release(v);
+    return count == OPEN_COUNT ? unknown(k->c, V_INT) : value_int(count);
+}
+
+static Value to_tuple(Check *k, const Call *call) {
+    if (!is_boundless(k, call->args[0])) return as_usual(k, call);
+    return as_unknown_tuple(k, call->args[0], "make a tuple of");
+}
+
+static Value zipped(Check *k, const Value *sequences, size_t count) {
+    Value item = tuple_new(k->c, count);
+    int64_t shortest = INT64_MAX;
+    for (size_t i = 0; value_ok(item) && i < count; i++) {
+        Value v = as_unknown_tuple(k, sequences[i], "loop over");
+        if (value_ok(v)) shortest = min_i64(shortest, v.unknown->count);
+        if (!value_ok(v) || !tuple_set(k->c, item.tuple, i, value_retain(v.unknown->detail)))
+            value_replace(&item, FAILURE);
+        value_release(v);
+    }
+    return unknown_tuple(k->c, item, shortest);
+}
+
+static Value zip(Check *k, const Call *call) {
+    const Tuple *sequences = call->args[0].tuple;
+    bool all_long = sequences->count, any_open = false;
+    for (size_t i = 0; i < sequences->count; i++) {
+        Value v = sequences->items[i];
+        all_long &= is_boundless(k, v);
+        any_open |= v.kind == V_UNKNOWN ||
+                    (v.kind == V_ARRAY && v.array->rank && check_size_is_open(k, *v.array->dims));
+    }
+    return all_long || any_open ? zipped(k, sequences->items, sequences->count) : as_usual(k, call);
+}
+
+static Value enumerate(Check *k, const Call *call) {
+    if (!is_boundless(k, call->args[0]) && call->args[1].kind == V_INT) return as_usual(k, call);
+    Value v = value_range(k->c, 0, 1, INT64_MAX);
+    if (value_ok(v)) value_replace(&v, zipped(k, (Value[]){v, call->args[0]}, 2));
+    return v;
+}
+
+static Value append(Check *k, const Call *call) {
+    Value sequence = call->args[0], item = call->args[1];
+    ValueKind kind = likeness(item);
+    bool is_row = kind == ANYTHING || kind == V_ARRAY || kind == V_RANGE ||
+                  (kind >= V_BOOL && kind <= V_COMPLEX);
+    bool starts_tuple =
+        sequence.kind == V_ARRAY && sequence.array->rank == 1 && !sequence.array->size && !is_row;
+    if (sequence.kind == V_TUPLE || starts_tuple) return as_usual(k, call);
+    if (!is_unknown(sequence, V_TUPLE)) return probed(k, call, as_usual, (Probe){0});
+    Value v = tuple_of(k->c, &item, 1);
+    if (value_ok(v)) value_replace(&v, chain_tuples(k, sequence, v));
+    return v;
+}
+
+/* Functions of functions */
+
+/* Whether `map` could not tell the leaves of `v`. */
+static bool hides_members(Check *k, Value v) {
+    if (!spend(k, 1) || hides_record(v) || is_unknown(v, V_TUPLE)) return true;
+    if (is_unknown(v, EITHER)) {
+        const Tuple *cases = v.unknown->detail.tuple;
+        for (size_t i = 0; i < cases->count; i++)
+            if (likeness(cases->items[i]) == V_TUPLE) return true;
+    }
+    for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
+        if (hides_members(k, v.tuple->items[i])) return true;
+    for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
+        if (hides_members(k, v.record->fields[i].value)) return true;
+    return false;
+}
+
+static Value map(Check *k, const Call *call) {
+    if (call->args[0].kind != V_UNKNOWN && !hides_members(k, call->args[1]))
+        return as_usual(k, call);
+    return failed(k->c) ? FAILURE : anything(k->c);
+}
+
+static const struct {
+    const char *name;
+    NativeRule *rule;
+} rules[] = {
+    {"print", nothing},
+    {"eprint", nothing},
+    {"help", nothing},
+    {"eval", first_argument},
+    {"now", any_time},
+    {"str", any_text},
+    {"error", raise_error},
+    {"assert", assertion},
+    {"exit", leave},
+    {"load", check_load},
+    {"save", check_save},
+    {"glob", check_glob},
+    {"_random_words", draw},
+    {"_permutation", draw},
+    {"_choose", choose},
+    {"_reshape", reshape},
+    {"_unlist", as_usual},
+    {"arg", argument},
+    {"keys", on_record},
+    {"values", on_record},
+    {"items", on_record},
+    {"has", on_record},
+    {"len", length},
+    {"tuple", to_tuple},
+    {"zip", zip},
+    {"enumerate", enumerate},
+    {"append", append},
+    {"map", map},
+    {"infer", as_usual},
+};
+
+static bool asks_about_types(const Builtin *builtin) {
+    for (const Builtin *b = type_builtins; b->name; b++)
+        if (b == builtin) return true;
+    return false;
+}
+
+Value check_native(Check *k, const Call *call) {
+    const char *name = call->builtin->name;
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (*rules[i].name == *name && !strcmp(rules[i].name, name)) return rules[i].rule(k, call);
+    return probed(k, call, as_usual, (Probe){.types_only = asks_about_types(call->builtin)});
+}

@@ -1,0 +1,133 @@
+/* unknown.c: making values that are in doubt. */
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "lang/call.h"
+#include "lang/check/checker.h"
+
+Value unknown_new(Ctx *c, ValueKind like, Value detail) {
+    Unknown *u = value_ok(detail) ? object_new(c, sizeof *u) : NULL;
+    if (!u) {
+        value_release(detail);
+        return FAILURE;
+    }
+    *u = (Unknown){u->object, like, OPEN_COUNT, detail};
+    Value v = {.kind = V_UNKNOWN, .unknown = u};
+    if (value_depth(detail) && !object_holds(c, &u->object, detail)) value_replace(&v, FAILURE);
+    return v;
+}
+
+Value unknown_tuple(Ctx *c, Value item, int64_t count) {
+    Value v = unknown_new(c, V_TUPLE, item);
+    if (value_ok(v)) v.unknown->count = count;
+    return v;
+}
+
+Value unknown_array(Ctx *c, DType dtype, const Shape *shape) {
+    bool too_large = false;
+    for (int i = 0; i < shape->rank; i++) too_large |= shape->dims[i] == OPEN_SIZE;
+    if (too_large && shape_size(shape) < 0) return anything(c);
+    return value_array(c, tensor_unknown(c, dtype, shape));
+}
+
+int64_t open_size(Check *k) {
+    k->has_open_sizes = true;
+    return OPEN_SIZE;
+}
+
+bool check_size_is_open(const Check *k, int64_t size) {
+    return size == OPEN_SIZE && k && k->has_open_sizes;
+}
+
+bool has_open_size(const Check *k, const Tensor *t) {
+    for (int i = 0; i < t->rank; i++)
+        if (check_size_is_open(k, t->dims[i])) return true;
+    return false;
+}
+
+bool hides_record(Value v) {
+    if (v.kind != V_UNKNOWN) return false;
+    Value detail = v.unknown->detail;
+    if (v.unknown->like == V_TUPLE) return detail.kind == V_RECORD || hides_record(detail);
+    for (size_t i = 0; v.unknown->like == EITHER && i < detail.tuple->count; i++)
+        if (detail.tuple->items[i].kind == V_RECORD || hides_record(detail.tuple->items[i]))
+            return true;
+    return v.unknown->like == ANYTHING;
+}
+
+Value change_members(Ctx *c, Value v, MemberChange *change, void *state) {
+    bool is_tuple = v.kind == V_TUPLE;
+    size_t count = is_tuple ? v.tuple->count : v.record->count;
+    Value result = value_retain(v);
+    for (size_t i = 0; i < count; i++) {
+        Value old = is_tuple ? v.tuple->items[i] : v.record->fields[i].value;
+        Value fresh = keep_going(c) ? change(state, old) : FAILURE;
+        bool same = identical(fresh, old);
+        if (same || !value_ok(fresh) || !value_unshare(c, &result)) {
+            value_release(fresh);
+            if (same) continue;
+        } else if (is_tuple ? tuple_set(c, result.tuple, i, fresh)
+                            : record_set(c, result.record, v.record->fields[i].name, fresh)) {
+            continue;
+        }
+        value_release(result);
+        return FAILURE;
+    }
+    return result;
+}
+
+static Value blurred(void *c, Value v) {
+    switch (v.kind) {
+    case V_RECORD: return change_members(c, v, blurred, c);
+    case V_STRING: return unknown_new(c, V_STRING, value_retain(v));
+    case V_RANGE: return unknown(c, V_RANGE);
+    default: return value_is_weak(v) ? unknown(c, likeness(v)) : value_retain(v);
+    }
+}
+
+Value blur(Ctx *c, Value v) {
+    value_replace(&v, blurred(c, v));
+    return v;
+}
+
+/* A member of an archive is obscured when it is used, since only then may it be found unreadable.
+ */
+static Value load_obscured(Ctx *c, void *state) {
+    return check_obscure(c, value_retain(record_at(c, ((Value *)state)->record, 0)));
+}
+
+static void drop_holder(void *state) {
+    value_release(*(Value *)state);
+    mem_free(state);
+}
+
+static Value defer_obscuring(Ctx *c, Value deferred) {
+    Value *holder = mem_zeroed(c, 1, sizeof *holder);
+    if (!holder) return FAILURE;
+    if (value_replace(holder, record_new(c)) &&
+        record_put(c, holder->record, "", 0, value_retain(deferred)))
+        return value_deferred(c, load_obscured, drop_holder, holder);
+    drop_holder(holder);
+    return FAILURE;
+}
+
+static Value obscured(void *c, Value v) {
+    if (v.kind == V_TUPLE || v.kind == V_RECORD) return change_members(c, v, obscured, c);
+    if (v.kind == V_DEFERRED) return defer_obscuring(c, v);
+    if (v.kind != V_ARRAY || tensor_is_opaque(v.array)) return value_retain(v);
+    Shape shape = tensor_shape(v.array);
+    return unknown_array(c, v.array->dtype, &shape);
+}
+
+Value check_obscure(Ctx *c, Value v) {
+    value_replace(&v, obscured(c, v));
+    return v;
+}
+
+bool check_may_be_called(Value v) {
+    const Unknown *u = v.unknown;
+    for (size_t i = 0; u->like == EITHER && i < u->detail.tuple->count; i++)
+        if (is_callable(u->detail.tuple->items[i])) return true;
+    return u->like == ANYTHING;
+}
+
+Value check_unknown_size(Ctx *c) { return unknown(c, V_INT); }
