@@ -126,9 +126,9 @@ static Value run_unmapped(Interp *interp, Frame *frame) {
     Call call = {native, frame->slots, &interp->session, interp};
     Check *check = interp->session.check;
     if (native->flags & (READS | WRITES) && !check) trace_note_effect();
-    Value result = check ? check_native(check, &call)
+    Value result = check                                          ? check_native(check, &call)
                    : native->flags & WRITES && interp->rehearsing ? NONE
-                   : native->run(interp->c, &call);
+                                                                  : native->run(interp->c, &call);
     if (value_ok(result))
         frame_leave(interp);
     else
@@ -164,6 +164,8 @@ static Value cast(Interp *interp, const void *state, const Value *operand) {
 
 Value call_value(Interp *interp, Value callee, const Arguments *args) {
     if (callee.kind == V_FUNCTION) {
+        if (callee.function->wrapper && interp->session.check)
+            return check_wrapper(interp->session.check, callee, args);
         if (callee.function->wrapper)
             return callee.function->wrapper->call(interp, callee.function, args);
         Frame *frame = call_bind(interp, callee.function, args);

@@ -4,7 +4,7 @@
 #include "lang/check/check.h"
 #include "lang/machine.h"
 
-typedef struct {
+typedef struct Arguments {
     const Value *items;
     size_t count;
     const Value *named;

@@ -114,6 +114,24 @@ save("a.npz", {w: x, o: {n: y[y > 0]}}); load("a.npz") :: {w: f32[6, 4], "o.n": 
 for i in range(y[2]) { save(f"{i}.npy", x) }; load("0.npy"); x :: f32[6, 4]
 """
 
+TRANSFORMS = r"""
+grad(fn(p) = sum(tanh(x @ p.w) * p.k))({w: f32(ones(4, 2)), k: 2.0}) :: {w: f32[4, 2], k: f64}
+value_and_grad(fn(a) = sum(a[a > 0]))(x) :: (f32, f32[6, 4])
+grad(fn(a) = sum(a * a))(x[y > 0]) :: f32[?, 4]
+grad(fn(a) = sum(floor(a)) + sum(a[a > 0]))(x) :: f32[6, 4]
+fn f(a) { t = 0; for r in a[y > 0] { t += sum(r) }; t }; value_and_grad(f)(x) :: (f32, f32[6, 4])
+g = grad(fn(a) = sum(a * 2 if y[1] else a))([1.0, 2.0]); zeros(int(g[0])) :: f64[?]
+hessian(fn(a) = prod(a))(x[0]) :: f32[4, 4]
+jacobian(fn(a) = a[a > 0])(x[0]) :: f32[?, 4]
+vjp(fn(a) = a[y > 0], x, x[y > 0]) :: (f32[?, 4], f32[6, 4])
+jvp(sin, x, x) :: (f32[6, 4], f32[6, 4])
+vmap(fn(r) = r if r[0] > 0 else -r)(x[y > 0]) :: f32[?, 4]
+vmap(fn(r) = int(r[0]))(x) :: i64[6]
+vmap(grad(fn(r) = sum(r * randn(4))))(x) :: f32[6, 4]
+wait(async_eval({a: x @ x.T})).a.to("cpu") :: f32[6, 6]
+infer(sum, x) :: str
+"""
+
 # These would take too long to run.
 VAST = r"""
 zeros(10 ** 6, 10 ** 6) @ ones(10 ** 6, 3) :: f64[1000000, 3]
@@ -127,6 +145,8 @@ t = 0; for i, r in enumerate(zeros(10 ** 9, 3)) { t += r * i }; t :: f64[3]
 h = x; for i in range(10 ** 9) { h = h @ ones(4, 3) if i == 0 else h @ ones(3, 3) }; h :: f64[6, 3]
 s = 0; for a in range(99) { for b in range(99) { for c in range(99) { for d in range(99) { s += x } } } }; s :: f32[6, 4]
 fn fib(n) = n if n < 2 else fib(n - 1) + fib(n - 2); fib(80) :: i64
+vmap(fn(r) { print(r); r * 2 })(ones(10 ** 9, 3)) :: f64[1000000000, 3]
+p = {w: x.T}; s = adam(p); for i in range(10 ** 5) { p, s = step(p, grad(fn(p) = mean(x @ p.w))(p), s) }; p :: {w: f32[4, 6]}
 while true { x = x + 1 } :: none
 """
 
@@ -152,6 +172,9 @@ for i in range(10 ** 9) { x = x * 2 }; x @ x :: inner sizes
 fn f(a: f64[n, d]) = a; f(x[y > 0]) :: must be f64\[n, d\], but is f32\[\?, 4\]
 fn f(a: float[n, d], b: float[n, d]) = a; f(x[y > 0], x[y > 0, 1:]) :: d is 4, not 3
 fn f(a) -> f32[3] = a[0] if y[0] else a[0, 1:]; f(x) :: result must be f32\[3\]
+grad(fn(a) = a if y[0] else -a)(x) :: must give a scalar
+grad(fn(a) = sum(a[y > 0] @ a))(x) :: inner sizes
+vmap(dot)(x, x.T) :: sizes 6 and 4
 if x > 0 { 1 } :: one element
 f"{x[0, 0]:d}" :: format
 if y[0] { error("one") } else { error("other") } :: other
@@ -185,6 +208,9 @@ class Types(TnsCase):
 
     def test_loops(self):
         self.check(LOOPS)
+
+    def test_transforms(self):
+        self.check(TRANSFORMS)
 
     def test_vast_work(self):
         self.check(VAST)

@@ -22,6 +22,10 @@ Value check_frame(Check *k);
 /* In place of call->builtin->run. */
 Value check_native(Check *k, const Call *call);
 
+/* In place of the call of a function that grad, vmap or compile gave. */
+struct Arguments;
+Value check_wrapper(Check *k, Value wrapper, const struct Arguments *args);
+
 /* Takes `v`, and gives it with the elements of its arrays unknown. */
 Value check_obscure(Ctx *c, Value v);
 
@@ -32,5 +36,6 @@ Value check_unknown_size(Ctx *c);
 
 /* For a V_UNKNOWN. */
 bool check_may_be_called(Value v);
+Value check_as_array(Ctx *c, Value v); /* if it is a number; anything, if it may be an array */
 
 extern const Builtin infer_builtins[];

@@ -6,6 +6,7 @@
 
 #include "lang/check/check.h"
 #include "lang/machine.h"
+#include "lang/weak.h"
 #include "plan/guess.h"
 
 enum {
@@ -70,6 +71,12 @@ static inline bool is_unknown(Value v, ValueKind like) {
 static inline ValueKind likeness(Value v) {
     return v.kind == V_UNKNOWN ? v.unknown->like : v.kind == V_WIDE ? V_INT : v.kind;
 }
+
+static inline bool is_number(Value v) { return likeness(v) >= V_BOOL && likeness(v) <= V_COMPLEX; }
+static inline Kind number_kind(Value v) { return weak_kind((Value){.kind = likeness(v)}); }
+
+/* Whether one of the cases is a scalar whose type `v` would take on, as `total = 0` does. */
+bool is_absorbed(Value v, const Tuple *cases);
 
 /* Whether they are one object, or one number. */
 static inline bool identical(Value a, Value b) {
@@ -148,6 +155,10 @@ bool is_conditional(const Check *k);
 /* calls.c */
 void notes_free(Check *k);
 
+/* transforms.c */
+Value check_product(Check *k, const Call *call); /* vjp and jvp */
+Value check_compile(Check *k, const Call *call);
+
 /* files.c */
 Value check_load(Check *k, const Call *call);
 Value check_save(Check *k, const Call *call);
@@ -156,4 +167,4 @@ bool check_saving(Check *k, const char *path, const char *format, Value v);
 
 /* describe.c */
 bool describe_type(Check *k, Text *out, Value v);
-void describe_open_sizes(char *message); /* puts `?` for OPEN_SIZE */
+bool describe_open_sizes(char *message); /* puts `?` for OPEN_SIZE; false if there was none */

@@ -30,23 +30,6 @@ static bool add_members(Check *k, Text *out, Value v) {
     return ok && text_puts(c, out, is_record ? "}" : count == 1 ? ",)" : ")");
 }
 
-static bool is_number(Value v) { return likeness(v) >= V_BOOL && likeness(v) <= V_COMPLEX; }
-
-static Kind number_kind(Value v) {
-    ValueKind like = likeness(v);
-    if (like == V_INT) return KIND_SIGNED;
-    return like == V_BOOL ? KIND_BOOL : like == V_FLOAT ? KIND_FLOAT : KIND_COMPLEX;
-}
-
-/* As in `total = 0` before a loop: a weak number adds nothing to a scalar type that it takes on. */
-static bool is_absorbed(Value v, const Tuple *cases) {
-    for (size_t i = 0; is_number(v) && i < cases->count; i++) {
-        const Tensor *t = cases->items[i].kind == V_ARRAY ? cases->items[i].array : NULL;
-        if (t && !t->rank && dtype_promote_weak(t->dtype, number_kind(v)) == t->dtype) return true;
-    }
-    return false;
-}
-
 static bool add_alternatives(Check *k, Text *out, const Tuple *cases) {
     bool ok = true;
     for (size_t i = 0, shown = 0; ok && i < cases->count; i++)
@@ -76,7 +59,8 @@ bool describe_type(Check *k, Text *out, Value v) {
     }
 }
 
-void describe_open_sizes(char *message) {
+bool describe_open_sizes(char *message) {
+    bool found = false;
     char digits[16];
     size_t length = (size_t)snprintf(digits, sizeof digits, "%d", OPEN_SIZE);
     for (char *at = message; (at = strstr(at, digits)); at++) {
@@ -85,5 +69,7 @@ void describe_open_sizes(char *message) {
         if (!alone) continue;
         *at = '?';
         memmove(at + 1, at + length, strlen(at + length) + 1);
+        found = true;
     }
+    return found;
 }

@@ -31,7 +31,7 @@ bool alike(Value a, Value b) {
     case V_ARRAY: return a.array->dtype == b.array->dtype && a.array->rank == b.array->rank;
     case V_RECORD: return same_names(a.record, b.record);
     case V_FUNCTION:
-        return a.function->code == b.function->code && a.function->native == b.function->native &&
+        return a.function->code == b.function->code && a.function->wrapper == b.function->wrapper &&
                a.function->count == b.function->count;
     default: return true;
     }
@@ -103,8 +103,9 @@ static Value join_functions(Check *k, Value a, Value b) {
     const Function *f = a.function;
     Function *joint = object_new(k->c, sizeof *f + f->count * sizeof(Value));
     if (!joint) return FAILURE;
-    memcpy((char *)joint + sizeof(Object), (const char *)f + sizeof(Object),
-           sizeof *f - sizeof(Object));
+    *joint = *f;
+    joint->object = (Object){.refs = 1};
+    joint->state = NULL;
     bool same = true;
     for (size_t i = 0; i < f->count && !failed(k->c); i++) {
         joint->initial[i] = join(k, f->initial[i], b.function->initial[i]);

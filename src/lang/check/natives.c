@@ -45,6 +45,10 @@ static Value first_argument(Check *k, const Call *call) {
     return value_retain(call->args[0]);
 }
 
+static Value move(Check *k, const Call *call) {
+    return (call->args[1].kind == V_UNKNOWN ? first_argument : as_usual)(k, call);
+}
+
 static Value any_time(Check *k, const Call *call) {
     (void)call;
     return unknown(k->c, V_FLOAT);
@@ -98,12 +102,21 @@ static Value draw_once(Check *k, const Call *call) {
 static Value draw(Check *k, const Call *call) { return probed(k, call, draw_once, (Probe){0}); }
 
 static Value choose_once(Check *k, const Call *call) {
+    if (call->args[0].kind != V_ARRAY || !call->args[0].array->rank) return anything(k->c);
     Shape shape = tensor_shape(call->args[0].array);
     shape.dims[shape.rank - 1] = call->args[1].integer;
     return unknown_array(k->c, DT_I64, &shape);
 }
 
 static Value choose(Check *k, const Call *call) { return probed(k, call, choose_once, (Probe){0}); }
+
+/* The library passes only an array or a tuple here, but a check may take a path that it would not. */
+static Value on_kind(Check *k, const Call *call, ValueKind kind) {
+    return likeness(call->args[0]) == kind ? probed(k, call, as_usual, (Probe){0}) : anything(k->c);
+}
+
+static Value on_array(Check *k, const Call *call) { return on_kind(k, call, V_ARRAY); }
+static Value on_tuple(Check *k, const Call *call) { return on_kind(k, call, V_TUPLE); }
 
 /* Guesses would hardly hit on sizes with the right product, so those are taken on trust. */
 static Value reshape_once(Check *k, const Call *call) {
@@ -185,8 +198,7 @@ static Value enumerate(Check *k, const Call *call) {
 static Value append(Check *k, const Call *call) {
     Value sequence = call->args[0], item = call->args[1];
     ValueKind kind = likeness(item);
-    bool is_row = kind == ANYTHING || kind == V_ARRAY || kind == V_RANGE ||
-                  (kind >= V_BOOL && kind <= V_COMPLEX);
+    bool is_row = kind == ANYTHING || kind == V_ARRAY || kind == V_RANGE || is_number(item);
     bool starts_tuple =
         sequence.kind == V_ARRAY && sequence.array->rank == 1 && !sequence.array->size && !is_row;
     if (sequence.kind == V_TUPLE || starts_tuple) return as_usual(k, call);
@@ -227,10 +239,12 @@ static const struct {
     {"eprint", nothing},
     {"help", nothing},
     {"eval", first_argument},
+    {"async_eval", first_argument},
+    {"wait", first_argument},
+    {"to", move},
     {"now", any_time},
     {"str", any_text},
     {"error", raise_error},
-    {"assert", assertion},
     {"exit", leave},
     {"load", check_load},
     {"save", check_save},
@@ -239,7 +253,7 @@ static const struct {
     {"_permutation", draw},
     {"_choose", choose},
     {"_reshape", reshape},
-    {"_unlist", as_usual},
+    {"_concat", on_tuple}, {"_with_derivatives", on_array}, {"_unlist", as_usual},
     {"arg", argument},
     {"keys", on_record},
     {"values", on_record},
@@ -251,13 +265,18 @@ static const struct {
     {"enumerate", enumerate},
     {"append", append},
     {"map", map},
+    {"vjp", check_product},
+    {"jvp", check_product},
+    {"compile", check_compile},
+    {"stop_gradient", as_usual},
     {"infer", as_usual},
+    {"assert", assertion},
 };
 
 static bool asks_about_types(const Builtin *builtin) {
     for (const Builtin *b = type_builtins; b->name; b++)
         if (b == builtin) return true;
-    return false;
+    return !strncmp(builtin->name, "_is_", strlen("_is_"));
 }
 
 Value check_native(Check *k, const Call *call) {

@@ -44,6 +44,14 @@ bool has_open_size(const Check *k, const Tensor *t) {
     return false;
 }
 
+bool is_absorbed(Value v, const Tuple *cases) {
+    for (size_t i = 0; is_number(v) && i < cases->count; i++) {
+        const Tensor *t = cases->items[i].kind == V_ARRAY ? cases->items[i].array : NULL;
+        if (t && !t->rank && dtype_promote_weak(t->dtype, number_kind(v)) == t->dtype) return true;
+    }
+    return false;
+}
+
 bool hides_record(Value v) {
     if (v.kind != V_UNKNOWN) return false;
     Value detail = v.unknown->detail;

@@ -110,7 +110,7 @@ static bool check_loss(Ctx *c, const Run *r, Value loss) {
         return false;
     }
     const char *severance = trace_severance(&r->trace, loss.array);
-    if (severance)
+    if (severance && !c->guesses) /* the trace of a check has gaps */
         return refuse(c, ERR_TYPE,
                       "%s has no gradient, and the result depends on nothing else that has",
                       severance);
@@ -120,6 +120,7 @@ static bool check_loss(Ctx *c, const Run *r, Value loss) {
 }
 
 static Value gradient_of(Ctx *c, Run *r, Value loss) {
+    if (loss.kind == V_UNKNOWN) return value_retain(r->primals); /* they have its types */
     loss = value_is_weak(loss) ? array_cast(c, loss, dtype_inexact(weak_dtype(loss)))
                                : value_retain(loss);
     bool ok = value_ok(loss) && check_loss(c, r, loss) && take_outputs(c, r, &loss);

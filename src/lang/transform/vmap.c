@@ -165,7 +165,8 @@ static Value call_batched(Interp *interp, Function *self, const Arguments *args)
     Vmap v = {interp, self, args, .size = -1};
     uint64_t counter = interp->session.random.counter;
     Value result = trace_begin(c, &v.trace, false) ? trace_first_row(&v) : FAILURE;
-    bool loops = value_ok(result) && trace_is_disturbed(&v.trace) && v.size > 0;
+    bool loops =
+        value_ok(result) && trace_is_disturbed(&v.trace) && v.size > 0 && !interp->session.check;
     if (value_ok(result) && !loops)
         value_replace(&result, all_at_once(&v, result, interp->session.random.counter - counter));
     trace_end(&v.trace);
