@@ -19,7 +19,9 @@ typedef struct Capture {
          ? &(list).items[(list).count++]                               \
          : NULL)
 
-bool capture_is_possible(const Ctx *c) { return !tracing.open && !c->engine->capture; }
+bool capture_is_possible(const Ctx *c) {
+    return !tracing.open && !c->engine->capture && !c->guesses;
+}
 
 static bool is_noted(const Capture *capture, const Buffer *buffer) {
     return buffer->noted.capture == capture->serial;

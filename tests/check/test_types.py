@@ -128,6 +128,7 @@ jvp(sin, x, x) :: (f32[6, 4], f32[6, 4])
 vmap(fn(r) = r if r[0] > 0 else -r)(x[y > 0]) :: f32[?, 4]
 vmap(fn(r) = int(r[0]))(x) :: i64[6]
 vmap(grad(fn(r) = sum(r * randn(4))))(x) :: f32[6, 4]
+f = compile(fn(a) = a[a > 0] if sum(a) else a[0], x); f(x), f(x[1:]) :: (f32[?], f32[?])
 wait(async_eval({a: x @ x.T})).a.to("cpu") :: f32[6, 6]
 infer(sum, x) :: str
 """

@@ -156,8 +156,7 @@ bool is_conditional(const Check *k);
 void notes_free(Check *k);
 
 /* transforms.c */
-Value check_product(Check *k, const Call *call); /* vjp and jvp */
-Value check_compile(Check *k, const Call *call);
+Value check_transform(Check *k, const Call *call); /* one that calls its function at once */
 
 /* files.c */
 Value check_load(Check *k, const Call *call);

@@ -110,7 +110,8 @@ static Value choose_once(Check *k, const Call *call) {
 
 static Value choose(Check *k, const Call *call) { return probed(k, call, choose_once, (Probe){0}); }
 
-/* The library passes only an array or a tuple here, but a check may take a path that it would not. */
+/* The library passes only an array or a tuple here, but a check may take a path that it would not.
+ */
 static Value on_kind(Check *k, const Call *call, ValueKind kind) {
     return likeness(call->args[0]) == kind ? probed(k, call, as_usual, (Probe){0}) : anything(k->c);
 }
@@ -253,7 +254,9 @@ static const struct {
     {"_permutation", draw},
     {"_choose", choose},
     {"_reshape", reshape},
-    {"_concat", on_tuple}, {"_with_derivatives", on_array}, {"_unlist", as_usual},
+    {"_concat", on_tuple},
+    {"_with_derivatives", on_array},
+    {"_unlist", as_usual},
     {"arg", argument},
     {"keys", on_record},
     {"values", on_record},
@@ -265,9 +268,9 @@ static const struct {
     {"enumerate", enumerate},
     {"append", append},
     {"map", map},
-    {"vjp", check_product},
-    {"jvp", check_product},
-    {"compile", check_compile},
+    {"vjp", check_transform},
+    {"jvp", check_transform},
+    {"compile", check_transform},
     {"stop_gradient", as_usual},
     {"infer", as_usual},
     {"assert", assertion},

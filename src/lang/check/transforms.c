@@ -1,8 +1,6 @@
 /* transforms.c: grad, vmap and their kin under a check.
  * They run as ever, on a trace that may have gaps, as a probe or a join makes arrays anew. That
  * changes none of the types that they give, but their elements cannot be trusted. */
-#include <string.h>
-
 #include "lang/check/checker.h"
 #include "lang/transform/wrapper.h"
 
@@ -28,22 +26,13 @@ static Value outcome(Check *k, Value v, const Value *args, size_t count) {
 
 Value check_wrapper(Check *k, Value wrapper, const Arguments *args) {
     Function *f = wrapper.function;
-    if (!strcmp(f->code->name, "compile")) return call_back(k->interp, f->initial[0], args);
+    if (f->initial[0].kind == V_UNKNOWN) return anything(k->c);
     return outcome(k, f->wrapper->call(k->interp, f, args), args->items, args->count);
 }
 
-Value check_product(Check *k, const Call *call) {
-    return outcome(k, call->builtin->run(k->c, call), call->args, 3);
-}
-
-Value check_compile(Check *k, const Call *call) {
-    Value f = call->args[0];
-    const Tuple *examples = call->args[1].tuple;
-    if (!require_function(k->c, f)) return FAILURE;
-    Value v =
-        examples->count ? call_function(k->interp, f, examples->items, examples->count) : NONE;
-    value_release(v);
-    return value_ok(v) ? value_retain(f) : FAILURE;
+Value check_transform(Check *k, const Call *call) {
+    size_t count = k->interp->frame->code->parameter_count;
+    return outcome(k, call->builtin->run(k->c, call), call->args, count);
 }
 
 Value check_as_array(Ctx *c, Value v) {
