@@ -85,7 +85,9 @@ bool capture_command(Ctx *c, const Command *command) {
     for (int i = 0; i < copy->count; i++)
         redirect(c, capture, &copy->arrays[i].buffer, command_writes(copy, i));
     for (int i = 0; command->constant_sources && i < copy->launch->constant_count; i++) {
-        const Slot *source = read_slot(capture, command->constant_sources[i]);
+        const Buffer *buffer = command->constant_sources[i];
+        if (buffer && buffer_is_awaited(buffer)) trace_disturb_capture(); /* the copy lacks it */
+        const Slot *source = read_slot(capture, buffer);
         Patch *patch = source ? APPEND(c, capture->e->patches) : NULL;
         if (patch) *patch = (Patch){&copy->launch->constants[i], source};
         move.patches += patch != NULL;

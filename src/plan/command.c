@@ -9,11 +9,17 @@ static Selection selection_from(const Command *command, int first) {
                        command->arrays + first + 1};
 }
 
+static bool run_kernel(Ctx *c, const Device *device, const Command *command) {
+    bool ok = device->launch(c, command->kernel->compiled, command->launch);
+    if (c->profile) profile_share_out(c->profile, command->shares, command->share_count);
+    return ok;
+}
+
 bool command_execute(Ctx *c, const Device *device, const Command *command) {
     const Array *in = command->arrays;
     Buffer *out = command->out;
     switch (command->kind) {
-    case COMMAND_LAUNCH: return device->launch(c, command->kernel->compiled, command->launch);
+    case COMMAND_LAUNCH: return run_kernel(c, device, command);
     case COMMAND_SCAN: return device->scan(c, out, command->fold, in, command->axis, NULL);
     case COMMAND_COMPRESS: return device->compress(c, out, &in[0], &in[1]);
     case COMMAND_MATMUL: return device->matmul(c, out, &in[0], &in[1], NULL);
@@ -38,17 +44,21 @@ Command *command_copy(Ctx *c, const Command *command) {
     typedef struct {
         Command command;
         Launch launch;
-        Array arrays[]; /* then the constants */
+        Array arrays[]; /* then the constants, then the shares */
     } Copy;
     size_t arrays = (size_t)command->count * sizeof(Array);
     size_t constants =
         command->launch ? (size_t)command->launch->constant_count * sizeof(Scalar) : 0;
-    Copy *copy = mem_alloc(c, sizeof *copy + arrays + constants);
+    size_t shares = (size_t)command->share_count * sizeof(Share);
+    Copy *copy = mem_alloc(c, sizeof *copy + arrays + constants + shares);
     if (!copy) return NULL;
     copy->command = *command;
     copy->command.arrays = memcpy(copy->arrays, command->arrays, arrays);
     copy->command.constant_sources = NULL;
     copy->command.span = c->here;
+    if (shares)
+        copy->command.shares =
+            memcpy((char *)copy->arrays + arrays + constants, command->shares, shares);
     if (command->launch) {
         copy->launch = *command->launch;
         copy->launch.operands = copy->arrays;

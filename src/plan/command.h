@@ -1,6 +1,7 @@
 /* command.h: one call of the device, as data, so that it can be kept and run again. */
 #pragma once
 
+#include "base/profile.h"
 #include "plan/cache.h"
 
 typedef enum {
@@ -23,6 +24,8 @@ typedef struct {
     Launch *launch; /* which has no carry, if the command is to be copied */
     /* Unless NULL: for each of the launch's constants, NULL or the buffer that has its value. */
     Buffer *const *constant_sources;
+    const Share *shares; /* in the time of a launch, if the run is being profiled */
+    int share_count;
     Fold fold;
     int axis;
     bool adds; /* of a scatter */

@@ -65,11 +65,6 @@ static bool prepare_kernel(Ctx *c, Tensor *root, const Layout *region, Carry *ca
     return true;
 }
 
-static void charge_lines(Profile *profile, const Plan *plan) {
-    Share shares[MAX_VISITS];
-    profile_share_out(profile, shares, plan_shares(plan, shares));
-}
-
 /* Runs that kernel, with `out` for the root. Other results that it stores become DATA. */
 static bool run_prepared(Ctx *c, Buffer *out) {
     Engine *engine = c->engine;
@@ -96,8 +91,9 @@ static bool run_prepared(Ctx *c, Buffer *out) {
         plan_charge(plan);
         ok = engine_run(c, &(Command){COMMAND_LAUNCH, operands, plan->launch.operand_count,
                                       .kernel = kernel, .launch = &plan->launch,
-                                      .constant_sources = plan->constant_sources});
-        if (c->profile) charge_lines(c->profile, plan);
+                                      .constant_sources = plan->constant_sources,
+                                      .shares = plan->shares,
+                                      .share_count = c->profile ? plan_share_cost(plan) : 0});
         paging_note_launch(&plan->program, &plan->launch);
     }
     while (count--) {

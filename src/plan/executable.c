@@ -90,6 +90,12 @@ static bool holds(const Expectation *guard) {
     return memcmp(guard->slot->window.data + guard->offset, guard->expected, guard->size) == 0;
 }
 
+/* The queue has been joined, and the inputs awaited. */
+static bool run_command(Ctx *c, const Command *command) {
+    profile_move(c, c->here = command->span);
+    return command_execute(c, c->engine->device, command) && keep_going(c);
+}
+
 static bool run_moves(Ctx *c, const Executable *e) {
     Span here = c->here;
     const Patch *patch = e->patches.items;
@@ -98,10 +104,9 @@ static bool run_moves(Ctx *c, const Executable *e) {
         const Move *move = &e->moves.items[i];
         for (size_t n = move->patches; n--; patch++)
             memcpy(patch->constant->bytes, patch->source->window.data, patch->source->size);
-        if (move->command) c->here = move->command->span;
-        ok = move->command ? engine_run(c, move->command) && keep_going(c) : holds(move->guard);
+        ok = move->command ? run_command(c, move->command) : holds(move->guard);
     }
-    c->here = here;
+    profile_move(c, c->here = here);
     return ok;
 }
 

@@ -428,13 +428,13 @@ Buffer *plan_reusable_buffer(const Plan *p) {
     return found;
 }
 
-int plan_shares(const Plan *p, Share shares[MAX_VISITS]) {
+int plan_share_cost(Plan *p) {
     double rows = (double)size_of_axes(&p->launch.shape, ~p->launch.folded);
     for (int i = 0; i < p->inlined_count; i++) {
         const Tensor *t = p->inlined[i];
         bool once_a_row = t->kind != NODE_REDUCE && p->program.steps[t->visit.step].per_row;
         int cost = t->kind == NODE_MAP ? ops[t->op].cost : t->kind == NODE_REDUCE ? FOLD_COST : 1;
-        shares[i] = (Share){t->span, cost * (once_a_row ? rows : (double)p->size)};
+        p->shares[i] = (Share){t->span, cost * (once_a_row ? rows : (double)p->size)};
     }
     return p->inlined_count;
 }

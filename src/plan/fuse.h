@@ -18,6 +18,7 @@ typedef struct {
     Tensor *sources[MAX_OPERANDS], *outputs[MAX_OPERANDS];
     int root_operand;
     Buffer *constant_sources[MAX_CONSTANTS]; /* of those from traced or awaited arrays */
+    Share shares[MAX_VISITS];
 
     /* The rest is the planner's own. */
     Array operands[MAX_OPERANDS];
@@ -47,8 +48,8 @@ Tensor *plan_fold_under(Tensor *t);
  * can be stored over, or NULL. */
 Buffer *plan_reusable_buffer(const Plan *plan);
 
-/* What each node of the plan has of its cost. Gives the number of shares. */
-int plan_shares(const Plan *plan, Share shares[MAX_VISITS]);
+/* Sets `shares` to what each node has of the plan's cost, and gives their number. */
+int plan_share_cost(Plan *plan);
 
 /* Notes that the plan has run, so that a node which keeps being recomputed comes to be stored. */
 void plan_charge(const Plan *plan);

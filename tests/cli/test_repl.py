@@ -90,7 +90,8 @@ class Repl(TnsCase):
         self.start()
         self.enter("r = {bad: arange(9)[arange(100000)], good: sum(arange(5) + 1)}")
         self.assertIn("index 9", self.enter("async_eval(r); wait(r)"))
-        self.assertEqual(self.enter("r.good"), "15")
+        self.enter("good = r.good; f = compile(fn(a) = sum(a * good))")
+        self.assertEqual(self.enter("f([1, 2]) + f([3, 4]) + f([0, 1])"), "165")
         self.assertIn("index 9", self.enter("r.bad[0]"))
         self.assert_leaves()
 

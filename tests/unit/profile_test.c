@@ -82,6 +82,15 @@ static void test_a_derivative_counts_at_its_operation(void) {
     CHECK(share(2) > 50, "%s", table.bytes);
 }
 
+static void test_a_replay_counts_at_the_function(void) {
+    profile_with(count_readings, "fn f(a) {\n"
+                                 "    b = sin(a)\n"
+                                 "    b + 1\n"
+                                 "}\n"
+                                 "g = compile(f); x = ones(9); for i in range(500) { x = g(x) }");
+    CHECK(share(2) > 5 && share(3) > 0, "%s", table.bytes);
+}
+
 static void test_parts_keep_their_lines(void) {
     mem_set_limit(64 << 10);
     profile_with(count_kernels, "a = cumsum(arange(30000.0))\n"
@@ -106,6 +115,7 @@ int main(void) {
     test_a_kernel_is_shared_by_cost();
     test_the_library_counts_at_the_call();
     test_a_derivative_counts_at_its_operation();
+    test_a_replay_counts_at_the_function();
     test_parts_keep_their_lines();
     test_plain_numbers_are_sampled();
     text_free(&table);
