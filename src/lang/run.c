@@ -274,7 +274,8 @@ static Value run_until_return(Interp *interp) {
     return FAILURE;
 }
 
-Value machine_run(Interp *interp, Frame *frame) {
+/* The loop is inlined here, and its speed varies by a sixth with its place in a cache line. */
+__attribute__((aligned(64))) Value machine_run(Interp *interp, Frame *frame) {
     if (!frame) return FAILURE;
     if (!reentry_begin(interp)) {
         frame_free(frame);

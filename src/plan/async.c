@@ -3,8 +3,8 @@
 #include "plan/run.h"
 #include "tensor/trace.h"
 
-/* A capture has to see each command run, and a profile to time it. */
-static bool may_defer(const Ctx *c) { return !trace_is_capturing() && !c->profile; }
+/* A capture has to see each command run, and a profile to time it. A check has none. */
+static bool may_defer(const Ctx *c) { return !trace_is_capturing() && !c->profile && !c->guesses; }
 
 bool async_start(Ctx *c, Tensor **tensors, size_t count) {
     Engine *engine = c->engine;
