@@ -26,7 +26,8 @@ static bool starts_with_word(const char *text, const char *word) {
 void name_builtin_in_error(Ctx *c, const Function *function, const Frame *caller) {
     bool called_by_library =
         caller && caller->code->in_library && !(caller->function && caller->function->native);
-    if (function->is_builtin && !(function->flags & OWN_WORDS) && !called_by_library &&
+    bool is_public = function->is_builtin && function->code->name[0] != '_';
+    if (is_public && !(function->flags & OWN_WORDS) && !called_by_library &&
         c->error.kind != ERR_INTERRUPT && !starts_with_word(c->error.message, function->code->name))
         error_prefix(c, "%s: ", function->code->name);
 }
