@@ -157,7 +157,8 @@ static bool keep(Ctx *c, Results *r, Value v) {
 }
 
 static bool show_type(Ctx *c, Results *r, Value v) {
-    r->count += !value_is_none(v);
+    if (r->path && value_is_none(v)) return true;
+    r->count++;
     const char *path = r->path ? r->path : r->format ? "-" : NULL;
     return show(c, check_conclude(r->session->check, v, path, r->format)) &&
            standard_output_flush(c);

@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
     Json json;
     Reading *reading;
-    Buffer *data;
+    Buffer *data; /* NULL if it is left in a pipe */
     Stretch *extents;
     size_t count, capacity;
 } Parser;
@@ -117,7 +117,7 @@ static Tensor *widen_byte_floats(Ctx *c, const Parser *p, const Description *d, 
 }
 
 static bool make_tensor(Ctx *c, const Parser *p, const Description *d, Item *item) {
-    if (d->extent.end > p->data->size)
+    if (p->data && d->extent.end > p->data->size)
         return refuse_cut_short(c, "the data", d->extent.end, p->data->size);
     DType dtype;
     Decoder *decode = NULL;
@@ -130,6 +130,11 @@ static bool make_tensor(Ctx *c, const Parser *p, const Description *d, Item *ite
     if (size != given)
         return refuse(c, ERR_IO, "%s takes %" PRIu64 " bytes, but its data_offsets span %" PRIu64,
                       type_text(dtype, &d->shape).text, size, given);
+    if (!p->data) {
+        const ReadOptions *options = &p->reading->options;
+        dtype = options->has_dtype ? options->dtype : decode ? DT_F32 : dtype;
+        return item_set_array(item, tensor_unknown(c, dtype, &d->shape));
+    }
     return item_set_array(item, decode ? widen_byte_floats(c, p, d, decode)
                                        : stored_dense(c, p->data, d->extent.begin, dtype, &d->shape,
                                                       &p->reading->options));
@@ -158,7 +163,7 @@ static bool check_coverage(Ctx *c, Parser *p) {
         if (p->extents[i].begin != covered)
             return refuse(c, ERR_IO, "the tensors' data_offsets %s at byte %" PRIu64,
                           p->extents[i].begin < covered ? "overlap" : "leave a hole", covered);
-    return covered == p->data->size ||
+    return !p->data || covered == p->data->size ||
            refuse(c, ERR_IO, "%" PRIu64 " extra bytes are left over after the data",
                   p->data->size - covered);
 }
@@ -192,9 +197,11 @@ static bool safetensors_read(Ctx *c, Reading *reading, Item *item) {
     input_skip(in, LENGTH_SIZE);
     Buffer *header = input_take(c, in, length, "the header");
     if (!header) return false;
-    Parser parser = {
-        .json = json_of(c, header), .reading = reading, .data = input_take_rest(c, in)};
-    bool ok = parser.data && read_tensors(c, &parser, item);
+    bool is_skipped = reading->options.headers_only && in->source;
+    Parser parser = {.json = json_of(c, header),
+                     .reading = reading,
+                     .data = is_skipped ? NULL : input_take_rest(c, in)};
+    bool ok = (is_skipped || parser.data) && read_tensors(c, &parser, item);
     mem_free(parser.extents);
     buffer_release(parser.data);
     buffer_release(header);

@@ -220,7 +220,7 @@ static bool is_void(Value v) {
         if (!is_void(v.tuple->items[i])) return false;
     for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
         if (!is_void(v.record->fields[i].value)) return false;
-    return v.kind == V_NONE || v.kind == V_TUPLE || v.kind == V_RECORD;
+    return v.kind == V_NONE || v.kind == V_TUPLE || v.kind == V_RECORD || v.kind == V_UNKNOWN;
 }
 
 Value call_discarding(Interp *interp, Value callee, const Arguments *args) {

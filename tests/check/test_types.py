@@ -142,6 +142,14 @@ p = x; for i in range(10 ** 9) { p -= 0.1 * p; if i % 100 == 0 { print(i, p) } }
 i = 0; while i < 10 ** 15 { i += 1 }; i :: i64
 t = 0; for r in zeros(10 ** 9, 3) { t += r }; t :: f64[3]
 t = 0; for i, r in enumerate(zeros(10 ** 9, 3)) { t += r * i }; t :: f64[3]
+h, t = [], (); for i in range(10 ** 9) { h = append(h, x[0] if y[0] else x[1]); t = t.append("a") }; h, zeros(len(t)) :: (f32[1000000000, 4], f64[1000000000])
+h = []; for i in range(10 ** 9) { if i % 2 { h = append(h, i) } }; h :: i64[?]
+h = []; for i in range(10 ** 9) { h = append(h, i); if y[0] { break } }; h :: i64[?]
+h = []; for i in range(10 ** 9) { h = append(h[-5:], i) }; h :: i64[?]
+h = []; for i in range(10 ** 9) { h = h[-5:].append(i) }; h :: i64[?]
+h = []; for i in range(10 ** 9) { h = h[-5:]; h = append(h, i) }; h :: i64[?]
+h = []; for i in range(10 ** 9) { for j in range(2) { h = append(h, i) } }; h :: i64[?]
+[i for i in range(10 ** 9) if i % 2] :: i64[?]
 [sum(r) for r in zeros(10 ** 9, 3)] :: f64[1000000000]
 h = x; for i in range(10 ** 9) { h = h @ ones(4, 3) if i == 0 else h @ ones(3, 3) }; h :: f64[6, 3]
 s = 0; for a in range(99) { for b in range(99) { for c in range(99) { for d in range(99) { s += x } } } }; s :: f32[6, 4]

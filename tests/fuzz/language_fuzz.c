@@ -1,12 +1,10 @@
-/* Runs the input as a program, then shows its value and computes all of it. No file is in reach.
- * A value that comes on a tight budget must have the same bits on an ample one. */
+/* Checks the input as a program, runs it, shows its value and computes all of it. No file is in
+ * reach. A value that comes on a tight budget must have the same bits on an ample one. */
+#include "lang/check/check.h"
 #include "tests/unit/digest.h"
 #include "trial.h"
 
-enum { MOST_POLLS = 600 };
-
-/* In place of load, save and glob. */
-const Builtin file_builtins[] = {{0}};
+enum { MOST_POLLS = 600, MOST_CHECKED_POLLS = 20000 };
 
 static Value run(Trial *trial, const char *program, size_t length) {
     Program *parsed = interp_parse(trial->interp, "<fuzz>", program, length, NULL);
@@ -40,9 +38,25 @@ static bool compute(const char *program, size_t length, Budget budget, Digest *d
     return ok;
 }
 
+static void check(const char *program, size_t length) {
+    Trial trial;
+    trial_begin(&trial, AMPLE);
+    require(check_begin(trial.interp), "a check starts");
+    interrupt_at(MOST_CHECKED_POLLS);
+    Check *k = interp_session(trial.interp)->check;
+    Value type = check_conclude(k, run(&trial, program, length), NULL, NULL);
+    check_end(trial.interp);
+    trial_conclude(&trial, value_ok(type));
+    value_release(type);
+    trial_end(&trial);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *program = (const char *)data;
-    if (mentions(program, size, "import")) return 0;
+    static const char *const reach_files[] = {"import", "load", "save", "glob"};
+    for (size_t i = 0; i < COUNT_OF(reach_files); i++)
+        if (mentions(program, size, reach_files[i])) return 0;
+    check(program, size);
     Digest tight = 0, ample = 0;
     if (!compute(program, size, TIGHT, &tight)) return 0;
     /* The clock moves, and a product that is computed in parts is rounded otherwise. */

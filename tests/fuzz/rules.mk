@@ -24,10 +24,9 @@ fuzz/%: $(BUILD)/tests/fuzz/%_fuzz
 		-artifact_prefix=$(BUILD)/findings/$*- -max_total_time=$(FUZZ_SECONDS) -max_len=4096 \
 		-timeout=30 -close_fd_mask=3 -print_final_stats=1 $(FUZZ_FLAGS)
 
-$(FUZZERS): %: %.o $(BUILD)/tests/fuzz/trial.o $(filter-out $(BUILD)/src/cli/% %/files.o,$(OBJECTS))
+$(FUZZERS): %: %.o $(BUILD)/tests/fuzz/trial.o $(filter-out $(BUILD)/src/cli/%,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(TNS_LIBS)
 
-# The language's target goes without load, save and glob.
-$(filter-out %/language_fuzz,$(FUZZERS)): $(BUILD)/tests/fuzz/reader.o $(BUILD)/src/lang/files.o
+$(filter-out %/language_fuzz,$(FUZZERS)): $(BUILD)/tests/fuzz/reader.o
 
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)

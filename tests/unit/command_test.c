@@ -19,6 +19,9 @@ static char *const commands[][MOST_WORDS] = {
     {"tns", "{s: (s, k), t: str({a: x, b: (x,)})}", "--arg", "s=\n", "k=0.5", "x=a.npy"},
     {"tns", "x > k", "k=0", "--test"},
     {"tns", "x", "--slurp"},
+    {"tns", "--check", "x.w[x.n > 0]", "b.npz", "-o", "c.npz"},
+    {"tns", "--check", "h = (); for a, *b in zip(x[:int(x[0, 0])]) { h = (*h, {a: a}) }; h"},
+    {"tns", "--check", "fn f(a) = (fn() = a) if a else f(not a); t = f(x[0, 0])(); t[()] = 1; t"},
 };
 
 /* Runs with a.npy as standard input and no output. Gives whether the failure was met. */

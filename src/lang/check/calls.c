@@ -139,9 +139,11 @@ static Value run_own(Check *k, Frame *frame) {
 }
 
 static Value run_library(Check *k, Frame *frame) {
-    bool maps = frame->function && frame->function->flags & MAPS;
-    for (size_t i = 0; maps && i < frame->code->parameter_count; i++)
-        if (hides_record(frame->slots[i])) return anything(k->c);
+    unsigned flags = frame->function ? frame->function->flags : 0;
+    for (size_t i = 0; flags && i < frame->code->parameter_count; i++) {
+        Value v = frame->slots[i];
+        if (flags & MAPS ? hides_record(v) : is_unknown(v, ANYTHING)) return anything(k->c);
+    }
     return walk_frame(k, frame, NULL);
 }
 

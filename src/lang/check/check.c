@@ -5,7 +5,7 @@
 #include "lang/check/checker.h"
 #include "plan/engine.h"
 
-enum { MAX_WORK = 1 << 26 };
+enum { MAX_WORK = 1 << 24 };
 
 bool spend(Check *k, uint64_t work) {
     if ((k->work += work) <= MAX_WORK) return keep_going(k->c);

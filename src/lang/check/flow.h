@@ -24,6 +24,13 @@ bool path_absorb(Check *k, Path *path, const Frame *frame, bool give_up, bool *g
 /* After so many rounds of growth, a value is not going to settle. */
 enum { MAX_ROUNDS = 8 };
 
+/* The length that a sequence will have after a loop, and the instruction that adds to it. */
+typedef struct {
+    const Instruction *adder;
+    int64_t length;
+} Tally;
+enum { MAX_TALLIES = 8 };
+
 /* A loop that has gone round. */
 typedef struct Circuit {
     struct Circuit *outer;
@@ -36,7 +43,8 @@ typedef struct Circuit {
     Path *summary;
     int rounds;
     bool doubtful, strict; /* an error was let pass, as the state might yet grow; no longer */
-    int64_t collects;      /* how many items its comprehension will have, or OPEN_COUNT */
+    int tally_count;
+    Tally tallies[MAX_TALLIES];
 } Circuit;
 
 typedef struct Walk {
@@ -67,3 +75,7 @@ bool loop_turn(Check *k, Walk *w, const Instruction *in, bool *again);
 /* Ends the loops that the frame's place is outside of. */
 bool loops_leave(Check *k, Walk *w);
 void loops_free(Walk *w);
+
+/* tallies.c: at the head of a loop that has so many turns to go, and at its exit. */
+void tallies_begin(const Check *k, Frame *frame, Circuit *loop, int64_t turns);
+bool tallies_end(Check *k, Frame *frame, const Circuit *loop);

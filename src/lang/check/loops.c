@@ -48,34 +48,17 @@ static bool must_summarise(const Check *k, const Frame *frame, const Circuit *lo
     return loop->has_exit || spent + ahead > (double)loop->allowance;
 }
 
-/* What the loop adds one item to in every turn, if it is a comprehension's and has no filter. */
-static Value *collection(const Frame *frame, const Circuit *loop) {
-    const Instruction *code = frame->code->instructions, *push = &code[loop->last - 1];
-    if (!is_for(frame, loop) || push->opcode != DO_PUSH) return NULL;
-    for (const Instruction *in = &code[loop->head + 1]; in < push; in++) {
-        bool jumps = in->opcode >= DO_JUMP && in->opcode <= DO_NEXT;
-        if (jumps && (in->n >= loop->last || in->n == loop->head)) return NULL;
-    }
-    return frame->top - push->n - 1;
-}
-
 static bool begin_summary(Check *k, Frame *frame, Circuit *loop) {
-    const Value *collected = collection(frame, loop);
     int64_t left = turns_left(k, frame, loop);
-    if (collected && collected->kind == V_TUPLE && left != OPEN_COUNT)
-        loop->collects = (int64_t)collected->tuple->count + left;
+    if (left != OPEN_COUNT) tallies_begin(k, frame, loop, left);
     return (loop->summary = path_capture(k, frame)) != NULL;
 }
 
 static bool begin_loop(Check *k, Walk *w, const Instruction *in) {
     Circuit *loop = mem_alloc(k->c, sizeof *loop);
     if (!loop) return false;
-    *loop = (Circuit){w->loop,
-                      in->n,
-                      (uint32_t)(in - w->frame->code->instructions),
-                      .began = k->work,
-                      .allowance = allowance(k),
-                      .collects = OPEN_COUNT};
+    *loop = (Circuit){w->loop, in->n, (uint32_t)(in - w->frame->code->instructions),
+                      .began = k->work, .allowance = allowance(k)};
     w->loop = loop;
     return true;
 }
@@ -104,14 +87,8 @@ static void end_loop(Walk *w) {
 bool loops_leave(Check *k, Walk *w) {
     Frame *frame = w->frame;
     uint32_t at = (uint32_t)(frame->next - frame->code->instructions);
-    for (; w->loop && at > w->loop->last; end_loop(w)) {
-        const Circuit *loop = w->loop;
-        Value *v = at == loop->last + 1 && loop->collects > 0 ? collection(frame, loop) : NULL;
-        if (v && is_unknown(*v, V_TUPLE) &&
-            !value_replace(v,
-                           unknown_tuple(k->c, value_retain(v->unknown->detail), loop->collects)))
-            return false;
-    }
+    for (; w->loop && at > w->loop->last; end_loop(w))
+        if (at == w->loop->last + 1 && !tallies_end(k, frame, w->loop)) return false;
     return true;
 }
 

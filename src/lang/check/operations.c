@@ -181,7 +181,9 @@ static bool pop(Frame *frame, size_t count) {
 
 static bool store_path(Check *k, Frame *frame, const Instruction *in) {
     Value *variable = variable_of(frame, in), *keys = frame->top - in->keys;
-    if (!value_ok(*variable)) return machine_step(k->interp, frame, in);
+    bool is_plain =
+        in->keys == 1 && is_container(*variable) && (keys->kind == V_STRING || keys->kind == V_INT);
+    if (is_plain || !value_ok(*variable)) return machine_step(k->interp, frame, in);
     Value v = assigned(k, *variable, keys[-1], keys, in->keys);
     return value_ok(v) && value_replace(variable, v) && pop(frame, in->keys + 1u);
 }

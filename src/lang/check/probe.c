@@ -11,10 +11,12 @@
 enum {
     MAX_GUESSES = 8, /* that vary apart: any more follow the last */
     MAX_CANDIDATES = 16,
+    FEW_COMBINATIONS = 1 << 8,
     MAX_COMBINATIONS = 1 << 12,
     LONGEST_TUPLE = 4,
     HUGE_SIZE = 1 << 30,
-    TRIAL_WORK = 4,
+    TRIAL_WORK = 8,
+    ELEMENTS_PER_WORK = 8, /* of a small constant, which may get computed */
 };
 
 typedef struct {
@@ -29,7 +31,7 @@ typedef struct {
     bool zero_is_size;
 
     Guesses guesses; /* of the latest trial */
-    bool emptied;    /* it took an open size for 0, at which dtypes stop mattering */
+    bool marginal;   /* it took a size for 0 or an integer for -1, at which types may differ */
     int most_used;
     bool guessed_number, guessed_length, guessed_text;
     bool lost, blind; /* an operand may be anything; the operation needs elements */
@@ -43,7 +45,7 @@ static void add_candidate(Search *s, int64_t n) {
     if (n < 0) n = n == INT64_MIN ? 0 : -n;
     for (int i = 0; i < s->candidate_count; i++)
         if (s->candidates[i] == n) return;
-    if (n && s->candidate_count < MAX_CANDIDATES - 1) s->candidates[s->candidate_count++] = n;
+    if (n && s->candidate_count < MAX_CANDIDATES - 2) s->candidates[s->candidate_count++] = n;
 }
 
 static void add_position(Search *s, int64_t n) {
@@ -61,7 +63,8 @@ static Value concrete_array(Search *s, Value v) {
     for (int i = 0; i < shape.rank; i++) {
         if (check_size_is_open(s->k, shape.dims[i])) {
             is_open = true;
-            s->emptied |= !(shape.dims[i] = guesses_next(&s->guesses));
+            s->marginal |=
+                !(shape.dims[i] = max_i64(guesses_next(&s->guesses), 0)) && !s->zero_is_size;
         } else {
             add_candidate(s, shape.dims[i]);
             s->zero_is_size |= !shape.dims[i];
@@ -75,7 +78,7 @@ static Value concrete_tuple(Search *s, Value item, int64_t guess) {
     Ctx *c = s->k->c;
     s->guessed_length = true;
     s->lost |= item.kind == V_RECORD || hides_record(item);
-    s->emptied |= !guess;
+    s->marginal |= !guess;
     item = concrete(s, item);
     Value t = value_ok(item) ? tuple_new(c, (size_t)min_i64(guess, LONGEST_TUPLE)) : FAILURE;
     for (size_t i = 0; value_ok(t) && i < t.tuple->count; i++)
@@ -91,13 +94,13 @@ static Value concrete_unknown(Search *s, const Unknown *u) {
         if (value_ok(v)) value_replace(&v, slice_from_bounds(c, v.tuple->items));
         return v;
     }
-    int64_t guess = guesses_next(&s->guesses);
+    int64_t given = guesses_next(&s->guesses), guess = max_i64(given, 0);
     if (u->like == EITHER)
         return concrete(s, u->detail.tuple->items[(size_t)guess % u->detail.tuple->count]);
     s->guessed_number = true;
     switch (u->like) {
     case V_BOOL: return value_bool(guess & 1);
-    case V_INT: return value_int(guess);
+    case V_INT: s->marginal |= given < 0; return value_int(given);
     case V_FLOAT: return value_float((double)guess);
     case V_COMPLEX: return value_complex(c, (double)guess, 0);
     case V_RANGE: return value_range(c, 0, 1, guess);
@@ -135,7 +138,7 @@ static Value concrete(void *state, Value v) {
 static Value run_trial(Search *s, const int64_t *values, int count) {
     Ctx *c = s->k->c;
     s->guesses = (Guesses){values, count, 0};
-    s->emptied = false;
+    s->marginal = false;
     size_t ready = 0;
     while (ready < s->p->count && value_ok(s->made[ready] = concrete(s, s->operands[ready])))
         ready++;
@@ -147,6 +150,8 @@ static Value run_trial(Search *s, const int64_t *values, int count) {
         v = s->p->attempt(s->k, s->p->state, s->made);
         c->guesses = outer;
         s->guessed_number |= s->guesses.used > used;
+        if (v.kind == V_ARRAY && !tensor_is_unknown(c, v.array))
+            s->k->work += (uint64_t)v.array->size / ELEMENTS_PER_WORK;
     }
     while (ready) value_release(s->made[--ready]);
     if (s->guesses.used > s->most_used) s->most_used = s->guesses.used;
@@ -163,7 +168,7 @@ static void record_outcome(Search *s, Value v) {
         if (!error_is_fatal(s->k)) error_forgive(s->k);
         return;
     }
-    if (s->emptied && !s->zero_is_size && !(value_ok(s->result) && alike(s->result, v))) {
+    if (s->marginal && !(value_ok(s->result) && alike(s->result, v))) {
         value_release(v);
         return;
     }
@@ -176,7 +181,7 @@ static void try_guesses(Search *s, const int64_t *values, int count) {
     if (!is_over(s)) record_outcome(s, run_trial(s, values, count));
 }
 
-/* Stops at the first success. False if it had to give up before that. */
+/* Stops soon after the first success. False if it had to give up before that. */
 static bool try_combinations(Search *s, int count) {
     int digits[MAX_GUESSES] = {0};
     for (int tried = 0; tried < MAX_COMBINATIONS; tried++) {
@@ -185,9 +190,10 @@ static bool try_combinations(Search *s, int count) {
         try_guesses(s, values, count);
         int at = 0;
         while (at < count && ++digits[at] == s->candidate_count) digits[at++] = 0;
-        if (at == count || value_ok(s->result) || is_over(s)) return true;
+        if (at == count || is_over(s) || (value_ok(s->result) && tried > FEW_COMBINATIONS))
+            return true;
     }
-    return false;
+    return value_ok(s->result);
 }
 
 /* Starting from guesses that did, shows which parts of the result follow them. Sizes that must
@@ -210,6 +216,7 @@ static void try_variations(Search *s, int count) {
 /* False if there may be guesses that it has missed. */
 static bool search(Search *s) {
     s->candidates[s->candidate_count++] = 0;
+    s->candidates[s->candidate_count++] = -1;
     bool is_free = value_ok(s->result);
     for (int i = 1; i < s->candidate_count; i++) try_guesses(s, &s->candidates[i], 1);
     if (!value_ok(s->result)) try_guesses(s, &(int64_t){HUGE_SIZE}, 1);

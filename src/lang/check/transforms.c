@@ -26,7 +26,8 @@ static Value outcome(Check *k, Value v, const Value *args, size_t count) {
 
 Value check_wrapper(Check *k, Value wrapper, const Arguments *args) {
     Function *f = wrapper.function;
-    if (f->initial[0].kind == V_UNKNOWN) return anything(k->c);
+    for (size_t i = 0; i < f->count; i++)
+        if (holds_unknown(k, f->initial[i])) return failed(k->c) ? FAILURE : anything(k->c);
     return outcome(k, f->wrapper->call(k->interp, f, args), args->items, args->count);
 }
 
