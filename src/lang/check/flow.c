@@ -1,5 +1,7 @@
 #include "lang/check/flow.h"
 
+#include "base/profile.h"
+
 typedef enum { GOES_ON, ENDS, FAILS } Fate;
 
 static Fate fate_of(bool ok) { return ok ? GOES_ON : FAILS; }
@@ -116,6 +118,7 @@ static Fate advance(Check *k, Walk *w) {
     if (w->waiting && w->waiting->at == at) return wait_at(k, w, at);
     const Instruction *in = frame->next++;
     k->c->here = in->span.source ? in->span : frame->site;
+    profile_move(k->c, k->c->here);
     k->epoch += !frame->function;
     if (!spend(k, 1)) return FAILS;
     switch (in->opcode) {
