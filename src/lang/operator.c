@@ -94,8 +94,6 @@ static bool names_dtype(Value v, DType dtype) {
     return v.kind == V_DTYPE && v.dtype == dtype;
 }
 
-static bool wholly_equal(Ctx *c, Value a, Value b, bool *equal);
-
 static bool records_equal(Ctx *c, const Record *a, const Record *b, bool *equal) {
     *equal = a->count == b->count;
     for (size_t i = 0; *equal && i < a->count; i++) {
@@ -123,7 +121,7 @@ static bool numbers_equal(Ctx *c, Value a, Value b, bool *equal) {
     return !shape_equal(&first, &second) || fold_equal(c, FOLD_MIN, a, b, equal);
 }
 
-static bool wholly_equal(Ctx *c, Value a, Value b, bool *equal) {
+bool wholly_equal(Ctx *c, Value a, Value b, bool *equal) {
     *equal = false;
     if (is_numeric(a) && is_numeric(b)) return numbers_equal(c, a, b, equal);
     if (a.kind == V_DTYPE || b.kind == V_DTYPE) {

@@ -6,6 +6,9 @@
 Value operate(Interp *interp, Operator op, Value a, Value b);
 Value operate_unary(Interp *interp, Operator op, Value a);
 
+/* Compares two values as wholes, as == does tuples. False after an error. */
+bool wholly_equal(Ctx *c, Value a, Value b, bool *equal);
+
 /* For `a += b` and its kin. An array keeps its dtype and shape. One of rank 0 is a number, and
  * like NumPy's scalars it is simply replaced. */
 Value operate_keeping_type(Interp *interp, Operator op, Value a, Value b);

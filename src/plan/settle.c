@@ -58,7 +58,8 @@ static bool settle_scalar(Ctx *c, Tensor *t) {
     if (is_being_filled(node_base(t)) && t->kind == NODE_VIEW && !tensor_compute(c, t))
         return false;
     Scalar value;
-    if (!node_is_captured(t) && known_value(c, t, 0, &value)) node_become_constant(t, value);
+    bool may_fold = !node_is_captured(t) && (node_is_traced(t) || !node_is_severed(t));
+    if (may_fold && known_value(c, t, 0, &value)) node_become_constant(t, value);
     return !failed(c);
 }
 
@@ -82,8 +83,10 @@ static bool compute_summaries(Ctx *c) {
     if (live < *least) *least = live;
     if (!is_much((double)live - 2 * (double)*least)) return true;
     bool ok = true;
-    for (Tensor *t; ok && (t = node_take_summary());)
-        ok = t->pinned <= (double)node_bytes(t) || materialise(c, t);
+    for (Tensor *t; ok && (t = node_take_summary());) {
+        bool would_be_replayed = trace_is_capturing() && !node_is_captured(t);
+        ok = t->pinned <= (double)node_bytes(t) || would_be_replayed || materialise(c, t);
+    }
     *least = buffer_live_bytes();
     return ok;
 }

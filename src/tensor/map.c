@@ -62,8 +62,8 @@ static bool is_cheap_exponent(const Tensor *exponent) {
 static Tensor *half_power(Ctx *c, Tensor *x) {
     Tensor *root = with_number(c, OP_add, x, 0), *magnitude = tensor_unary(c, OP_abs, x);
     Tensor *infinite = tensor_unary(c, OP_isinf, x);
-    tensor_replace(&root, tensor_unary(c, OP_sqrt, root));
     tensor_replace(&root, tensor_map(c, OP_where, (Tensor *[]){infinite, magnitude, root}));
+    tensor_replace(&root, tensor_unary(c, OP_sqrt, root));
     tensor_release(infinite);
     tensor_release(magnitude);
     return root;

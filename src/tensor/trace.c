@@ -77,6 +77,13 @@ Tensor *trace_record(Ctx *c, Tensor *t) {
     return mark(c, t, traced & ~lost, t->inputs, t->input_count);
 }
 
+bool node_is_severed(const Tensor *t) {
+    for (Levels rest = t->severed ? tracing.open & tracing.differentiating : 0; rest;
+         rest &= rest - 1)
+        if (levels[number_of(rest)].serial == t->severed) return true;
+    return false;
+}
+
 const char *trace_severance(const Trace *trace, const Tensor *t) {
     bool severed = !trace_has(trace, t) && t->severed == (uint32_t)trace->serial;
     return severed ? levels[number_of(trace->level)].severance : NULL;

@@ -56,6 +56,9 @@ static inline bool node_is_differentiated(const Tensor *t) {
     return t->traced & tracing.open & tracing.differentiating;
 }
 
+/* Whether an open trace lost `t` on the way: see trace_severance. */
+bool node_is_severed(const Tensor *t);
+
 /* Whether `t` is a constant, and stands for nothing else. */
 static inline bool node_is_fixed(const Tensor *t) {
     return t->kind == NODE_CONSTANT && !node_is_traced(t);

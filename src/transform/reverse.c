@@ -38,31 +38,73 @@ static Tensor *through_running_sum(Ctx *c, Tensor *g, int axis) {
     return share;
 }
 
-/* Takes `keep`. */
-static Tensor *zero_unless(Ctx *c, Tensor *keep, Tensor *t) {
-    Tensor *zero = t ? tensor_scalar(c, t->dtype, (Scalar){{0}}) : NULL;
-    tensor_replace(&keep, tensor_map(c, OP_where, (Tensor *[]){keep, t, zero}));
-    tensor_release(zero);
-    return keep;
-}
-
-/* A factor without the NaNs and infinities that meet only zeros of `g`, along `axis`. */
-static Tensor *without_hidden_faults(Ctx *c, Tensor *factor, Tensor *g, int axis) {
-    Tensor *matters = tensor_cast(c, g, DT_BOOL), *finite = tensor_unary(c, OP_isfinite, factor);
-    tensor_replace(&matters, tensor_reduce(c, FOLD_MAX, matters, 1U << axis, true));
-    tensor_replace(&matters, tensor_binary(c, OP_bitwise_or, matters, finite));
-    tensor_release(finite);
-    return zero_unless(c, matters, factor);
-}
-
-static Tensor *through_product(Ctx *c, const Origin *origin, int i, Cotangent g) {
-    int rows = g.total->rank - 2, columns = rows + 1;
+/* The factor that a product's cotangent meets on its way to input i. If the cotangent was masked,
+ * the factor loses the NaNs and infinities that would meet only its zeros. */
+static Tensor *other_factor(Ctx *c, const Origin *origin, int i, Cotangent g) {
     Tensor *other = conjugate(c, origin->inputs[!i]);
-    if (g.masked)
-        tensor_replace(&other, without_hidden_faults(c, other, g.total, i ? columns : rows));
-    tensor_replace(&other, tensor_move_axis(c, other, rows, columns));
-    tensor_replace(&other, i ? tensor_matmul(c, other, g.total) : tensor_matmul(c, g.total, other));
+    if (!g.masked) return other;
+    Tensor *matters = tensor_cast(c, g.total, DT_BOOL);
+    Axes kept = 1U << (g.total->rank - 2 + i);
+    tensor_replace(&matters, tensor_reduce(c, FOLD_MAX, matters, kept, true));
+    tensor_replace(&other, finite_unless(c, matters, other));
     return other;
+}
+
+/* The axes of a stack along which input i of a product repeats one matrix, if it pays to sum over
+ * them in the product: a share for each repeat would outweigh the copies that this takes. */
+static Axes repeats_worth_folding(const Origin *origin, int i) {
+    const Tensor *input = origin->inputs[i];
+    double copies = (double)origin->result->size + (double)origin->inputs[!i]->size;
+    if (input->origin->kind != NODE_VIEW || (double)input->size <= copies) return 0;
+    Axes repeats = 0;
+    for (int axis = 0; axis < input->rank - 2; axis++)
+        repeats |= (Axes)(input->dims[axis] > 1 && !input->origin->strides[axis]) << axis;
+    return repeats;
+}
+
+/* Makes the stack's `axes` part of the matrices' axis `into`, and leaves them with size 1. */
+static Tensor *fold_stack(Ctx *c, Tensor *t, Axes axes, int into) {
+    if (!t || !axes) return tensor_retain(t);
+    Shape shape = tensor_shape(t);
+    int order[MAX_RANK], count = 0;
+    for (int axis = 0; axis < t->rank; axis++) {
+        for (int folded = 0; axis == into && folded < into; folded++) {
+            if (!has_axis(axes, folded)) continue;
+            order[count++] = folded;
+            shape.dims[into] *= shape.dims[folded];
+            shape.dims[folded] = 1;
+        }
+        if (!has_axis(axes, axis)) order[count++] = axis;
+    }
+    t = tensor_permute(c, t, order);
+    tensor_replace(&t, tensor_reshape(c, t, &shape));
+    return t;
+}
+
+/* The share of input i, summed over the `repeats` of the stack. */
+static Tensor *through_product(Ctx *c, const Origin *origin, int i, Cotangent g, Axes repeats) {
+    int rows = g.total->rank - 2, columns = rows + 1, summed = i ? rows : columns;
+    Tensor *other = other_factor(c, origin, i, g), *total = fold_stack(c, g.total, repeats, summed);
+    tensor_replace(&other, fold_stack(c, other, repeats, summed));
+    tensor_replace(&other, tensor_move_axis(c, other, rows, columns));
+    tensor_replace(&other, i ? tensor_matmul(c, other, total) : tensor_matmul(c, total, other));
+    tensor_release(total);
+    return other;
+}
+
+/* A share that is already summed over a broadcast goes straight to what was broadcast. */
+static bool hand_to_factor(const Reverse *r, const Origin *origin, int i, Cotangent g) {
+    const Origin *factor = origin->inputs[i]->origin;
+    Axes repeats = repeats_worth_folding(origin, i);
+    Tensor *share = through_product(r->c, origin, i, g, repeats);
+    if (!share || !repeats) return add_term(r->c, &r->cotangents[factor->position].total, share);
+    Cotangent *to = &r->cotangents[factor->inputs[0]->origin->position];
+    Layout region = origin_region(factor);
+    region.shape = tensor_shape(share);
+    to->masked |= g.masked;
+    bool ok = spread_view(r->c, &to->total, factor->inputs[0], region, share);
+    tensor_release(share);
+    return ok;
 }
 
 static Tensor *through_update(Ctx *c, const Origin *origin, int i, Tensor *g) {
@@ -103,21 +145,19 @@ static Tensor *through_scatter(Ctx *c, const Origin *origin, int i, Tensor *g) {
 }
 
 /* The share of input i, which starts at `start` if it is part of a concat. */
-static Tensor *share_of(const Reverse *r, const Origin *origin, int i, int64_t start, Cotangent g) {
+static Tensor *share_of(const Reverse *r, const Origin *origin, int i, int64_t start, Tensor *g) {
     Ctx *c = r->c;
     const Tensor *input = origin->inputs[i];
     Shape shape = tensor_shape(input);
     if (origin->fold != FOLD_SUM) return refuse_derivative(c, origin);
     switch (origin->kind) {
-    case NODE_MAP: return through_map(r, origin, i, g.total);
-    case NODE_REDUCE: return tensor_broadcast(c, g.total, &shape);
-    case NODE_SCAN: return through_running_sum(c, g.total, origin->axis);
-    case NODE_CONCAT:
-        return tensor_slice(c, g.total, origin->axis, start, input->dims[origin->axis], 1);
-    case NODE_UPDATE: return through_update(c, origin, i, g.total);
-    case NODE_SCATTER: return through_scatter(c, origin, i, g.total);
-    case NODE_MATMUL: return through_product(c, origin, i, g);
-    default: return tensor_cast(c, g.total, input->dtype); /* a cast or an alias */
+    case NODE_MAP: return through_map(r, origin, i, g);
+    case NODE_REDUCE: return tensor_broadcast(c, g, &shape);
+    case NODE_SCAN: return through_running_sum(c, g, origin->axis);
+    case NODE_CONCAT: return tensor_slice(c, g, origin->axis, start, input->dims[origin->axis], 1);
+    case NODE_UPDATE: return through_update(c, origin, i, g);
+    case NODE_SCATTER: return through_scatter(c, origin, i, g);
+    default: return tensor_cast(c, g, input->dtype); /* a cast or an alias */
     }
 }
 
@@ -133,7 +173,8 @@ static bool hand_back(const Reverse *r, const Origin *origin, int i, int64_t sta
         return spread_gather(c, &to->total, in[0], origin->axis, in + 1, origin->count - 1,
                              g.total);
     case NODE_COMPRESS: return spread_compress(c, &to->total, in[0], in[1], g.total);
-    default: return add_term(c, &to->total, share_of(r, origin, i, start, g));
+    case NODE_MATMUL: return hand_to_factor(r, origin, i, g);
+    default: return add_term(c, &to->total, share_of(r, origin, i, start, g.total));
     }
 }
 

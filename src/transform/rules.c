@@ -12,19 +12,28 @@ static double known_number(const Tensor *t) {
     return scalar_to_double(t->dtype, t->value);
 }
 
-static Tensor *masked(Ctx *c, Tensor *mask, Tensor *change) {
-    Tensor *zero = tensor_scalar(c, change->dtype, (Scalar){{0}});
-    Tensor *result = tensor_map(c, OP_where, (Tensor *[]){mask, change, zero});
+Tensor *zero_unless(Ctx *c, Tensor *keep, Tensor *t) {
+    Tensor *zero = t ? tensor_scalar(c, t->dtype, (Scalar){{0}}) : NULL;
+    tensor_replace(&keep, tensor_map(c, OP_where, (Tensor *[]){keep, t, zero}));
     tensor_release(zero);
-    return result;
+    return keep;
 }
 
-static Tensor *scaled(Ctx *c, Tensor *change, Tensor *slope) {
+Tensor *finite_unless(Ctx *c, Tensor *matters, Tensor *t) {
+    Tensor *finite = tensor_unary(c, OP_isfinite, t);
+    tensor_replace(&matters, tensor_binary(c, OP_bitwise_or, matters, finite));
+    tensor_release(finite);
+    return zero_unless(c, matters, t);
+}
+
+static Tensor *scaled(Ctx *c, Op op, Tensor *change, Tensor *slope) {
     double by = known_number(slope), known = known_number(change);
     if (by == 0) return NULL;
     if (by == 1) return tensor_retain(change);
     if (by == -1) return tensor_unary(c, OP_negative, change);
-    if (slope->dtype == DT_BOOL) return masked(c, slope, change);
+    if (slope->dtype == DT_BOOL) return zero_unless(c, tensor_retain(slope), change);
+    /* The operand that lost gets nothing, even of an infinite change: sqrt(maximum(a, 0)). */
+    if (op == OP_maximum || op == OP_minimum) return tensor_binary(c, OP_scale, slope, change);
     bool is_safe = isfinite(by) || (!isnan(known) && known != 0);
     return tensor_binary(c, is_safe ? OP_multiply : OP_scale, change, slope);
 }
@@ -43,21 +52,12 @@ static Tensor *turning_part(Ctx *c, Tensor *y, Tensor *change) {
     return part;
 }
 
-/* A change without the NaNs and infinities that meet a zero of `factor`. */
-static Tensor *unless_cancelled(Ctx *c, Tensor *factor, Tensor *change) {
-    Tensor *keep = tensor_cast(c, factor, DT_BOOL), *finite = tensor_unary(c, OP_isfinite, change);
-    tensor_replace(&keep, tensor_binary(c, OP_bitwise_or, keep, finite));
-    tensor_replace(&keep, masked(c, keep, change));
-    tensor_release(finite);
-    return keep;
-}
-
 /* What the slope applies to. */
 static Tensor *felt_change(Ctx *c, const Origin *origin, int operand, Tensor *change) {
     if (origin->op == OP_sign && dtype_kind(origin->result->dtype) == KIND_COMPLEX)
         return turning_part(c, origin->result, change);
     if (origin->op == OP_scale && operand == 1)
-        return unless_cancelled(c, origin->inputs[0], change);
+        return finite_unless(c, tensor_cast(c, origin->inputs[0], DT_BOOL), change);
     return tensor_retain(change);
 }
 
@@ -67,7 +67,7 @@ Tensor *along_slope(Ctx *c, const Slopes *slopes, const Origin *origin, int oper
     Tensor *slope = slopes->slope(c, slopes->state, origin, operand);
     if (conjugated) tensor_replace(&slope, conjugate(c, slope));
     Tensor *result = slope ? felt_change(c, origin, operand, change) : NULL;
-    if (result) tensor_replace(&result, scaled(c, result, slope));
+    if (result) tensor_replace(&result, scaled(c, origin->op, result, slope));
     if (origin->op == OP_conj) tensor_replace(&result, conjugate(c, result));
     tensor_release(slope);
     return result;

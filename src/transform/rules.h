@@ -17,6 +17,12 @@ void *refuse_derivative(Ctx *c, const Origin *origin);
 
 Tensor *conjugate(Ctx *c, Tensor *t); /* `t` itself if it is real */
 
+/* `t`, with zeros where `keep` is false. Takes `keep`. */
+Tensor *zero_unless(Ctx *c, Tensor *keep, Tensor *t);
+
+/* `t`, with zeros for its NaNs and infinities where `matters` is false. Takes `matters`. */
+Tensor *finite_unless(Ctx *c, Tensor *matters, Tensor *t);
+
 /* Takes `term`, and adds it to *total, which may be NULL. */
 bool add_term(Ctx *c, Tensor **total, Tensor *term);
 

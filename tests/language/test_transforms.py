@@ -1,6 +1,7 @@
 """Random programs under every transform, and what compile must notice between calls."""
 
 import random
+import re
 import unittest
 
 import numpy as np
@@ -180,6 +181,15 @@ class Compiled(TnsCase):
         self.assertEqual((done.stdout, done.stderr.count(b"replay of")), (b"true\n", 1))
         self.refuses("inner sizes", "compile(fn(a) = a @ a, zeros(2, 3))")
 
+    def test_work_that_was_waiting_before_the_call_is_not_replayed(self):
+        program = """waiting = {}(eval(rand(30000)))
+            f = compile(fn(a) = eval(a + ones(100000))[0] + 1); f([1.0]) + f([2.0])"""
+        runs = [
+            self.tns("--memory", "8M", "--explain", "-e", program.format(fold)).stderr.decode()
+            for fold in ("mean", "len")
+        ]
+        self.assertEqual(*(re.findall(r"replay of \d+", run)[0] for run in runs))
+
     def test_members_of_an_archive(self):
         np.savez(self.dir / "a.npz", w=np.arange(3.0), unused=np.array(["text"]))
         calls = "for i in range(4) { print(f([i])) }"
@@ -191,6 +201,24 @@ class Memory(TnsCase):
         program = """fn f(a) { for i in range(1, 300) { a[i] += 0.5 * a[i - 1] }; sum(a) }
             grad(f)(ones(100000))[297]"""
         self.assertEqual(self.text("--memory", "16M", "-e", program).strip(), "1.75")
+
+    def test_a_matrix_that_a_stack_shares_has_one_gradient_not_one_for_each(self):
+        program = "sum(grad(fn(w) = sum(w @ ones(500, 100, 2)))(ones(100, 100)))"
+        done = self.tns("--explain", "-e", program)
+        self.assertEqual(done.stdout, b"10000000.0\n")
+        self.assertNotIn(b"[500, 100, 100]", done.stderr)
+
+    def test_products_of_stacks_that_broadcast(self):
+        program = """seed(1)
+            fn by_sums(a, b) = sum(a[..., none] * b[..., none, :, :], -2)
+            for s, t in (((7, 6), (4, 6, 2)), ((3, 1, 7, 6), (4, 6, 2)), ((5, 7, 6), (3, 1, 6, 2)),
+                         ((3, 4, 2, 6), (4, 6, 7)), ((3, 4, 2, 6), (3, 1, 6, 7))) {
+                a, b = randn(s) + 1j * randn(s), randn(t)
+                fn loss(f) = fn(a, b) = sum(sin(abs(f(a[..., ::-1, :], b)))) + sum(abs(a))
+                got, want = (grad(loss(f), argnums=(0, 1))(a, b) for f in (matmul, by_sums))
+                print(allclose(got[0], want[0]) and allclose(got[1], want[1]))
+            }"""
+        self.assertEqual(self.text("-e", program).split(), ["true"] * 5)
 
     def test_a_gradient_streams_over_a_file(self):
         data = np.random.default_rng(0).standard_normal((200_000, 8))

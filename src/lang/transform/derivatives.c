@@ -88,10 +88,23 @@ static bool trace_chosen(Ctx *c, Run *r, Value argnums) {
     return !is_one || value_replace(&r->primals, value_retain(r->primals.tuple->items[0]));
 }
 
+/* Refuses outputs whose derivatives would all be zero only because something has none. */
+static bool check_connection(Ctx *c, const Run *r) {
+    const char *severance = NULL;
+    if (c->guesses) return true; /* the trace of a check has gaps */
+    for (size_t i = 0; i < r->outputs.count; i++) {
+        if (trace_has(&r->trace, r->outputs.items[i])) return true;
+        if (!severance) severance = trace_severance(&r->trace, r->outputs.items[i]);
+    }
+    return !severance ||
+           refuse(c, ERR_TYPE,
+                  "%s has no gradient, and the result depends on nothing else that has", severance);
+}
+
 /* Lists the arrays of `tree`, which is the result or a part of it. */
 static bool take_outputs(Ctx *c, Run *r, Value *tree) {
     return value_replace(tree, tree_change(c, *tree, leaf_as_array, NULL)) &&
-           tree_arrays(c, *tree, &r->outputs) && trace_stop(c, &r->trace);
+           tree_arrays(c, *tree, &r->outputs) && check_connection(c, r) && trace_stop(c, &r->trace);
 }
 
 static Value pair(Ctx *c, Value a, Value b) {
@@ -102,18 +115,15 @@ static Value pair(Ctx *c, Value a, Value b) {
 
 static bool is_pair(Value v) { return v.kind == V_TUPLE && v.tuple->count == 2; }
 
-static bool check_loss(Ctx *c, const Run *r, Value loss) {
-    if (loss.kind != V_ARRAY || loss.array->size != 1) {
-        refuse(c, ERR_TYPE, "the function must give a scalar, not %s", value_type(loss).text);
-        error_hint(c, is_pair(loss) ? "with has_aux=true it may give (scalar, other)"
-                                    : "sum its result, or use jacobian or vjp");
-        return false;
-    }
-    const char *severance = trace_severance(&r->trace, loss.array);
-    if (severance && !c->guesses) /* the trace of a check has gaps */
-        return refuse(c, ERR_TYPE,
-                      "%s has no gradient, and the result depends on nothing else that has",
-                      severance);
+static bool check_scalar(Ctx *c, Value loss) {
+    if (loss.kind == V_ARRAY && loss.array->size == 1) return true;
+    refuse(c, ERR_TYPE, "the function must give a scalar, not %s", value_type(loss).text);
+    error_hint(c, is_pair(loss) ? "with has_aux=true it may give (scalar, other)"
+                                : "sum its result, or use jacobian or vjp");
+    return false;
+}
+
+static bool check_real(Ctx *c, Value loss) {
     return dtype_kind(loss.array->dtype) == KIND_FLOAT ||
            refuse(c, ERR_TYPE, "the function must give a real float, not %s",
                   value_type(loss).text);
@@ -123,7 +133,8 @@ static Value gradient_of(Ctx *c, Run *r, Value loss) {
     if (loss.kind == V_UNKNOWN) return value_retain(r->primals); /* they have its types */
     loss = value_is_weak(loss) ? array_cast(c, loss, dtype_inexact(weak_dtype(loss)))
                                : value_retain(loss);
-    bool ok = value_ok(loss) && check_loss(c, r, loss) && take_outputs(c, r, &loss);
+    bool ok =
+        value_ok(loss) && check_scalar(c, loss) && take_outputs(c, r, &loss) && check_real(c, loss);
     if (ok) {
         DType dtype = loss.array->dtype;
         Shape shape = tensor_shape(loss.array);
@@ -220,7 +231,14 @@ static Value make_derivative(Ctx *c, const Call *call) {
 
 /* Products with a Jacobian */
 
+static bool is_complex(Value v) {
+    return v.kind == V_COMPLEX || (v.kind == V_ARRAY && dtype_kind(v.array->dtype) == KIND_COMPLEX);
+}
+
+/* False, perhaps with no error, if `given` does not suit. None stands for zeros. */
 static bool add_seed(Ctx *c, Run *r, const Tensor *like, Value given) {
+    if (value_is_none(given)) return tensors_add(c, &r->seeds, tensor_zeros_like(c, like));
+    if (is_complex(given) && dtype_kind(like->dtype) != KIND_COMPLEX) return false;
     Tensor *t = value_to_tensor_of(c, given, like->dtype);
     if (!tensors_add(c, &r->seeds, t)) return false;
     Shape shape = tensor_shape(t), wanted = tensor_shape(like);
@@ -324,7 +342,7 @@ const Builtin derivative_builtins[] = {
      "  [3, 2]"},
     {"vjp", "f, primals, cotangent", product, PURE, REVERSE,
      "(result of f, cotangent times its Jacobian), in reverse mode. `primals` is the argument of\n"
-     "f, or a tuple of its arguments; `cotangent` has the form of the result.\n"
+     "f, or a tuple of its arguments; `cotangent` has the form of the result; none is zero.\n"
      "  > vjp(square, [1.0, 2.0], [1, 10])[1]\n"
      "  [2, 40]"},
     {"jvp", "f, primals, tangents", product, PURE, FORWARD,

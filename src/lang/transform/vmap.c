@@ -6,6 +6,7 @@
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
 #include "lang/mapping.h"
+#include "lang/operator.h"
 #include "lang/transform/wrapper.h"
 #include "lang/tree.h"
 #include "lang/weak.h"
@@ -94,8 +95,19 @@ static Value call_on_row(Vmap *v, int64_t row) {
 }
 
 static Value stack_leaves(Interp *interp, const void *size, const Value *rows) {
-    if (!value_is_array_like(rows[0])) return value_retain(rows[0]);
-    return value_array(interp->c, stack_values(interp->c, rows, (size_t) * (const int64_t *)size));
+    Ctx *c = interp->c;
+    int64_t count = *(const int64_t *)size;
+    if (value_is_array_like(rows[0])) return value_array(c, stack_values(c, rows, (size_t)count));
+    for (int64_t i = 1; i < count; i++) {
+        bool same;
+        if (!wholly_equal(c, rows[0], rows[i], &same)) return FAILURE;
+        if (!same)
+            return fail_value(c, ERR_TYPE,
+                              "cannot stack the results: %s is no array, and row %" PRId64
+                              " gives another value",
+                              value_type(rows[0]).text, i);
+    }
+    return value_retain(rows[0]);
 }
 
 static Value row_by_row(Vmap *v, Value first) {
@@ -121,11 +133,18 @@ static Tensor *shifts(Ctx *c, Tensor *outer, int64_t size, uint64_t words) {
     return t;
 }
 
+/* A closure may hold the first row's arrays, where no batch can take their place. */
+static Value batchable_leaf(Ctx *c, void *state, Value leaf) {
+    if (leaf.kind != V_FUNCTION || leaf.function->native || !leaf.function->count)
+        return leaf_as_array(c, state, leaf);
+    return fail_value(c, ERR_TYPE, "cannot stack the results: one is a closure");
+}
+
 static Value all_at_once(Vmap *v, Value first, uint64_t words) {
     Ctx *c = v->interp->c;
     Random *random = &v->interp->session.random;
     Tensors outputs = {0}, results = {0};
-    Value tree = tree_change(c, first, leaf_as_array, NULL);
+    Value tree = tree_change(c, first, batchable_leaf, NULL);
     random->counter += words * (uint64_t)(v->size - 1);
     bool ok = tree_arrays(c, tree, &outputs) && trace_stop(c, &v->trace) &&
               (!words ||

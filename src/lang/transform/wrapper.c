@@ -1,5 +1,7 @@
 #include "lang/transform/wrapper.h"
 
+#include <string.h>
+
 #include "lang/arrays.h"
 
 bool require_function(Ctx *c, Value v) {
@@ -31,7 +33,9 @@ Value call_wrapped(Interp *interp, const Function *self, Value positional, const
 }
 
 Value wrapper_failure(Ctx *c, const Function *self) {
-    if (c->error.kind != ERR_INTERRUPT) error_prefix(c, "%s: ", self->code->name);
+    const char *name = self->code->name, *message = c->error.message;
+    bool is_named = strncmp(message, name, strlen(name)) == 0 && message[strlen(name)] == ':';
+    if (c->error.kind != ERR_INTERRUPT && !is_named) error_prefix(c, "%s: ", name);
     return FAILURE;
 }
 
