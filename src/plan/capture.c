@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "plan/cut.h"
 #include "plan/run.h"
 
 typedef struct Capture {
@@ -199,11 +200,18 @@ static bool add_outcomes(Ctx *c, Capture *capture, const Tensors *outputs) {
     return ok;
 }
 
+/* A result that must stream is left lazy, as the function gave it. */
+static bool can_keep_all(const Tensors *outputs) {
+    for (size_t i = 0; i < outputs->count; i++)
+        if (node_is_captured(outputs->items[i]) && !can_keep(outputs->items[i])) return false;
+    return true;
+}
+
 Executable *capture_end(Ctx *c, const Tensors *outputs) {
     Capture *capture = c->engine->capture;
     Executable *e = NULL;
-    if (outputs && add_outcomes(c, capture, outputs) && trace_is_capturing() &&
-        executable_lay_out(c, capture->e)) {
+    if (outputs && can_keep_all(outputs) && add_outcomes(c, capture, outputs) &&
+        trace_is_capturing() && executable_lay_out(c, capture->e)) {
         e = capture->e;
         capture->e = NULL;
     }

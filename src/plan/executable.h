@@ -20,7 +20,8 @@ bool executable_prepare(Ctx *c, const Tensors *inputs);
 /* Gives stand-ins for prepared inputs. If it succeeds, capture_end must follow. */
 bool capture_begin(Ctx *c, const Tensors *inputs, size_t most_commands, Tensors *stand_ins);
 
-/* Computes the outputs. NULL after an error, if the capture was disturbed, or given no outputs. */
+/* Computes the outputs. NULL after an error, if the capture was disturbed, or given no outputs or
+ * ones too large to keep. */
 Executable *capture_end(Ctx *c, const Tensors *outputs);
 
 size_t executable_length(const Executable *e); /* in commands */

@@ -235,12 +235,10 @@ static Value compile(Ctx *c, const Call *call) {
 
 const Builtin compile_builtins[] = {
     {"compile", "f, *examples", compile, PURE, 0,
-     "f, specialised for each new set of argument types: its kernels and buffers are planned "
-     "once,\n"
-     "and later calls run them without the evaluator. It always gives what f would. Given "
-     "examples\n"
-     "of the arguments, it is specialised for them now. Pass a number that changes from call to\n"
-     "call as an array, such as f32(lr): each value of a plain number is a new specialisation.\n"
+     "f, specialised for each new set of argument types: its kernels and buffers are planned\n"
+     "once, and later calls run them without the evaluator. It may branch on data. Given\n"
+     "examples of the arguments, it is specialised for them now. Pass a number that keeps\n"
+     "changing as an array, such as f32(lr): each plain number is a new specialisation.\n"
      "  > f = compile(fn(a) = a * 2 if sum(a) > 0 else -a); [f([1, 2]), f([-3, 1])][:, 0]\n"
      "  [2, 3]"},
     {0},
