@@ -44,7 +44,9 @@ static Tensor *multiply_stacks(Ctx *c, Tensor *a, Tensor *b, const Shape *shape,
     int64_t m = a->dims[last - 1], k = a->dims[last], n = b->dims[last];
     if (k == 0) return tensor_full(c, a->dtype, shape, (Scalar){{0}});
     if (k == 1) return tensor_binary(c, OP_multiply, a, b);
-    if (widened ? m == 1 || n == 1 : m == 1 && n == 1) return sum_products(c, a, b);
+    /* Batching one side alone will make a matrix of it, so that stays a product. */
+    bool is_inner = m == 1 && n == 1 && node_batches(a) == node_batches(b);
+    if (widened ? m == 1 || n == 1 : is_inner) return sum_products(c, a, b);
     return trace_node(c, node_new(c, NODE_MATMUL, a->dtype, shape, (Tensor *[]){a, b}, 2, NULL));
 }
 

@@ -56,6 +56,11 @@ static inline bool node_is_differentiated(const Tensor *t) {
     return t->traced & tracing.open & tracing.differentiating;
 }
 
+/* The levels at which `t` stands for each row of a batch. */
+static inline Levels node_batches(const Tensor *t) {
+    return t->traced & tracing.open & ~(tracing.differentiating | CAPTURED);
+}
+
 /* Whether an open trace lost `t` on the way: see trace_severance. */
 bool node_is_severed(const Tensor *t);
 

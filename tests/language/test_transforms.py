@@ -168,6 +168,10 @@ class Compiled(TnsCase):
             with self.subTest(function):
                 self.assertEqual(self.replays(function, calls), 0)
 
+    def test_a_result_that_is_too_large_to_keep_stays_lazy(self):
+        calls = "for i in range(3) { print(f([i])[5:7]) }"
+        self.assertEqual(self.replays("fn g(a) = arange(10 ** 14) + a", calls), 0)
+
     def test_a_number_that_never_repeats(self):
         calls = "for i in range(100) { print(f([1], i)) }; for i in range(5) { print(f([i], 0.5)) }"
         self.assertEqual(self.replays("fn g(a, k) = a * k", calls), 3)
@@ -194,6 +198,15 @@ class Compiled(TnsCase):
         np.savez(self.dir / "a.npz", w=np.arange(3.0), unused=np.array(["text"]))
         calls = "for i in range(4) { print(f([i])) }"
         self.assertEqual(self.replays("r = load('a.npz'); fn g(a) = a + r.w", calls), 2)
+
+
+class Batches(TnsCase):
+    def test_the_inner_products_of_all_pairs_are_one_matrix_product(self):
+        program = """a = eval(reshape(arange(12.0), 3, 4)); b = eval(a[:2] - 5)
+            vmap(vmap(dot, in_axes=(none, 0)), in_axes=(0, none))(a, b)[2]"""
+        done = self.tns("--explain", "-t", "-e", program)
+        self.assertEqual(done.stdout.split(), [b"-128.0", b"24.0"])
+        self.assertEqual(done.stderr.count(b"matmul"), 1)
 
 
 class Memory(TnsCase):

@@ -317,10 +317,10 @@ enum { DIFFERENTIATED, BATCHED };
 
 static Value is_traced(Ctx *c, const Call *call) {
     (void)c;
-    Levels levels = call->builtin->data == BATCHED ? ~(tracing.differentiating | CAPTURED)
-                                                   : tracing.differentiating;
     Value v = call->args[0];
-    return value_bool(v.kind == V_ARRAY && v.array->traced & tracing.open & levels);
+    if (v.kind != V_ARRAY) return value_bool(false);
+    return value_bool(call->builtin->data == BATCHED ? node_batches(v.array) != 0
+                                                     : node_is_differentiated(v.array));
 }
 
 const Builtin derivative_builtins[] = {
