@@ -29,6 +29,12 @@ static inline Frame *frame_new(Interp *interp, Code *code, Function *function) {
     return frame;
 }
 
+/* Releases values from the top of the stack. Always true. */
+static inline bool frame_pop(Frame *frame, size_t count) {
+    while (count--) value_release(*--frame->top);
+    return true;
+}
+
 static inline void frame_free(Frame *frame) {
     while (frame->top > frame->slots) value_release(*--frame->top);
     if (frame->function) value_release(function_value(frame->function));

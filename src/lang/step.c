@@ -16,15 +16,10 @@
 #include "lang/weak.h"
 #include "tensor/trace.h"
 
-static bool pop(Frame *frame, size_t count) {
-    while (count--) value_release(*--frame->top);
-    return true;
-}
-
 /* Takes `result`, and puts it in place of `count` operands. */
 static bool replace(Frame *frame, size_t count, Value result) {
     if (!value_ok(result)) return false;
-    pop(frame, count);
+    frame_pop(frame, count);
     *frame->top++ = result;
     return true;
 }
@@ -191,7 +186,7 @@ static bool binary(Interp *interp, Frame *frame, const Instruction *in) {
     if (variable) {
         if (!string_extend(interp->c, &variable->string, top[-1].string)) return false;
         top[-2] = *variable;
-        return pop(frame, 1);
+        return frame_pop(frame, 1);
     }
     return replace(frame, 2,
                    in->opcode == DO_AUGMENT
@@ -283,7 +278,7 @@ static bool call(Interp *interp, Frame *frame, const Instruction *in) {
         return replace(frame, operands, call_value(interp, callee, &args));
     Frame *entered = call_bind(interp, callee.function, &args);
     if (!entered) return false;
-    pop(frame, operands);
+    frame_pop(frame, operands);
     return call_runs_code(entered) ? frame_enter(interp, entered)
                                    : push(frame, call_finish(interp, entered));
 }
@@ -304,7 +299,7 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     switch ((Opcode)in->opcode) {
     case DO_CONSTANT: return push(frame, value_retain(in->constant));
     case DO_DUP: return push(frame, value_retain(top[-1]));
-    case DO_POP: return pop(frame, n);
+    case DO_POP: return frame_pop(frame, n);
     case DO_SINK: return sink(top, n);
 
     case DO_STORE: return value_replace(variable_of(frame, in), *--frame->top);
@@ -320,7 +315,7 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
         variable = own_variable(interp, frame, in);
         return variable &&
                value_assign(c, variable, top - in->keys, in->keys, *(top - in->keys - 1)) &&
-               pop(frame, in->keys + 1u);
+               frame_pop(frame, in->keys + 1u);
     case DO_UNPACK: return unpack(c, frame, in);
 
     case DO_UNARY: return replace(frame, 1, operate_unary(interp, in->detail, top[-1]));
@@ -334,8 +329,8 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
         return replace(frame, 1, array_from_list(c, top[-1].tuple->items, top[-1].tuple->count));
     case DO_RECORD: return push(frame, record_new(c));
     case DO_PUSH: return tuple_push(c, (top - n - 2)->tuple, *--frame->top);
-    case DO_EXTEND: return extend(c, (top - n - 2)->tuple, top[-1]) && pop(frame, 1);
-    case DO_PUT: return put(c, (top - n - 3)->record, top[-2], top[-1]) && pop(frame, 2);
+    case DO_EXTEND: return extend(c, (top - n - 2)->tuple, top[-1]) && frame_pop(frame, 1);
+    case DO_PUT: return put(c, (top - n - 3)->record, top[-2], top[-1]) && frame_pop(frame, 2);
     case DO_SLICE: return replace(frame, 3, slice_from_bounds(c, top - 3));
     case DO_QUOTE: return replace(frame, 1, quote_if_string(c, top[-1]));
     case DO_FORMAT: return replace(frame, 2, format_value(c, top[-2], top[-1]));
@@ -344,7 +339,8 @@ bool machine_step(Interp *interp, Frame *frame, const Instruction *in) {
     case DO_JUMP: return jump(frame, in);
     case DO_LOOP: return keep_going(c) && jump(frame, in);
     case DO_JUMP_UNLESS:
-        return value_to_bool(c, top[-1], &truth) && pop(frame, 1) && (truth || jump(frame, in));
+        return value_to_bool(c, top[-1], &truth) && frame_pop(frame, 1) &&
+               (truth || jump(frame, in));
     case DO_SHORT_CIRCUIT: return short_circuit(c, frame, in);
     case DO_NEXT: return next_item(c, frame, in);
 

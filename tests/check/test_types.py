@@ -5,7 +5,7 @@ import re
 import numpy as np
 from harness import TnsCase
 
-# x is f32[6, 4], and y is i64[6]. Each line is a program and its type.
+# x is f32[6, 4], and y is i64[6]. A case is a program and its type; indented lines run on.
 SIZES = r"""
 x[y > 0] :: f32[?, 4]
 x[y > 0] + x[y < 3][:1] * x[y > 0] :: f32[?, 4]
@@ -15,7 +15,8 @@ mean(x[y > 0], axis=0) :: f32[4]
 softmax(x[y > 0]) :: f32[?, 4]
 concat((x[y > 0], x)) :: f32[?, 4]
 concat((x[y > 0][:, x[0] > 0], x[y > 1][:, x[0] > 0]), axis=1)[:0] :: f32[0, ?]
-a = x[y > 0][:, x[0] > 0][..., none] * x[0][x[0] > -9]; concat((a, a[..., :1] * x[0])) :: f32[?, ?, 4]
+a = x[y > 0][:, x[0] > 0][..., none] * x[0][x[0] > -9]; concat((a, a[..., :1] * x[0]))
+    :: f32[?, ?, 4]
 x[y > -9] + x :: f32[6, 4]
 x[y > 0][::2, 1:] :: f32[?, 3]
 x[y > 0].reshape(-1, 2, 2) :: f32[?, 2, 2]
@@ -107,6 +108,8 @@ n = 0; for i in range(1000) { n += 2 }; zeros(n) :: f64[2000]
 a = x; for w in (ones(4, 3), ones(3, 5), ones(5, 2)) { a = a @ w }; a :: f64[6, 2]
 fn find(a) { for i in range(len(a)) { if a[i] > 2 { return i } }; -1 }; find(y) :: i64
 for i in range(99) { if y[i] > 2 { break } }; x[i] :: f32[4]
+for v in y { if v == 0 { a = x } else { b = a * v } }; b :: f64[6, 4]
+h = []; for v in y { if v % 2 { h = h[:-1] * h[-1] } else { h = append(h, v) } }; h :: i64[?]
 t = (); while len(t) < y[3] { t = (t, *t) }; len(t) :: i64
 f = fn(a) = a; while sum(f(x)) < 9 { f = (fn(g) = fn(a) = g(a) + 1)(f) }; 1 :: i64
 b = none; low = inf; for r in x { if r[0] < low { b, low = r, r[0] } }; b * low :: f32[4]
@@ -142,7 +145,8 @@ p = x; for i in range(10 ** 9) { p -= 0.1 * p; if i % 100 == 0 { print(i, p) } }
 i = 0; while i < 10 ** 15 { i += 1 }; i :: i64
 t = 0; for r in zeros(10 ** 9, 3) { t += r }; t :: f64[3]
 t = 0; for i, r in enumerate(zeros(10 ** 9, 3)) { t += r * i }; t :: f64[3]
-h, t = [], (); for i in range(10 ** 9) { h = append(h, x[0] if y[0] else x[1]); t = t.append("a") }; h, zeros(len(t)) :: (f32[1000000000, 4], f64[1000000000])
+h, t = [], (); for i in range(10 ** 9) { h = append(h, x[0] if y[0] else x[1]);
+    t = t.append("a") }; h, zeros(len(t)) :: (f32[1000000000, 4], f64[1000000000])
 h = []; for i in range(10 ** 9) { if i % 2 { h = append(h, i) } }; h :: i64[?]
 h = []; for i in range(10 ** 9) { h = append(h, i); if y[0] { break } }; h :: i64[?]
 h = []; for i in range(10 ** 9) { h = append(h[-5:], i) }; h :: i64[?]
@@ -152,10 +156,13 @@ h = []; for i in range(10 ** 9) { for j in range(2) { h = append(h, i) } }; h ::
 [i for i in range(10 ** 9) if i % 2] :: i64[?]
 [sum(r) for r in zeros(10 ** 9, 3)] :: f64[1000000000]
 h = x; for i in range(10 ** 9) { h = h @ ones(4, 3) if i == 0 else h @ ones(3, 3) }; h :: f64[6, 3]
-s = 0; for a in range(99) { for b in range(99) { for c in range(99) { for d in range(99) { s += x } } } }; s :: f32[6, 4]
+s = 0; for a in range(99) { for b in range(99) { for c in range(99) { for d in range(99) { s += x }
+    } } }; s :: f32[6, 4]
 fn fib(n) = n if n < 2 else fib(n - 1) + fib(n - 2); fib(80) :: i64
 vmap(fn(r) { print(r); r * 2 })(ones(10 ** 9, 3)) :: f64[1000000000, 3]
-p = {w: x.T}; s = adam(p); for i in range(10 ** 5) { p, s = step(p, grad(fn(p) = mean(x @ p.w))(p), s) }; p :: {w: f32[4, 6]}
+p = {w: x.T}; s = adam(p);
+    for i in range(10 ** 5) { p, s = step(p, grad(fn(p) = mean(x @ p.w))(p), s) }; p
+    :: {w: f32[4, 6]}
 while true { x = x + 1 } :: none
 """
 
@@ -174,6 +181,9 @@ fn f(a) { if y[0] == 0 { return a }; a @ a }; f(x) :: inner sizes
 fn f(a) = a @ a if sum(a) > 99 else f(a + 1); f(x) :: inner sizes
 while y[0] > 0 { x = x + y } :: do not broadcast
 while sum(x) > 0 { x = x @ ones(4, 3) } :: inner sizes
+for v in y { if v { a = nope } } :: unknown name
+for v in y[:1] { if v { a = x @ x } }; x + y :: inner sizes
+while true { if y[0] { a = x @ x } else { break } } :: inner sizes
 for r in x[y > 9] { a = r + y } :: do not broadcast
 for i in range(y[0]) { if i > 5 { a = x.nope } } :: no property
 for i in range(10 ** 9) { if i % 10 ** 6 == 999999 { print(x @ x) } } :: inner sizes
@@ -193,7 +203,7 @@ save("nowhere/a.npy", x) :: No such file
 
 
 def cases(table):
-    return [line.split(" :: ") for line in table.strip().splitlines()]
+    return [line.split(" :: ") for line in table.strip().replace("\n    ", " ").splitlines()]
 
 
 class Types(TnsCase):

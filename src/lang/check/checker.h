@@ -72,6 +72,7 @@ static inline ValueKind likeness(Value v) {
     return v.kind == V_UNKNOWN ? v.unknown->like : v.kind == V_WIDE ? V_INT : v.kind;
 }
 
+static inline bool is_container(Value v) { return v.kind == V_TUPLE || v.kind == V_RECORD; }
 static inline bool is_number(Value v) { return likeness(v) >= V_BOOL && likeness(v) <= V_COMPLEX; }
 static inline Kind number_kind(Value v) { return weak_kind((Value){.kind = likeness(v)}); }
 
@@ -90,6 +91,10 @@ bool has_open_size(const Check *k, const Tensor *t);
 
 /* Whether `v` may be a record, or a tuple of them, without that showing: it could not be mapped. */
 bool hides_record(Value v);
+
+/* Whether a V_UNKNOWN is among the leaves of `v`: one that passes the test, if there is a test.
+ * True after an error too. */
+bool holds_unknown(Check *k, Value v, bool (*test)(Value unknown));
 
 /* Takes `v`, and gives it with its number, string or range unknown; of a record, each field. */
 Value blur(Ctx *c, Value v);
@@ -142,6 +147,10 @@ Value probe(Check *k, const Probe *p, const Value *operands);
  * operands: it gets each in turn. */
 Value by_cases(Check *k, const Probe *p, const Value *operands);
 
+/* parts.c: v[key], and what `v` becomes after v[keys[0]][keys[1]]... = part. */
+Value read_part(Check *k, Value v, Value key);
+Value with_part(Check *k, Value v, Value part, const Value *keys, size_t count);
+
 /* operations.c: any instruction but a jump or a return. May enter a frame. */
 bool check_step(Check *k, Frame *frame, const Instruction *in);
 
@@ -154,6 +163,9 @@ bool is_conditional(const Check *k);
 
 /* calls.c */
 void notes_free(Check *k);
+
+/* natives.c: an Attempt whose state is a Call, for which it has other arguments. */
+Value run_builtin(Check *k, const void *call, const Value *args);
 
 /* transforms.c */
 Value check_transform(Check *k, const Call *call); /* one that calls its function at once */

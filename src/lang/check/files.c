@@ -53,12 +53,6 @@ static bool is_plain(const Call *call, size_t count) {
     return true;
 }
 
-static Value load_once(Check *k, const void *state, const Value *args) {
-    Call call = *(const Call *)state;
-    call.args = args;
-    return call.builtin->run(k->c, &call);
-}
-
 Value check_load(Check *k, const Call *call) {
     Ctx *c = k->c;
     if (call->args[0].kind == V_UNKNOWN) return anything(c);
@@ -71,7 +65,7 @@ Value check_load(Check *k, const Call *call) {
         return value_retain(k->saved.record->fields[found].value);
     if (is_stream ? k->is_call : found >= 0 || (k->saved_blindly && access(path, F_OK) != 0))
         return anything(c);
-    return probe(k, &(Probe){load_once, call, .count = count}, call->args);
+    return probe(k, &(Probe){run_builtin, call, .count = count}, call->args);
 }
 
 Value check_glob(Check *k, const Call *call) {

@@ -153,11 +153,39 @@ static bool may_be_spurious(Check *k, const Walk *w) {
     return false;
 }
 
+static bool holds_error(const Walk *w) { return w->held.passed && !*w->held.passed; }
+
+/* In a loop, one arm may need what the other leaves: `if c { a = v } else { f(a) }`. So its error
+ * is held, and dropped if the next turn gets further. */
+static bool hold_error(const Check *k, Walk *w) {
+    const Code *code = w->frame->code;
+    uint32_t at = (uint32_t)(w->frame->next - 1 - code->instructions);
+    if (!w->waiting || holds_error(w) || w->passed[at] || (w->loop && w->loop->summary))
+        return false;
+    for (size_t i = w->waiting->at; i < code->count; i++) {
+        if (code->instructions[i].opcode != DO_LOOP || code->instructions[i].n > at) continue;
+        w->held.error = k->c->error;
+        w->held.passed = &w->passed[at];
+        return true;
+    }
+    return false;
+}
+
+/* If it has come again, that one has the calls that led to it. */
+static void raise_held(Check *k, const Walk *w) {
+    Span at = w->held.error.span;
+    if (error_is_fatal(k) || (failed(k->c) && k->c->error.span.start == at.start)) return;
+    error_forgive(k);
+    k->c->error = w->held.error;
+    k->c->here = at;
+    k->final = true;
+}
+
 /* Whether the pending error only ends its path. The library guards its own branches well. */
-static bool can_forgive(Check *k, const Walk *w) {
+static bool can_forgive(Check *k, Walk *w) {
     if (error_is_fatal(k) || k->final || !has_other_paths(w)) return false;
-    k->final =
-        k->c->error.kind != ERR_EXIT && !k->deliberate && w->passed && !may_be_spurious(k, w);
+    k->final = k->c->error.kind != ERR_EXIT && !k->deliberate && w->passed &&
+               !may_be_spurious(k, w) && !hold_error(k, w);
     return !k->final;
 }
 
@@ -172,6 +200,7 @@ Value walk_frame(Check *k, Frame *frame, bool *passed) {
         }
         if (fate == ENDS && w.waiting) fate = fate_of(resume(k, &w));
     }
+    if (holds_error(&w)) raise_held(k, &w);
     for (Path *path; (path = w.waiting); path_free(path)) w.waiting = path->next;
     loops_free(&w);
     k->walk = w.caller;

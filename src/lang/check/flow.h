@@ -54,6 +54,10 @@ typedef struct Walk {
     Value result;  /* of the paths that have returned */
     Circuit *loop;
     bool *passed; /* by instruction, in any call of this code; NULL in the library */
+    struct {
+        Error error;
+        const bool *passed; /* of its instruction; NULL if there is none */
+    } held;                 /* see hold_error */
 } Walk;
 
 static inline bool has_other_paths(const Walk *w) { return w->waiting || value_ok(w->result); }

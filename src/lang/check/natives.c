@@ -26,6 +26,10 @@ static Value run_on(Check *k, const void *state, const Value *args) {
     return trial->run(k, &call);
 }
 
+Value run_builtin(Check *k, const void *call, const Value *args) {
+    return run_on(k, &(Trial){call, as_usual}, args);
+}
+
 static Value probed(Check *k, const Call *call, NativeRule *run, Probe how) {
     how.attempt = run_on;
     how.state = &(Trial){call, run};
@@ -74,12 +78,12 @@ static Value raise_error(Check *k, const Call *call) {
     Value message = message_of(call->args[0]);
     k->deliberate = is_called_by_program(k);
     if (value_is_none(message)) return fail_value(k->c, ERR_VALUE, "the program raises an error");
-    return run_on(k, &(Trial){call, as_usual}, &message);
+    return run_builtin(k, call, &message);
 }
 
 static Value assertion(Check *k, const Call *call) {
     Value args[] = {call->args[0], message_of(call->args[1])};
-    Value outcome = probe(k, &(Probe){run_on, &(Trial){call, as_usual}, .count = 2}, args);
+    Value outcome = probe(k, &(Probe){run_builtin, call, .count = 2}, args);
     value_release(outcome);
     k->deliberate = k->c->error.kind == ERR_ASSERT && is_called_by_program(k);
     return value_ok(outcome) ? NONE : FAILURE;
@@ -211,23 +215,16 @@ static Value append(Check *k, const Call *call) {
 
 /* Functions of functions */
 
-/* Whether `map` could not tell the leaves of `v`. */
-static bool hides_members(Check *k, Value v) {
-    if (!spend(k, 1) || hides_record(v) || is_unknown(v, V_TUPLE)) return true;
-    if (is_unknown(v, EITHER)) {
-        const Tuple *cases = v.unknown->detail.tuple;
-        for (size_t i = 0; i < cases->count; i++)
-            if (likeness(cases->items[i]) == V_TUPLE) return true;
-    }
-    for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
-        if (hides_members(k, v.tuple->items[i])) return true;
-    for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
-        if (hides_members(k, v.record->fields[i].value)) return true;
-    return false;
+/* Whether `map` would take for a leaf what may have members. */
+static bool hides_members(Value v) {
+    const Tuple *cases = is_unknown(v, EITHER) ? v.unknown->detail.tuple : NULL;
+    for (size_t i = 0; cases && i < cases->count; i++)
+        if (likeness(cases->items[i]) == V_TUPLE) return true;
+    return hides_record(v) || is_unknown(v, V_TUPLE);
 }
 
 static Value map(Check *k, const Call *call) {
-    if (call->args[0].kind != V_UNKNOWN && !hides_members(k, call->args[1]))
+    if (call->args[0].kind != V_UNKNOWN && !holds_unknown(k, call->args[1], hides_members))
         return as_usual(k, call);
     return failed(k->c) ? FAILURE : anything(k->c);
 }

@@ -2,11 +2,10 @@
  * Tuples and records only carry their members, so those stay as they are. Anything else is probed.
  */
 #include "base/memory.h"
-#include "lang/access.h"
-#include "lang/arrays.h"
 #include "lang/call.h"
 #include "lang/check/checker.h"
 #include "lang/format.h"
+#include "lang/frame.h"
 #include "lang/operator.h"
 #include "lang/quick.h"
 #include "lang/weak.h"
@@ -16,8 +15,6 @@ typedef struct {
     const Instruction *in;
     size_t count; /* of operands */
 } Step;
-
-static bool is_container(Value v) { return v.kind == V_TUPLE || v.kind == V_RECORD; }
 
 /* The ordinary instruction. It finds its operands where they have been taken from. */
 static Value ordinary(Check *k, const void *state, const Value *operands) {
@@ -65,48 +62,9 @@ static Value binary(Check *k, const void *state, const Value *operands) {
 
 /* Parts of values */
 
-static Value any_field(Check *k, const Record *r) {
-    Value v = r->count ? FAILURE : anything(k->c);
-    for (size_t i = 0; i < r->count && !error_is_fatal(k); i++)
-        if (!join_into(k, &v, value_retain(record_at(k->c, r, i))) && !error_is_fatal(k))
-            error_forgive(k);
-    if (failed(k->c)) value_replace(&v, FAILURE);
-    return value_ok(v) || failed(k->c) ? v : anything(k->c);
-}
-
-static Value any_part(Check *k, Value tuple, Value key) {
-    Value v = as_unknown_tuple(k, tuple, "index");
-    if (!value_ok(v)) return FAILURE;
-    int64_t count = v.unknown->count, first;
-    Value item = count ? value_retain(v.unknown->detail) : anything(k->c);
-    value_release(v);
-    if (likeness(key) != V_SLICE) return item;
-    bool is_known = count != OPEN_COUNT && key.kind == V_SLICE;
-    return unknown_tuple(k->c, item, is_known ? slice_count(key.slice, count, &first) : OPEN_COUNT);
-}
-
-static bool is_unknown_position(const Check *k, Value key) {
-    if (key.kind != V_ARRAY) return is_unknown(key, V_INT) || is_unknown(key, V_BOOL);
-    const Tensor *t = key.array;
-    return !t->rank && !dtype_is_inexact(t->dtype) && tensor_is_unknown(k->c, t);
-}
-
-static Value index_once(Check *k, const void *state, const Value *operands) {
-    (void)state;
-    return value_index(k->c, operands[0], operands[1]);
-}
-
-static Value part_of(Check *k, const void *state, const Value *operands) {
-    Value v = operands[0], key = operands[1];
-    if (v.kind == V_RECORD && is_unknown(key, V_STRING)) return any_field(k, v.record);
-    bool is_vague = is_unknown_position(k, key) || is_unknown(key, V_SLICE);
-    if (likeness(v) == V_TUPLE && (is_vague || v.kind == V_UNKNOWN)) return any_part(k, v, key);
-    if (is_container(v) && !is_unknown(key, ANYTHING)) return index_once(k, state, operands);
-    return probe(k, &(Probe){index_once, .count = 2}, operands);
-}
-
-static Value read_part(Check *k, Value v, Value key) {
-    return by_cases(k, &(Probe){part_of, .count = 2}, (Value[]){v, key});
+static Value part(Check *k, const void *step, const Value *operands) {
+    (void)step;
+    return read_part(k, operands[0], operands[1]);
 }
 
 static Value field(Check *k, const void *state, const Value *operands) {
@@ -117,75 +75,13 @@ static Value field(Check *k, const void *state, const Value *operands) {
     return probed(k, step, operands, (Probe){.types_only = true});
 }
 
-/* The operands are a value, what is assigned to a part of it, and the keys that lead there. */
-static Value assign_once(Check *k, const void *state, const Value *operands) {
-    Value v = value_retain(operands[0]);
-    if (!value_assign(k->c, &v, operands + 2, *(const size_t *)state, operands[1]))
-        value_replace(&v, FAILURE);
-    return v;
-}
-
-static Value assigned(Check *k, Value v, Value part, const Value *keys, size_t count);
-
-typedef struct {
-    Check *k;
-    Value part;
-} Widening;
-
-static Value widen_member(void *state, Value member) {
-    const Widening *w = state;
-    return member.kind == V_DEFERRED ? anything(w->k->c) : join(w->k, member, w->part);
-}
-
-static Value assign_member(Check *k, Value v, Value part, Value key) {
-    if (v.kind == V_UNKNOWN)
-        return unknown_tuple(k->c, join(k, v.unknown->detail, part), v.unknown->count);
-    if (v.kind == V_TUPLE && is_unknown_position(k, key))
-        return change_members(k->c, v, widen_member, &(Widening){k, part});
-    if (is_unknown(key, V_STRING) || is_unknown(key, ANYTHING)) return anything(k->c);
-    return assign_once(k, &(size_t){1}, (Value[]){v, part, key});
-}
-
-static Value assign_case(Check *k, const void *state, const Value *operands) {
-    size_t count = *(const size_t *)state;
-    Value v = operands[0], part = operands[1];
-    const Value *keys = operands + 2;
-    if (!is_container(v) && !is_unknown(v, V_TUPLE)) {
-        Value result = probe(k, &(Probe){assign_once, state, .count = count + 2}, operands);
-        bool keeps_type = v.kind == V_ARRAY && is_unknown(result, ANYTHING);
-        if (keeps_type) value_replace(&result, check_obscure(k->c, value_retain(v)));
-        return result;
-    }
-    Value member = count == 1 ? value_retain(part) : read_part(k, v, *keys);
-    if (count > 1 && value_ok(member))
-        value_replace(&member, assigned(k, member, part, keys + 1, count - 1));
-    if (value_ok(member)) value_replace(&member, assign_member(k, v, member, *keys));
-    return member;
-}
-
-static Value assigned(Check *k, Value v, Value part, const Value *keys, size_t count) {
-    Value *operands = mem_zeroed(k->c, count + 2, sizeof *operands);
-    if (!operands) return FAILURE;
-    operands[0] = v;
-    operands[1] = part;
-    for (size_t i = 0; i < count; i++) operands[i + 2] = keys[i];
-    Value result = by_cases(k, &(Probe){assign_case, &count, .count = count + 2}, operands);
-    mem_free(operands);
-    return result;
-}
-
-static bool pop(Frame *frame, size_t count) {
-    while (count--) value_release(*--frame->top);
-    return true;
-}
-
 static bool store_path(Check *k, Frame *frame, const Instruction *in) {
     Value *variable = variable_of(frame, in), *keys = frame->top - in->keys;
     bool is_plain =
         in->keys == 1 && is_container(*variable) && (keys->kind == V_STRING || keys->kind == V_INT);
     if (is_plain || !value_ok(*variable)) return machine_step(k->interp, frame, in);
-    Value v = assigned(k, *variable, keys[-1], keys, in->keys);
-    return value_ok(v) && value_replace(variable, v) && pop(frame, in->keys + 1u);
+    Value v = with_part(k, *variable, keys[-1], keys, in->keys);
+    return value_ok(v) && value_replace(variable, v) && frame_pop(frame, in->keys + 1u);
 }
 
 static bool follow(Check *k, Frame *frame, size_t keys) {
@@ -218,7 +114,7 @@ static Value unpack_case(Check *k, const void *state, const Value *operand) {
                 *item = value_retain(v.unknown->detail);
     }
     value_replace(&v, failed(k->c) ? FAILURE : tuple_of(k->c, base, in->n));
-    pop(frame, (size_t)(frame->top - base));
+    frame_pop(frame, (size_t)(frame->top - base));
     return v;
 }
 
@@ -248,7 +144,7 @@ static bool collect(Check *k, Frame *frame, const Instruction *in) {
     Value more = in->opcode == DO_PUSH ? tuple_of(c, operands, 1) : value_retain(*operands);
     if (value_ok(more))
         value_replace(&more, in->opcode == DO_PUT ? anything(c) : chain_tuples(k, *whole, more));
-    return value_replace(whole, more) && pop(frame, count);
+    return value_replace(whole, more) && frame_pop(frame, count);
 }
 
 static Value list(Check *k, const void *step, const Value *operand) {
@@ -351,7 +247,7 @@ bool check_step(Check *k, Frame *frame, const Instruction *in) {
     case DO_UNARY: return apply(k, frame, in, 1, unary);
     case DO_BINARY:
     case DO_AUGMENT: return operate_quickly(frame, in) || apply(k, frame, in, 2, binary);
-    case DO_INDEX: return apply(k, frame, in, 2, part_of);
+    case DO_INDEX: return apply(k, frame, in, 2, part);
     case DO_FIELD: return apply(k, frame, in, 1, field);
     case DO_LIST: return apply(k, frame, in, 1, list);
     case DO_PUSH:

@@ -4,21 +4,12 @@
 #include "lang/check/checker.h"
 #include "lang/transform/wrapper.h"
 
-static bool holds_unknown(Check *k, Value v) {
-    if (v.kind == V_UNKNOWN || !spend(k, 1)) return true;
-    for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
-        if (holds_unknown(k, v.tuple->items[i])) return true;
-    for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
-        if (holds_unknown(k, v.record->fields[i].value)) return true;
-    return false;
-}
-
 /* Takes `v`. What a transform itself says of unknown values or open sizes counts for nothing. */
 static Value outcome(Check *k, Value v, const Value *args, size_t count) {
     if (value_ok(v)) return check_obscure(k->c, v);
     if (error_is_fatal(k) || k->interp->unwinding) return FAILURE;
     bool in_doubt = k->has_open_sizes && describe_open_sizes(k->c->error.message);
-    for (size_t i = 0; !in_doubt && i < count; i++) in_doubt = holds_unknown(k, args[i]);
+    for (size_t i = 0; !in_doubt && i < count; i++) in_doubt = holds_unknown(k, args[i], NULL);
     if (!in_doubt || error_is_fatal(k)) return FAILURE;
     error_forgive(k);
     return anything(k->c);
@@ -27,7 +18,7 @@ static Value outcome(Check *k, Value v, const Value *args, size_t count) {
 Value check_wrapper(Check *k, Value wrapper, const Arguments *args) {
     Function *f = wrapper.function;
     for (size_t i = 0; i < f->count; i++)
-        if (holds_unknown(k, f->initial[i])) return failed(k->c) ? FAILURE : anything(k->c);
+        if (holds_unknown(k, f->initial[i], NULL)) return failed(k->c) ? FAILURE : anything(k->c);
     return outcome(k, f->wrapper->call(k->interp, f, args), args->items, args->count);
 }
 

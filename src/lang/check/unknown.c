@@ -62,6 +62,15 @@ bool hides_record(Value v) {
     return v.unknown->like == ANYTHING;
 }
 
+bool holds_unknown(Check *k, Value v, bool (*test)(Value unknown)) {
+    if (!spend(k, 1)) return true;
+    for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
+        if (holds_unknown(k, v.tuple->items[i], test)) return true;
+    for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
+        if (holds_unknown(k, v.record->fields[i].value, test)) return true;
+    return v.kind == V_UNKNOWN && (!test || test(v));
+}
+
 Value change_members(Ctx *c, Value v, MemberChange *change, void *state) {
     bool is_tuple = v.kind == V_TUPLE;
     size_t count = is_tuple ? v.tuple->count : v.record->count;
