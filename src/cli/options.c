@@ -46,7 +46,7 @@ typedef enum {
 
 static const struct {
     char letter;
-    const char *name, *value, *help;
+    const char *name, *value, *help; /* those with no help share a line, to fit a screen */
 } table[OPT_COUNT] = {
     [OPT_EXPRESSION] = {'e', "expr", "TEXT", "the program"},
     [OPT_FILE] = {'f', "file", "FILE", "the script; - reads it from standard input"},
@@ -60,14 +60,14 @@ static const struct {
     [OPT_THREADS] = {'j', "threads", "N", "use N threads, not every core"},
     [OPT_MEMORY] = {0, "memory", "SIZE", "stay within a budget such as 256M, streaming the rest"},
     [OPT_DEVICE] = {'d', "device", "NAME", "compute on this device"},
-    [OPT_DEVICES] = {0, "devices", NULL, "list the devices"},
+    [OPT_DEVICES] = {0, "devices", NULL, NULL},
     [OPT_CHECK] = {0, "check", NULL, "show the result's type; compute and write nothing"},
     [OPT_EXPLAIN] = {0, "explain", NULL, "describe each fused kernel on standard error"},
     [OPT_PROFILE] = {0, "profile", NULL, "show the time of each source line on standard error"},
     [OPT_INTERACTIVE] = {'i', "interactive", NULL, "start the REPL after the program"},
     [OPT_QUIET] = {'q', "quiet", NULL, "show no notes or progress"},
-    [OPT_HELP] = {'h', "help", NULL, "show this; `man tns` has the rest"},
-    [OPT_VERSION] = {0, "version", NULL, "show the version"},
+    [OPT_HELP] = {'h', "help", NULL, NULL},
+    [OPT_VERSION] = {0, "version", NULL, NULL},
 };
 
 void options_print_help(FILE *stream) {
@@ -79,11 +79,16 @@ void options_print_help(FILE *stream) {
           stream);
     for (int i = 0; i < OPT_COUNT; i++) {
         enum { HELP_COLUMN = 23 };
+        if (!table[i].help) continue;
         int used =
             table[i].letter ? fprintf(stream, "  -%c,", table[i].letter) : fprintf(stream, "     ");
         used += fprintf(stream, " --%s %s", table[i].name, table[i].value ? table[i].value : "");
         fprintf(stream, "%*s%s\n", HELP_COLUMN - used, "", table[i].help);
     }
+    fputs("`man tns` has more, and", stream);
+    for (int i = 0; i < OPT_COUNT; i++)
+        if (!table[i].help) fprintf(stream, " --%s", table[i].name);
+    fputc('\n', stream);
 }
 
 static bool only(const char *text, const char *allowed) { return !text[strspn(text, allowed)]; }

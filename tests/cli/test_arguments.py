@@ -22,8 +22,9 @@ class Options(WithFiles):
         self.assertLessEqual(len(lines), 24)
         self.assertLessEqual(max(map(len, lines)), 80)
         manual = (ROOT / "man/tns.1").read_text().replace("\\-", "-")
-        for line in lines[6:]:
-            self.assertIn(line[6:].split()[0], manual)
+        for word in " ".join(lines[6:]).split():
+            if word.startswith("--"):
+                self.assertIn(word, manual)
 
     def test_version(self):
         self.assertRegex(self.text("--version"), r"^tns \d+\.\d+\.\d+\n$")
