@@ -1,10 +1,10 @@
-# Generated C: the lexer, the parser and the embedded library.
+# Generated C: the lexer, the parser, and the embedded library and GPU kernels.
 RE2C ?= re2c
 LEMON ?= lemon
 AWK ?= awk
 
 GEN := $(BUILD)/gen
-GENERATED_OBJECTS := $(GEN)/lexer.o $(GEN)/parser.o $(GEN)/library.o
+GENERATED_OBJECTS := $(GEN)/lexer.o $(GEN)/parser.o $(GEN)/library.o $(GEN)/texts.o
 LIBRARY := $(sort $(wildcard scripts/lib/*.tns))
 
 $(GEN)/lexer.c: grammar/lexer.re
@@ -21,6 +21,10 @@ $(GEN)/parser.h: $(GEN)/parser.c ;
 $(GEN)/library.c: grammar/library.awk $(LIBRARY) $(wildcard scripts/lib)
 	@mkdir -p $(@D)
 	$(AWK) -f $< $(LIBRARY) </dev/null >$@
+
+$(GEN)/texts.c: kernels/gpu/embed.awk $(wildcard kernels/gpu kernels/gpu/*.k)
+	@mkdir -p $(@D)
+	$(AWK) -f $< $(sort $(wildcard kernels/gpu/*.k)) >$@
 
 $(GEN)/lexer.o $(BUILD)/src/syntax/parse.o: $(GEN)/parser.h
 

@@ -28,6 +28,7 @@ typedef enum {
     ERR_IO,
     ERR_INPUT, /* a fault in a file that is read late; the message names the file */
     ERR_MEMORY,
+    ERR_DEVICE,
     ERR_LIMIT,
     ERR_INTERRUPT,
     ERR_CLOSED_PIPE, /* ends the run silently */

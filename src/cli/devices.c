@@ -1,20 +1,31 @@
 #include "cli/devices.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/cpu/cpu.h"
+#include "base/printable.h"
+#include "device/device.h"
+#include "plan/engine.h"
 
-bool devices_choose(Ctx *c, const char *option) {
-    const char *name = option ? option : getenv("TNS_DEVICE");
-    if (!name || (!option && !*name) || !strcmp(name, "cpu") || !strcmp(name, "auto")) return true;
-    return refuse(c, ERR_VALUE, "the device '%s'%s is not available: this tns has only 'cpu'", name,
-                  option ? "" : ", from TNS_DEVICE,");
+bool devices_choose(Ctx *c, const Options *options) {
+    const char *variable = getenv("TNS_DEVICE");
+    const char *name = options->device ? options->device : variable && *variable ? variable : "cpu";
+    Fallback fallback = options->no_fallback ? FALLBACK_REFUSED
+                        : options->quiet     ? FALLBACK_SILENT
+                                             : FALLBACK_NOTED;
+    if (engine_choose(c, name, fallback)) return true;
+    if (!options->device) error_prefix(c, "TNS_DEVICE: ");
+    return false;
 }
 
-void devices_list(Ctx *c) {
-    Text line = {0};
-    if (cpu_describe(c, &line)) printf("cpu: %s\n", line.bytes);
-    text_free(&line);
+static bool list_device(Ctx *c, void *state, const Device *device, const char *line) {
+    (void)state;
+    Text text = {0};
+    bool ok = text_add_printable(c, &text, line, strlen(line), PRINTABLE_LINES);
+    if (ok && device) printf("%s: %s\n", device->site.name, text.bytes);
+    if (ok && !device) printf("not available: %s\n", text.bytes);
+    text_free(&text);
+    return ok;
 }
+
+void devices_list(Ctx *c) { devices_visit(c, list_device, NULL); }

@@ -28,7 +28,7 @@ static int run(Ctx *c, Interp *interp, const Options *options) {
         puts("tns " VERSION);
     else if (options->devices)
         devices_list(c);
-    else if (devices_choose(c, options->device))
+    else if (devices_choose(c, options))
         return command_run(c, interp, options);
     return 0;
 }

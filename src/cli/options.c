@@ -33,6 +33,7 @@ typedef enum {
     OPT_THREADS,
     OPT_MEMORY,
     OPT_DEVICE,
+    OPT_NO_FALLBACK,
     OPT_DEVICES,
     OPT_CHECK,
     OPT_EXPLAIN,
@@ -59,7 +60,9 @@ static const struct {
     [OPT_SEED] = {0, "seed", "N", "make random numbers repeat from run to run"},
     [OPT_THREADS] = {'j', "threads", "N", "use N threads, not every core"},
     [OPT_MEMORY] = {0, "memory", "SIZE", "stay within a budget such as 256M, streaming the rest"},
-    [OPT_DEVICE] = {'d', "device", "NAME", "compute on this device"},
+    [OPT_DEVICE] = {'d', "device", "NAME", "compute on cpu, metal, cuda, opencl or auto"},
+    [OPT_NO_FALLBACK] = {0, "no-fallback", NULL,
+                         "fail rather than use the CPU for what the device lacks"},
     [OPT_DEVICES] = {0, "devices", NULL, "list the devices"},
     [OPT_CHECK] = {0, "check", NULL, "show the result's type; compute and write nothing"},
     [OPT_EXPLAIN] = {0, "explain", NULL, "describe each fused kernel on standard error"},
@@ -157,6 +160,7 @@ static bool apply(Ctx *c, Options *o, Option option, const char *value) {
     case OPT_DEVICE: o->device = value; break;
     case OPT_SLURP: o->slurp = true; break;
     case OPT_TEST: o->test = true; break;
+    case OPT_NO_FALLBACK: o->no_fallback = true; break;
     case OPT_DEVICES: o->devices = true; break;
     case OPT_CHECK: o->check = true; break;
     case OPT_EXPLAIN: o->explain = true; break;

@@ -1,5 +1,118 @@
 #include "device/device.h"
 
-#include "device/cpu/cpu.h"
+#include <stdlib.h>
+#include <string.h>
 
-const Device *default_device(void) { return &cpu_device; }
+#include "base/memory.h"
+#include "device/cpu/cpu.h"
+#include "device/gpu/gpu.h"
+
+enum { MOST_OPEN = 64 };
+
+/* In the order that "auto" tries them. */
+static const Driver *const drivers[] = {&opencl_driver};
+
+static struct {
+    Gpu *gpu;
+    int index;
+} opened[MOST_OPEN];
+static int open_count;
+
+const Device *host_device(void) { return &cpu_device; }
+bool host_open(Ctx *c) { return cpu_open(c); }
+
+static Gpu *open_card(Ctx *c, const Driver *driver, int index) {
+    for (int i = 0; i < open_count; i++)
+        if (opened[i].gpu->driver == driver && opened[i].index == index) return opened[i].gpu;
+    int count = driver->count(c);
+    if (index >= count || open_count == MOST_OPEN)
+        return fail(c, ERR_DEVICE, "there %s %d of its kind, counted from 0",
+                    count == 1 ? "is" : "are", count);
+    Gpu *gpu = gpu_open(c, driver, index);
+    if (gpu) opened[open_count].gpu = gpu, opened[open_count++].index = index;
+    return gpu;
+}
+
+/* Gives false for an error that is no fault of a device's. */
+static bool pass_over(Ctx *c) {
+    if (c->error.kind == ERR_DEVICE) error_clear(c);
+    return !failed(c);
+}
+
+/* A processor that stands in for a GPU is slower than the CPU's own kernels. */
+static const Device *best_device(Ctx *c) {
+    for (size_t i = 0; i < COUNT_OF(drivers); i++) {
+        const Gpu *gpu = open_card(c, drivers[i], 0);
+        if (gpu && gpu->info.is_gpu) return &gpu->device;
+        if (!pass_over(c)) return NULL;
+    }
+    return &cpu_device;
+}
+
+/* The card's number, if `name` is `kind` or `kind:N`; else -1. */
+static int index_in(const char *name, const char *kind) {
+    size_t length = strlen(kind);
+    if (strncmp(name, kind, length) != 0) return -1;
+    if (!name[length]) return 0;
+    const char *digits = name + length + 1;
+    size_t count = name[length] == ':' ? strspn(digits, "0123456789") : 0;
+    return count && count < 5 && !digits[count] ? (int)strtol(digits, NULL, 10) : -1;
+}
+
+const Device *device_find(Ctx *c, const char *name) {
+    if (index_in(name, "cpu") == 0) return &cpu_device;
+    if (!strcmp(name, "auto")) return best_device(c);
+    for (size_t i = 0; i < COUNT_OF(drivers); i++) {
+        int index = index_in(name, drivers[i]->name);
+        const Gpu *gpu = index < 0 ? NULL : open_card(c, drivers[i], index);
+        if (gpu) return &gpu->device;
+        if (index >= 0) break;
+    }
+    refuse(c, ERR_VALUE, "a device is cpu, metal, cuda, opencl or auto, or one such as cuda:1");
+    error_prefix(c, "the device '%.80s' is not available: ", name);
+    error_hint(c, "tns --devices lists those that are");
+    return NULL;
+}
+
+static bool describe(Ctx *c, Text *line, const Gpu *gpu) {
+    const CardInfo *info = &gpu->info;
+    return text_printf(c, line, "%s, %s, %d unit%s, %s%s", info->name,
+                       size_text((double)info->memory).text, info->units,
+                       info->units == 1 ? "" : "s", info->has_f64 ? "f64" : "no f64",
+                       info->is_gpu ? "" : ", not a GPU");
+}
+
+static bool visit_card(Ctx *c, const Driver *driver, int index, DeviceVisit *visit, void *state) {
+    const Gpu *gpu = failed(c) ? NULL : open_card(c, driver, index);
+    Text line = {0};
+    bool ok = gpu ? describe(c, &line, gpu)
+                  : text_printf(&(Ctx){0}, &line, "%s: %s", driver->name, c->error.message);
+    ok = pass_over(c) && ok && visit(c, state, gpu ? &gpu->device : NULL, line.bytes);
+    text_free(&line);
+    return ok;
+}
+
+bool devices_visit(Ctx *c, DeviceVisit *visit, void *state) {
+    Text line = {0};
+    bool ok = cpu_describe(c, &line) && visit(c, state, &cpu_device, line.bytes);
+    text_free(&line);
+    for (size_t i = 0; ok && i < COUNT_OF(drivers); i++)
+        for (int index = 0, count = drivers[i]->count(c); ok && (!index || index < count); index++)
+            ok = visit_card(c, drivers[i], index, visit, state);
+    return ok;
+}
+
+bool devices_are_open(void) { return open_count; }
+
+bool devices_settle(Ctx *c, bool waits) {
+    for (int i = 0; i < open_count; i++)
+        if (!opened[i].gpu->device.settle(c, &opened[i].gpu->device, waits)) return false;
+    return true;
+}
+
+void devices_close(void) {
+    while (open_count) {
+        const Device *device = &opened[--open_count].gpu->device;
+        device->close(device);
+    }
+}

@@ -1,41 +1,50 @@
-/* device.h: all that the planner knows of a device.
- * Shapes are already checked and never empty. An `out` is a dense, row-major buffer of the
- * right size. Nothing that is written overlaps anything that is read, unless it says so here. */
+/* device.h: all that the planner knows of a device, and the devices that there are. */
 #pragma once
 
-#include "device/kernel.h"
+#include "base/text.h"
+#include "device/command.h"
+#include "tensor/tensor.h"
 
-typedef struct Compiled Compiled;
+enum { ALL_DTYPES = (1 << DTYPE_COUNT) - 1 };
 
-/* The elements that NumPy's array[:, ..., i, j, ...] picks, with `axis` colons. */
-typedef struct {
-    Array array;
-    int axis, count;
-    const Array *indices; /* i64, of one shape, not yet checked against the array's */
-} Selection;
-
-typedef struct {
-    const char *name;
-    uint32_t dtypes; /* those that it can compute in: a bit for each DType */
-    bool (*open)(Ctx *c);
+struct Device {
+    Site site;
+    uint32_t dtypes;   /* those that it can compute in: a bit for each DType */
+    int most_operands; /* of a kernel */
     Buffer *(*allocate)(Ctx *c, size_t size);
 
-    Compiled *(*compile)(Ctx *c, const Program *program);
+    /* Optional: an op of the program that it lacks, or NULL. */
+    const char *(*lacks)(const Device *device, const Program *program);
+    Compiled *(*compile)(Ctx *c, const Device *device, const Program *program);
     void (*discard)(Compiled *compiled);
-    bool (*launch)(Ctx *c, Compiled *compiled, const Launch *launch);
+    bool (*run)(Ctx *c, const Command *command);
 
-    /* One step on single elements, with the bits that a kernel would give. */
+    /* The host's alone: one step on single elements, with the bits that its kernels would give. */
     Scalar (*apply)(StepKind kind, Op op, DType from, DType to, const Scalar *args);
 
-    bool (*scan)(Ctx *c, Buffer *out, Fold fold, const Array *dense, int axis, Carry *carry);
-    bool (*gather)(Ctx *c, Buffer *out, const Selection *from);
-    /* With no values, only checks the indices. If it `adds` them, to a dense array of a float or
-     * complex compute type, it does so in order, and fails before it writes or not at all. */
-    bool (*scatter)(Ctx *c, const Selection *to, const Array *values, bool adds);
-    /* An array with no buffer stands for its own indices. */
-    bool (*compress)(Ctx *c, Buffer *out, const Array *array, const Array *dense_mask);
-    /* With a carry, `out` must be the same each time. */
-    bool (*matmul)(Ctx *c, Buffer *out, const Array *a, const Array *b, Carry *carry);
-} Device;
+    /* The others' alone. They queue their work; this sets it going, and may wait for it. */
+    bool (*settle)(Ctx *c, const Device *device, bool waits);
+    void (*close)(const Device *device);
+};
 
-const Device *default_device(void);
+static inline bool device_has(const Device *device, DType dtype) {
+    return device->dtypes >> dtype & 1;
+}
+static inline bool device_is_host(const Device *device) { return device->apply != NULL; }
+
+/* The CPU, which lacks nothing. Call host_open before any use. */
+const Device *host_device(void);
+bool host_open(Ctx *c);
+
+/* By a name such as "cpu", "cuda", "cuda:1" or "auto". It is opened at the first call. */
+const Device *device_find(Ctx *c, const char *name);
+
+/* Visits each device that opens, with a line that describes it; and each driver that has none, as
+ * NULL with its name and the reason. Stops when `visit` gives false. */
+typedef bool DeviceVisit(Ctx *c, void *state, const Device *device, const char *line);
+bool devices_visit(Ctx *c, DeviceVisit *visit, void *state);
+
+/* These are of the devices other than the host that have been opened. */
+bool devices_are_open(void);
+bool devices_settle(Ctx *c, bool waits);
+void devices_close(void); /* after every buffer and kernel has been released */

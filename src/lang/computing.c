@@ -19,7 +19,7 @@ static Value eval(Ctx *c, const Call *call) {
 
 static Value devices(Ctx *c, const Call *call) {
     (void)call;
-    const char *name = engine_device_name(c);
+    const char *name = engine_site_of(c, NULL)->name;
     Value only = value_string(c, name, strlen(name));
     if (value_ok(only)) value_replace(&only, tuple_of(c, &only, 1));
     return only;
@@ -28,7 +28,7 @@ static Value devices(Ctx *c, const Call *call) {
 static Value to(Ctx *c, const Call *call) {
     if (!require_string(c, call->args[1], "the device")) return FAILURE;
     const String *device = call->args[1].string;
-    const char *only = engine_device_name(c);
+    const char *only = engine_site_of(c, NULL)->name;
     if (device->length == strlen(only) && !strcmp(device->bytes, only))
         return value_retain(call->args[0]);
     fail(c, ERR_VALUE, "the device '%.80s' is not available: this tns has only '%s'", device->bytes,

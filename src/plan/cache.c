@@ -14,22 +14,16 @@ static size_t slot_of(const Program *program) {
     return (hash >> 32) % CACHE_SLOTS;
 }
 
-void kernel_release(Kernel *kernel) {
-    if (!kernel || --kernel->refs) return;
-    kernel->device->discard(kernel->compiled);
-    mem_free(kernel);
-}
-
 Kernel *cache_find(Ctx *c, PlanCache *cache, const Device *device, const Program *program,
                    bool *fresh) {
     size_t size = (size_t)program->count * sizeof(Step);
     Kernel **slot = &cache->slots[slot_of(program)], *kernel = *slot;
-    *fresh = !kernel || kernel->count != program->count ||
+    *fresh = !kernel || kernel->device != device || kernel->count != program->count ||
              memcmp(kernel->steps, program->steps, size) != 0;
     if (!*fresh) return kernel;
 
     if (!(kernel = mem_alloc(c, sizeof *kernel + size))) return NULL;
-    *kernel = (Kernel){1, device, device->compile(c, program), program->count};
+    *kernel = (Kernel){1, device, device->compile(c, device, program), program->count};
     if (!kernel->compiled) {
         mem_free(kernel);
         return NULL;

@@ -6,16 +6,6 @@
 enum { CACHE_SLOTS = 512 };
 
 typedef struct {
-    long refs;
-    const Device *device;
-    Compiled *compiled;
-    int count;
-    Step steps[];
-} Kernel;
-
-void kernel_release(Kernel *kernel);
-
-typedef struct {
     Kernel *slots[CACHE_SLOTS]; /* a newcomer evicts what shares its hash */
 } PlanCache;
 

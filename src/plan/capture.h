@@ -1,7 +1,7 @@
 /* capture.h: what an executable is made of, and the engine's side of its capture. */
 #pragma once
 
-#include "plan/command.h"
+#include "device/device.h"
 #include "plan/executable.h"
 
 /* A buffer that is a different one in each run. The commands point at its `window`, which a run

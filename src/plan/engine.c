@@ -11,15 +11,16 @@
 #include "plan/guess.h"
 #include "plan/large.h"
 #include "plan/paging.h"
+#include "plan/route.h"
 #include "plan/run.h"
 #include "tensor/map_guard.h"
+#include "tensor/mirror.h"
 
 bool engine_start(Ctx *c, FILE *explain) {
-    const Device *device = default_device();
-    Engine *engine = device->open(c) ? mem_alloc(c, sizeof *engine) : NULL;
+    Engine *engine = host_open(c) ? mem_alloc(c, sizeof *engine) : NULL;
     if (!engine) return false;
     memset(engine, 0, offsetof(Engine, plan)); /* the plan's pages stay untouched until used */
-    engine->device = device;
+    engine->usual = engine->device = host_device();
     engine->explain = explain;
     c->engine = engine;
     return true;
@@ -31,36 +32,53 @@ void engine_stop(Ctx *c) {
     cache_clear(&c->engine->cache);
     mem_free(c->engine);
     c->engine = NULL;
+    devices_close();
     threads_stop();
     buffer_drain_pool();
 }
 
-bool engine_supports(Ctx *c, const Tensor *t) {
-    const Device *device = c->engine->device;
-    return device->dtypes >> t->dtype & 1 ||
-           refuse(c, ERR_TYPE, "cannot make %s: the device '%s' lacks %s", tensor_type(t).text,
-                  device->name, dtype_name(t->dtype));
+const Site *engine_find_site(Ctx *c, const char *name) {
+    const Device *device = async_join(c) ? device_find(c, name) : NULL;
+    return device ? &device->site : NULL;
 }
 
-const char *engine_device_name(const Ctx *c) { return c->engine->device->name; }
+bool engine_choose(Ctx *c, const char *name, Fallback fallback) {
+    const Device *device = device_find(c, name);
+    if (!device) return false;
+    c->engine->usual = c->engine->device = device;
+    c->engine->fallback = fallback;
+    return true;
+}
+
+const Site *engine_site_of(const Ctx *c, const Tensor *t) {
+    return &(t ? device_of(c->engine, t) : c->engine->usual)->site;
+}
+
+bool engine_supports(Ctx *c, const Tensor *t) {
+    const Device *device = device_of(c->engine, t);
+    return device_has(device, t->dtype) ||
+           refuse(c, ERR_TYPE, "cannot make %s: the device '%s' lacks %s", tensor_type(t).text,
+                  device->site.name, dtype_name(t->dtype));
+}
 
 static bool has_backlog(const Engine *engine) {
     return engine->queue && !queue_is_empty(engine->queue);
 }
 
-bool engine_run(Ctx *c, const Command *command) {
+bool engine_run(Ctx *c, Command *command) {
     const Engine *engine = c->engine;
+    if (!command->device && !(command->device = route_primitive(c, command))) return false;
     if (engine->capture && !capture_command(c, command)) return false;
     /* The host goes by the indices once they are checked. */
     if (engine->deferring && command->kind != COMMAND_CHECK)
         return queue_defer(c, engine->queue, command);
-    return has_backlog(engine) ? queue_run(c, engine->queue, command)
-                               : command_execute(c, engine->device, command);
+    return has_backlog(engine) ? queue_run(c, engine->queue, command) : command_execute(c, command);
 }
 
 /* Leaves a kernel for `root` in the engine's plan, with all that it reads computed. */
 static bool prepare_kernel(Ctx *c, Tensor *root, const Layout *region, Carry *carry) {
-    for (Tensor *needed; (needed = plan_kernel(&c->engine->plan, root, region, carry));)
+    for (Tensor *needed;
+         (needed = plan_kernel(&c->engine->plan, c->engine->device, root, region, carry));)
         if (!materialise(c, needed)) return false;
     return true;
 }
@@ -75,8 +93,9 @@ static bool run_prepared(Ctx *c, Buffer *out) {
     Tensor *others[MAX_OPERANDS];
     Buffer *buffers[MAX_OPERANDS];
     int count = 0;
-    bool fresh;
-    Kernel *kernel = cache_find(c, &engine->cache, engine->device, &plan->program, &fresh);
+    bool fresh = false;
+    const Device *device = route_program(c, &plan->program);
+    Kernel *kernel = device ? cache_find(c, &engine->cache, device, &plan->program, &fresh) : NULL;
     bool ok = kernel != NULL;
     for (int i = 0; ok && i < plan->launch.operand_count; i++)
         ok = map_guard_admit(c, operands[i].buffer);
@@ -90,7 +109,7 @@ static bool run_prepared(Ctx *c, Buffer *out) {
         if (engine->explain) explain_kernel(engine->explain, ++engine->kernels, plan, fresh);
         plan_charge(plan);
         ok = engine_run(c, &(Command){COMMAND_LAUNCH, operands, plan->launch.operand_count,
-                                      .kernel = kernel, .launch = &plan->launch,
+                                      .device = device, .kernel = kernel, .launch = &plan->launch,
                                       .constant_sources = plan->constant_sources,
                                       .shares = plan->shares,
                                       .share_count = c->profile ? plan_share_cost(plan) : 0});
@@ -110,7 +129,7 @@ static bool run_prepared(Ctx *c, Buffer *out) {
 bool write_region(Ctx *c, Tensor *t, Buffer *out, const Layout *region) {
     if (t->size == 0) return true;
     if (t->size == 1 && t->kind == NODE_CONSTANT && !has_backlog(c->engine) &&
-        !trace_is_capturing()) {
+        !devices_are_open() && !trace_is_capturing()) {
         size_t size = dtype_size(t->dtype);
         memcpy(out->data + (size_t)region->offset * size, t->value.bytes, size);
         return true;
@@ -213,7 +232,10 @@ bool materialise(Ctx *c, Tensor *t) {
     if (t->span.source) c->here = t->span;
     tensor_retain(t); /* computing its inputs may release its other holders */
     Span charged = profile_move(c, c->here);
+    const Device *outer = c->engine->device;
+    c->engine->device = device_of(c->engine, t);
     bool ok = compute_node(c, t);
+    c->engine->device = outer;
     profile_move(c, charged);
     tensor_release(t);
     c->here = here;
@@ -240,7 +262,7 @@ static bool await_kept(Ctx *c, Tensor *t) {
     return stored->kind != NODE_DATA || c->engine->deferring || async_await(c, stored->buffer);
 }
 
-bool tensor_keep_all(Ctx *c, Tensor **tensors, size_t count) {
+bool store_all(Ctx *c, Tensor **tensors, size_t count) {
     if (count > 1) qsort(tensors, count, sizeof(Tensor *), deepest_first);
     for (size_t i = 0; i < count; i++) tensors[i]->wanted = true;
     bool ok = true;
@@ -248,6 +270,10 @@ bool tensor_keep_all(Ctx *c, Tensor **tensors, size_t count) {
         ok = keep_going(c) && tensor_keep(c, tensors[i]) && await_kept(c, tensors[i]);
     for (size_t i = 0; i < count; i++) tensors[i]->wanted = false;
     return ok;
+}
+
+bool tensor_keep_all(Ctx *c, Tensor **tensors, size_t count) {
+    return store_all(c, tensors, count) && (tracing.open || devices_settle(c, true));
 }
 
 static Array array_of(Tensor *t) { return (Array){node_base(t)->buffer, t->dtype, node_layout(t)}; }
@@ -265,6 +291,10 @@ bool as_arrays(Ctx *c, Tensor *const *inputs, int count, Array *arrays) {
         for (int i = 0; i < count; i++)
             if (!as_array(c, inputs[i], &arrays[i])) return false;
     return true;
+}
+
+bool as_host_array(Ctx *c, Tensor *t, Array *array) {
+    return as_array(c, t, array) && buffer_fetch(c, array->buffer);
 }
 
 void note_read(Tensor *const *inputs, int count) {
@@ -293,7 +323,8 @@ const void *tensor_elements(Ctx *c, Tensor *t) {
         refuse_size(c, t, "is needed whole");
         return NULL;
     }
-    if (!make_dense(c, t) || !as_array(c, t, &array) || !capture_read(c, t, &array)) return NULL;
+    if (!make_dense(c, t) || !as_host_array(c, t, &array) || !capture_read(c, t, &array))
+        return NULL;
     paging_note(&array);
     return array_start(&array);
 }
@@ -301,7 +332,8 @@ const void *tensor_elements(Ctx *c, Tensor *t) {
 bool tensor_item(Ctx *c, Tensor *t, Scalar *value) {
     Array array;
     if (t && tensor_is_unknown(c, t)) return guess_element(c, t, value);
-    if (!t || (t->kind != NODE_CONSTANT && !(as_array(c, t, &array) && capture_read(c, t, &array))))
+    if (!t ||
+        (t->kind != NODE_CONSTANT && !(as_host_array(c, t, &array) && capture_read(c, t, &array))))
         return false;
     *value = t->kind == NODE_CONSTANT ? t->value : scalar_load(t->dtype, array_start(&array));
     note_read(&t, 1);

@@ -13,7 +13,19 @@ bool engine_start(Ctx *c, FILE *explain);
 /* Abandons any work in the background. Frees the plan cache, the buffer pool and the threads. */
 void engine_stop(Ctx *c);
 
-const char *engine_device_name(const Ctx *c);
+/* What becomes of work that a device cannot do: the CPU does it, at first with a note, or it fails.
+ */
+typedef enum { FALLBACK_NOTED, FALLBACK_SILENT, FALLBACK_REFUSED } Fallback;
+
+/* Makes the named device the one for arrays that have not been put on any. At first that is the
+ * CPU. */
+bool engine_choose(Ctx *c, const char *name, Fallback fallback);
+
+/* The named device, opened; or NULL. */
+const Site *engine_find_site(Ctx *c, const char *name);
+
+/* Where a tensor is. NULL stands for one that has not been put anywhere. */
+const Site *engine_site_of(const Ctx *c, const Tensor *t);
 
 /* Refuses a tensor whose dtype the device lacks. */
 bool engine_supports(Ctx *c, const Tensor *t);

@@ -93,7 +93,7 @@ static bool holds(const Expectation *guard) {
 /* The queue has been joined, and the inputs awaited. */
 static bool run_command(Ctx *c, const Command *command) {
     profile_move(c, c->here = command->span);
-    return command_execute(c, c->engine->device, command) && keep_going(c);
+    return command_execute(c, command) && keep_going(c);
 }
 
 static bool run_moves(Ctx *c, const Executable *e) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "tensor/mirror.h"
 #include "tensor/node.h"
 
 enum {
@@ -12,7 +13,6 @@ enum {
     LAUNCH_COST = 4096, /* in elements */
     STORE_COST = 12,    /* of writing a vector and reading it back, in the units of ops.def */
     FOLD_COST = 2,
-    MAX_LOADS = MAX_OPERANDS - MAX_FOLDS - 1,
 };
 
 /* How the walk arrived at a node. */
@@ -295,16 +295,22 @@ static int emit_elementwise(Plan *p, Tensor *t, Path path) {
 static bool is_full(const Plan *p) {
     /* Each node being visited may still add a step, and each fold a store besides. */
     return p->visits >= MAX_VISITS || p->program.count + p->depth >= MAX_STEPS - 3 * MAX_FOLDS ||
-           p->launch.operand_count >= MAX_LOADS || p->launch.constant_count == MAX_CONSTANTS ||
-           p->access_count == MAX_ACCESSES;
+           p->launch.operand_count >= p->device->most_operands - MAX_FOLDS - 1 ||
+           p->launch.constant_count == MAX_CONSTANTS || p->access_count == MAX_ACCESSES;
 }
 
 static int emit_new(Plan *p, Tensor *t, Path path) {
-    /* A map takes a constant of rank 0 with no view, and that may have been stored since. */
-    if (t->kind == NODE_CONSTANT || (t->kind == NODE_DATA && !t->rank)) return emit_constant(p, t);
+    /* A map takes a constant of rank 0 with no view, and that may have been stored since. If that
+     * was on a device, to read it here would be to wait for it. */
+    bool is_number = t->kind == NODE_DATA && !t->rank;
+    if (t->kind == NODE_CONSTANT || (is_number && !buffer_is_away(t->buffer)))
+        return emit_constant(p, t);
+    if (is_number) path.access = intern(p, &(Layout){.shape = p->launch.shape});
     if (t->kind == NODE_DATA || t->kind == NODE_IOTA || node_unpacks(t))
         return emit_leaf(p, t, path);
     if (t->kind == NODE_VIEW) return emit_view(p, t, path);
+    if (t->site && t->site != &p->device->site && t != p->root && !node_is_alias(t))
+        return need(p, t);
     if (t->kind == NODE_REDUCE) return emit_fold(p, t, path);
     return node_is_elementwise(t) ? emit_elementwise(p, t, path) : need(p, t);
 }
@@ -365,9 +371,11 @@ static void store_companions(Plan *p, int access) {
     }
 }
 
-Tensor *plan_kernel(Plan *p, Tensor *root, const Layout *region, Carry *carry) {
+Tensor *plan_kernel(Plan *p, const Device *device, Tensor *root, const Layout *region,
+                    Carry *carry) {
     static uint64_t plans;
     p->id = ++plans;
+    p->device = device;
     p->root = root;
     p->wasted = 0;
     p->needed = p->largest = p->deepest = NULL;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/profile.h"
-#include "device/kernel.h"
+#include "device/device.h"
 #include "tensor/tensor.h"
 
 enum { MAX_ACCESSES = 96, MAX_VISITS = 2 * MAX_STEPS };
@@ -24,6 +24,7 @@ typedef struct {
     Array operands[MAX_OPERANDS];
     Scalar constants[MAX_CONSTANTS];
     uint64_t id;
+    const Device *device;
     Tensor *root, *needed;
     Tensor *largest, *deepest; /* of the nodes fused so far, and of those begun */
     int largest_visits, folds, depth;
@@ -39,7 +40,8 @@ typedef struct {
 /* Plans a kernel that stores `root`, which is not empty: densely, or in `region` of a larger
  * buffer. With a `carry`, the root is a reduction of one stretch of its rows. Gives NULL, or else a
  * node to compute before trying again. */
-Tensor *plan_kernel(Plan *plan, Tensor *root, const Layout *region, Carry *carry);
+Tensor *plan_kernel(Plan *plan, const Device *device, Tensor *root, const Layout *region,
+                    Carry *carry);
 
 /* The nearest pending reduction of which `t` is an elementwise function, or NULL. */
 Tensor *plan_fold_under(Tensor *t);

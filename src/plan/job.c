@@ -51,14 +51,14 @@ void job_free(Job *job) {
     mem_free(job);
 }
 
-bool job_run(Ctx *c, const Device *device, const Job *job) {
+bool job_run(Ctx *c, const Job *job) {
     for (const BufferUse *use = job->uses; use < job->uses + job->count; use++)
         if (use->constant)
             job->command->launch->constants[use->constant->slot] =
                 scalar_load(use->constant->dtype, use->buffer->data);
     Span here = c->here;
     c->here = job->command->span;
-    bool ok = keep_going(c) && command_execute(c, device, job->command);
+    bool ok = keep_going(c) && command_execute(c, job->command);
     c->here = here;
     return ok;
 }

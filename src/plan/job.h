@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/ring.h"
-#include "plan/command.h"
+#include "device/device.h"
 
 typedef struct {
     Buffer *buffer;
@@ -26,7 +26,7 @@ Job *job_new(Ctx *c, const Command *command);
 void job_free(Job *job);
 
 /* The only one of these that the background thread may call. An error is at the command's span. */
-bool job_run(Ctx *c, const Device *device, const Job *job);
+bool job_run(Ctx *c, const Job *job);
 
 /* Frees a job that has run. False if a file that it read had changed. */
 bool job_retire(Ctx *c, Job *job);

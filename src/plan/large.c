@@ -78,7 +78,8 @@ static bool multiply_parts(Ctx *c, Pass *pass, const Box *box, Tensor *const *pa
     Array in[2];
     bool is_carried = p->carry.done || !p->carry.last;
     if (!as_arrays(c, parts, 2, in) ||
-        !device->matmul(c, p->tile, &in[0], &in[1], is_carried ? &p->carry : NULL))
+        !engine_run(
+            c, &(Command){COMMAND_MATMUL, in, 2, p->tile, .carry = is_carried ? &p->carry : NULL}))
         return false;
     note_read(parts, 2);
     if (!p->carry.last) return true;

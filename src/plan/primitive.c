@@ -4,6 +4,7 @@
 #include "plan/explain.h"
 #include "plan/paging.h"
 #include "plan/run.h"
+#include "tensor/mirror.h"
 
 static void announce(Ctx *c, const Tensor *t, const char *name) {
     Engine *engine = c->engine;
@@ -59,10 +60,11 @@ static Buffer *run_compress(Ctx *c, Tensor *t) {
 
 static Buffer *gather_in_runs(Ctx *c, const Tensor *t, Array *in) {
     trace_disturb_capture();
-    Command check = {COMMAND_CHECK, in, t->input_count, .axis = t->axis};
+    Command check = {COMMAND_CHECK, in, t->input_count, .device = host_device(), .axis = t->axis};
     Selection from = {in[0], t->axis, t->input_count - 1, in + 1};
     Buffer *out = new_result(c, t, "gather");
-    return keep_if(out && engine_run(c, &check) && paging_gather(c, out, &from), out);
+    return keep_if(
+        out && engine_run(c, &check) && buffer_claim(c, out) && paging_gather(c, out, &from), out);
 }
 
 static Buffer *run_gather(Ctx *c, Tensor *t) {

@@ -11,7 +11,6 @@
 enum { FEW_BATCHES = 2, FEW_JOBS = 256, FEW_BYTES = 1 << 25 };
 
 struct Queue {
-    const Device *device;
     Ring shelf;
     size_t count;        /* of `jobs` */
     size_t bytes_before; /* in buffers, when there were last none */
@@ -39,7 +38,7 @@ static void serve(void *state) {
         const Job *job = job_at(q->next);
         pthread_mutex_unlock(&q->lock);
         Ctx c = {0};
-        bool ok = job_run(&c, q->device, job);
+        bool ok = job_run(&c, job);
         pthread_mutex_lock(&q->lock);
         if (ok) {
             q->next = q->next->after;
@@ -52,11 +51,10 @@ static void serve(void *state) {
     pthread_mutex_unlock(&q->lock);
 }
 
-Queue *queue_new(Ctx *c, const Device *device) {
+Queue *queue_new(Ctx *c) {
     Queue *q = mem_alloc(c, sizeof *q);
     if (!q) return NULL;
-    *q = (Queue){.device = device,
-                 .shelf = {&q->shelf, &q->shelf},
+    *q = (Queue){.shelf = {&q->shelf, &q->shelf},
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .changed = PTHREAD_COND_INITIALIZER,
                  .jobs = {&q->jobs, &q->jobs},
@@ -108,8 +106,8 @@ static bool run_shelved(Ctx *c, Queue *q, const Buffer *buffer, const Ring *end)
     for (Ring *at = q->shelf.after; owner->awaited && at != end;) {
         Job *job = job_at(at);
         at = at->after;
-        if (job_writes(job, owner) && !(run_shelved_inputs(c, q, job, &job->ring) &&
-                                        job_run(c, q->device, job) && job_retire(c, job)))
+        if (job_writes(job, owner) &&
+            !(run_shelved_inputs(c, q, job, &job->ring) && job_run(c, job) && job_retire(c, job)))
             return false;
     }
     return true;
@@ -229,7 +227,7 @@ bool queue_defer(Ctx *c, Queue *q, const Command *command) {
 bool queue_run(Ctx *c, Queue *q, const Command *command) {
     Job *job = prepare(c, q, command, true);
     if (!job) return false;
-    bool ok = job_run(c, q->device, job);
+    bool ok = job_run(c, job);
     job_free(job);
     return ok;
 }

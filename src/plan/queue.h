@@ -10,12 +10,12 @@
  * commands is done on the main thread. */
 #pragma once
 
-#include "plan/command.h"
+#include "device/device.h"
 
 typedef struct Queue Queue;
 
 /* NULL, with no error, if there is no thread to be had. */
-Queue *queue_new(Ctx *c, const Device *device);
+Queue *queue_new(Ctx *c);
 
 /* Abandons what has yet to be done. */
 void queue_free(Queue *queue);

@@ -3,13 +3,16 @@
 #pragma once
 
 #include "plan/async.h"
+#include "plan/cache.h"
 #include "plan/engine.h"
 #include "plan/fuse.h"
 #include "plan/queue.h"
 #include "tensor/node.h"
 
 typedef struct Engine {
-    const Device *device;
+    const Device *usual;  /* for arrays that have not been put on one */
+    const Device *device; /* of the node that is being computed */
+    Fallback fallback;
     FILE *explain;
     int kernels;       /* explained so far */
     size_t least_live; /* bytes in buffers, since summaries were last computed */
@@ -21,8 +24,15 @@ typedef struct Engine {
     Plan plan; /* one at a time: what a plan needs is computed before it is tried again */
 } Engine;
 
-/* The way to the device, for all but the carried products and scans of a pass. */
-bool engine_run(Ctx *c, const Command *command);
+/* The way to a device. It picks one for a command that has none. */
+bool engine_run(Ctx *c, Command *command);
+
+/* As tensor_keep_all, but does not wait for a device's own queue. */
+bool store_all(Ctx *c, Tensor **tensors, size_t count);
+
+static inline const Device *device_of(const Engine *engine, const Tensor *t) {
+    return t->site ? (const Device *)t->site : engine->usual;
+}
 
 /* Makes `t` a DATA node. */
 bool materialise(Ctx *c, Tensor *t);
@@ -31,7 +41,10 @@ bool materialise(Ctx *c, Tensor *t);
  * deferring, the elements may not be there yet. */
 bool as_array(Ctx *c, Tensor *t, Array *array);
 
-/* The same for several, all of which are valid together. */
+/* The same, for the host to read. */
+bool as_host_array(Ctx *c, Tensor *t, Array *array);
+
+/* The same as as_array for several, all of which are valid together. */
 bool as_arrays(Ctx *c, Tensor *const *inputs, int count, Array *arrays);
 
 /* Tells the pager that these have been read, where they lie. */

@@ -3,6 +3,7 @@
 #include "plan/guess.h"
 #include "plan/run.h"
 #include "tensor/map_guard.h"
+#include "tensor/mirror.h"
 #include "tensor/pager.h"
 
 enum {
@@ -30,7 +31,8 @@ static bool known_value(Ctx *c, Tensor *t, int depth, Scalar *value) {
         *value = base->value;
     } else if (base->kind == NODE_DATA || base->kind == NODE_IOTA) {
         if (base->kind == NODE_DATA &&
-            (buffer_is_awaited(base->buffer) || !map_guard_admit(c, base->buffer)))
+            (buffer_is_awaited(base->buffer) || buffer_is_away(base->buffer) ||
+             !map_guard_admit(c, base->buffer)))
             return false;
         *value = element_of(base, t == base ? 0 : t->region.offset);
     } else {
@@ -40,10 +42,11 @@ static bool known_value(Ctx *c, Tensor *t, int depth, Scalar *value) {
             if (!known_value(c, base->inputs[i], depth + 1, &args[i])) return false;
         bool moves_bits =
             base->kind == NODE_BITCAST || (base->kind == NODE_MAP && base->op == OP_copy);
-        *value = moves_bits ? args[0]
-                            : c->engine->device->apply(
-                                  base->kind == NODE_MAP ? STEP_MAP : STEP_CAST, base->op,
-                                  base->inputs[base->input_count - 1]->dtype, base->dtype, args);
+        *value = moves_bits
+                     ? args[0]
+                     : host_device()->apply(base->kind == NODE_MAP ? STEP_MAP : STEP_CAST, base->op,
+                                            base->inputs[base->input_count - 1]->dtype, base->dtype,
+                                            args);
     }
     *value = scalar_load(t->dtype, value); /* clears the unused bytes */
     return true;

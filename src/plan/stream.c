@@ -7,6 +7,7 @@
 #include "plan/explain.h"
 #include "plan/large.h"
 #include "plan/run.h"
+#include "tensor/mirror.h"
 #include "tensor/pager.h"
 
 enum { SLAB_BYTES = 1 << 22 };
@@ -22,6 +23,7 @@ typedef struct {
 
 static bool hand_over(Ctx *c, const Stream *s, const Buffer *buffer, const char *bytes,
                       size_t size) {
+    if (!buffer_fetch(c, buffer)) return false;
     Progress progress = progress_begin("writing", (double)size);
     bool ok = true;
     for (size_t done = 0, part; ok && done < size; done += part) {
@@ -86,7 +88,8 @@ static bool take_scanned(Ctx *c, Pass *pass, const Box *box, Tensor *const *part
     Array in;
     bool ready = !failed(c) && make_dense(c, parts[0]) && as_array(c, parts[0], &in);
     Buffer *out = ready ? device->allocate(c, node_bytes(parts[0])) : NULL;
-    bool ok = out && device->scan(c, out, s->t->fold, &in, s->t->axis, carry);
+    bool ok = out && engine_run(c, &(Command){COMMAND_SCAN, &in, 1, out, .carry = carry,
+                                              .fold = s->t->fold, .axis = s->t->axis});
     if (ok) note_read(parts, 1);
     ok = ok && hand_over(c, s, out, out->data, out->size);
     buffer_release(out);
@@ -148,7 +151,8 @@ static PassOutcome try_stream(Ctx *c, Stream *s, bool is_last_use) {
     if (!heavy && (lies_in_order(t) || is_best_whole(t)))
         return hand_over_whole(c, s, t) ? PASS_READY : PASS_FAILED;
     Tensor *first = heavy ? fold_to_share(t) : NULL;
-    if (!heavy && !node_is_primitive(t)) first = plan_kernel(&c->engine->plan, t, NULL, NULL);
+    if (!heavy && !node_is_primitive(t))
+        first = plan_kernel(&c->engine->plan, c->engine->device, t, NULL, NULL);
     if (first) return compute_first(c, first);
 
     s->pass.is_light = !heavy;
@@ -160,12 +164,15 @@ static PassOutcome try_stream(Ctx *c, Stream *s, bool is_last_use) {
 bool tensor_drain(Ctx *c, Tensor *t, Sink *sink, void *state) {
     if (!t) return false;
     if (node_is_reshape(t)) tensor_replace(&t, tensor_retain(t->inputs[0]));
+    const Device *outer = c->engine->device;
+    c->engine->device = device_of(c->engine, t);
     PassOutcome outcome;
     do {
         Stream s = {.t = t, .sink = sink, .state = state};
         outcome = try_stream(c, &s, t->refs == 1);
         stream_free(&s);
     } while (outcome == PASS_AGAIN);
+    c->engine->device = outer;
     tensor_release(t);
     return outcome == PASS_READY;
 }

@@ -12,6 +12,7 @@
 #include "base/background.h"
 #include "base/memory.h"
 #include "tensor/map_guard.h"
+#include "tensor/mirror.h"
 #include "tensor/pager.h"
 
 #ifdef __has_feature
@@ -213,6 +214,7 @@ static bool remap(Buffer *buffer, size_t size) {
 }
 
 bool buffer_resize(Ctx *c, Buffer *buffer, size_t size) {
+    if (!buffer_claim(c, buffer)) return false;
     if (size > buffer->capacity) {
         if (!fits(c, size - buffer->capacity)) return false;
         if (buffer->origin != FROM_PAGES || !remap(buffer, size)) {
@@ -254,6 +256,7 @@ Buffer *buffer_slice(Ctx *c, Buffer *parent, size_t offset, size_t size) {
 
 void buffer_release(Buffer *buffer) {
     if (!buffer || --buffer->refs) return;
+    buffer_drop_mirrors(buffer);
     give_back(buffer);
     mem_free(buffer);
 }

@@ -20,7 +20,9 @@ typedef struct Buffer {
     size_t size; /* in use; may be raised up to `capacity` */
     size_t capacity;
     bool writable;
-    int awaited; /* the commands in plan/queue.h that have yet to write it */
+    bool is_blank;          /* was made for a device, and nothing has used it yet */
+    struct Mirror *mirrors; /* see mirror.h */
+    int awaited;            /* the commands in plan/queue.h that have yet to write it */
     /* What to give back: a heap block, a mapping, or a reference to another buffer. */
     enum { FROM_HEAP, FROM_PAGES, FROM_FILE, FROM_PARENT } origin;
     void *block;

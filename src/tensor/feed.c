@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/progress.h"
+#include "tensor/mirror.h"
 
 enum { PIECE = 1 << 20 };
 
@@ -53,6 +54,7 @@ static bool slide(Ctx *c, Feed *feed, size_t size, size_t overlap) {
     bool reusable = old && old->refs == 1 && old->capacity >= size;
     Buffer *window = reusable ? buffer_retain(old) : buffer_new(c, size);
     if (!window) return false;
+    buffer_drop_mirrors(window);
     if (overlap) memmove(window->data, old->data + old->size - overlap, overlap);
     window->size = size;
     buffer_release(old);

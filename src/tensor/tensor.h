@@ -34,12 +34,18 @@ typedef enum {
 typedef struct Tensor Tensor;
 typedef uint32_t Levels; /* a set of traces */
 
+/* A device, as far as the graph knows it. */
+typedef struct {
+    const char *name;
+} Site;
+
 struct Tensor {
     long refs;
     DType dtype;
     int rank;
     int64_t size;
     int64_t *dims;
+    const Site *site; /* NULL unless it comes from tensor_to: it then goes with whatever it meets */
 
     /* The rest belongs to the engine. Computing a node turns it into DATA and drops its inputs. */
     NodeKind kind;

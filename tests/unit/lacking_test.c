@@ -43,9 +43,9 @@ int main(void) {
     Ctx c = {0};
     if (!CHECK(engine_start(&c, NULL), "no engine")) return check_report();
     Device narrow = *c.engine->device;
-    narrow.name = "narrow";
+    narrow.site.name = "narrow";
     narrow.dtypes &= ~(1U << DT_F64);
-    c.engine->device = &narrow;
+    c.engine->usual = c.engine->device = &narrow;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         check_case(&c, cases[i].program, cases[i].culprit, cases[i].outcome);
     engine_stop(&c);

@@ -26,13 +26,14 @@ static void await_arrival(void) {
     pthread_mutex_unlock(&gate.lock);
 }
 
-static bool gated_launch(Ctx *c, Compiled *compiled, const Launch *launch) {
+static bool gated_run(Ctx *c, const Command *command) {
+    if (command->kind != COMMAND_LAUNCH) return cpu_device.run(c, command);
     pthread_mutex_lock(&gate.lock);
     gate.arrivals++;
     pthread_cond_broadcast(&gate.changed);
     while (gate.closed) pthread_cond_wait(&gate.changed, &gate.lock);
     pthread_mutex_unlock(&gate.lock);
-    return cpu_device.launch(c, compiled, launch);
+    return cpu_device.run(c, command);
 }
 
 enum { COUNT = 1 << 17, TOTAL_SPAN = 1, GATHER_SPAN };
@@ -140,11 +141,11 @@ int main(void) {
         test_an_interrupt_only_puts_it_off, test_a_loop_stays_within_bounds,
         test_unfinished_work_is_abandoned};
     Device gated = cpu_device;
-    gated.launch = gated_launch;
+    gated.run = gated_run;
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
         Ctx c = {0};
         if (!engine_start(&c, NULL)) return 1;
-        c.engine->device = &gated;
+        c.engine->usual = c.engine->device = &gated;
         tests[i](&c);
         engine_stop(&c);
         CHECK(!mem_live_blocks() && !buffer_live_bytes() && !interrupt_pending(),

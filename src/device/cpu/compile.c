@@ -227,7 +227,8 @@ static Compiled *compile(Ctx *c, const Step *steps, int count, bool natively) {
     return k.failed ? NULL : k.code;
 }
 
-Compiled *cpu_compile(Ctx *c, const Program *program) {
+Compiled *cpu_compile(Ctx *c, const Device *device, const Program *program) {
+    (void)device;
     return compile(c, program->steps, program->count, false);
 }
 

@@ -53,7 +53,7 @@ static const Isa *chosen;
 
 const char *cpu_isa_name(int i) { return i < isa_count() ? isas[i].name : NULL; }
 
-static bool cpu_open(Ctx *c) {
+bool cpu_open(Ctx *c) {
     const char *forced = getenv("TNS_ISA");
     int best = isa_count() - 1, i = best;
     while (i >= 0 && forced && *forced && strcmp(forced, isas[i].name) != 0) i--;
@@ -86,18 +86,28 @@ static Scalar cpu_apply(StepKind kind, Op op, DType from, DType to, const Scalar
     return scalar_load(to, out);
 }
 
+static bool cpu_run(Ctx *c, const Command *command) {
+    const Array *in = command->arrays;
+    Buffer *out = command->out;
+    switch (command->kind) {
+    case COMMAND_LAUNCH: return cpu_launch(c, command->kernel->compiled, command->launch);
+    case COMMAND_SCAN: return cpu_scan(c, out, command->fold, in, command->axis, command->carry);
+    case COMMAND_COMPRESS: return cpu_compress(c, out, &in[0], &in[1]);
+    case COMMAND_MATMUL: return cpu_matmul(c, out, &in[0], &in[1], command->carry);
+    default: break;
+    }
+    Selection selection = command_selection(command);
+    if (command->kind == COMMAND_GATHER) return cpu_gather(c, out, &selection);
+    return cpu_scatter(c, &selection, command->kind == COMMAND_SCATTER ? in : NULL, command->adds);
+}
+
 const Device cpu_device = {
-    .name = "cpu",
-    .dtypes = (1U << DTYPE_COUNT) - 1,
-    .open = cpu_open,
+    .site = {"cpu"},
+    .dtypes = ALL_DTYPES,
+    .most_operands = MAX_OPERANDS,
     .allocate = buffer_new,
     .compile = cpu_compile,
     .discard = cpu_discard,
-    .launch = cpu_launch,
+    .run = cpu_run,
     .apply = cpu_apply,
-    .scan = cpu_scan,
-    .gather = cpu_gather,
-    .scatter = cpu_scatter,
-    .compress = cpu_compress,
-    .matmul = cpu_matmul,
 };

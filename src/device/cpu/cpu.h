@@ -5,6 +5,7 @@
 #include "device/device.h"
 
 extern const Device cpu_device;
+bool cpu_open(Ctx *c);
 
 /* The elements that a kernel works on before it gets machine code of its own. Tests lower it. */
 extern int64_t cpu_native_after;

@@ -1,9 +1,9 @@
-/* primitives.h: the CPU's entries in the table of device.h. */
+/* primitives.h: the CPU's way of doing each kind of command. */
 #pragma once
 
 #include "device/device.h"
 
-Compiled *cpu_compile(Ctx *c, const Program *program);
+Compiled *cpu_compile(Ctx *c, const Device *device, const Program *program);
 void cpu_discard(Compiled *code);
 bool cpu_launch(Ctx *c, Compiled *compiled, const Launch *launch);
 bool cpu_scan(Ctx *c, Buffer *out, Fold fold, const Array *dense, int axis, Carry *carry);

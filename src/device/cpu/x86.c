@@ -17,7 +17,7 @@ enum { FIRST_SAVED = 3 };
 /* Vector i of a value: register offset + i if there is no base, else memory. */
 typedef struct {
     int base, offset, spacing;
-} Place;
+} Site;
 
 typedef struct {
     uint8_t map, prefix, opcode, w;
@@ -28,7 +28,7 @@ typedef struct {
     uint8_t *start, *at;
     int now;         /* the value being computed */
     int held[SLOTS]; /* the value in each */
-    Place homes[X86_VALUES];
+    Site homes[X86_VALUES];
     int spilt; /* bytes of scratch */
 } Assembler;
 
@@ -38,7 +38,7 @@ static void put_32(Assembler *a, ptrdiff_t value) {
     for (int shift = 0; shift < 32; shift += 8) put(a, (int)(value >> shift));
 }
 
-static void put_operand(Assembler *a, int reg, Place rm, int bytes_after) {
+static void put_operand(Assembler *a, int reg, Site rm, int bytes_after) {
     if (rm.base == NONE) {
         put(a, 0xc0 | (reg & 7) << 3 | (rm.offset & 7));
     } else if (rm.base == LITERALS) { /* relative to the end of the instruction */
@@ -50,25 +50,25 @@ static void put_operand(Assembler *a, int reg, Place rm, int bytes_after) {
     }
 }
 
-static bool is_high(Place rm) { return (rm.base == NONE ? rm.offset : rm.base) & 8; }
+static bool is_high(Site rm) { return (rm.base == NONE ? rm.offset : rm.base) & 8; }
 
 /* A 64-bit integer instruction. */
-static void integer(Assembler *a, int opcode, int reg, Place rm) {
+static void integer(Assembler *a, int opcode, int reg, Site rm) {
     put(a, 0x48 | (reg & 8) >> 1 | is_high(rm));
     put(a, opcode);
     put_operand(a, reg, rm, 0);
 }
 
-static Place in_slot(int slot) { return (Place){NONE, slot * ABREAST, 1}; }
-static Place fixed(int number) { return (Place){NONE, number, 0}; }
-static int number_of(Place p, int i) { return p.offset + i * p.spacing; }
+static Site in_slot(int slot) { return (Site){NONE, slot * ABREAST, 1}; }
+static Site fixed(int number) { return (Site){NONE, number, 0}; }
+static int number_of(Site p, int i) { return p.offset + i * p.spacing; }
 
 /* One instruction for each vector that differs. `last` is an immediate byte, if its offset is not
  * NONE. They go downwards, as the result may replace an operand that fills only the first register.
  */
-static void vector(Assembler *a, Opcode code, Place reg, Place source, Place rm, Place last) {
+static void vector(Assembler *a, Opcode code, Site reg, Site source, Site rm, Site last) {
     for (int i = reg.spacing || source.spacing ? ABREAST - 1 : 0; i >= 0; i--) {
-        Place operand = {rm.base, number_of(rm, i), 0};
+        Site operand = {rm.base, number_of(rm, i), 0};
         put(a, 0xc4);
         put(a, !(number_of(reg, i) & 8) << 7 | 0x40 | !is_high(operand) << 5 | code.map);
         put(a, code.w << 7 | (~number_of(source, i) & 15) << 3 | 4 | code.prefix);
@@ -78,11 +78,11 @@ static void vector(Assembler *a, Opcode code, Place reg, Place source, Place rm,
     }
 }
 
-static void load(Assembler *a, Place to, Place from) {
+static void load(Assembler *a, Site to, Site from) {
     vector(a, (Opcode){1, 0, 0x10, 0}, to, fixed(0), from, fixed(NONE));
 }
 
-static void store(Assembler *a, Place to, Place from) {
+static void store(Assembler *a, Site to, Site from) {
     vector(a, (Opcode){1, 0, 0x11, 0}, from, fixed(0), to, fixed(NONE));
 }
 
@@ -98,9 +98,9 @@ static bool is_uniform(const Assembler *a, int value) {
     return a->line->values[value].op == X86_CONSTANT || a->line->values[value].op == X86_LITERAL;
 }
 
-static Place place_of(const Assembler *a, int value) {
+static Site place_of(const Assembler *a, int value) {
     if (!is_held(a, value)) return a->homes[value];
-    return (Place){NONE, slot_of(a, value) * ABREAST, !is_uniform(a, value)};
+    return (Site){NONE, slot_of(a, value) * ABREAST, !is_uniform(a, value)};
 }
 
 /* The first operation from `from` on that reads a value; X86_VALUES if none does. */
@@ -118,13 +118,13 @@ static bool is_spent(const Assembler *a, int value) {
 }
 
 /* Gives `value` the slot that is needed least from operation `from` on. */
-static Place claim_slot(Assembler *a, int value, int from) {
+static Site claim_slot(Assembler *a, int value, int from) {
     int best = 0;
     for (int slot = 1; slot < SLOTS; slot++)
         if (next_use(a, a->held[slot], from) > next_use(a, a->held[best], from)) best = slot;
     int evicted = a->held[best];
     if (next_use(a, evicted, from) < X86_VALUES && a->homes[evicted].base == NONE) {
-        a->homes[evicted] = (Place){SCRATCH, a->spilt, VECTOR};
+        a->homes[evicted] = (Site){SCRATCH, a->spilt, VECTOR};
         a->spilt += SPAN;
         store(a, a->homes[evicted], in_slot(best));
     }
@@ -133,7 +133,7 @@ static Place claim_slot(Assembler *a, int value, int from) {
 }
 
 /* The operands of the present operation are needed soonest, so none of them gives way. */
-static Place in_registers(Assembler *a, int value) {
+static Site in_registers(Assembler *a, int value) {
     if (is_held(a, value)) return place_of(a, value);
     claim_slot(a, value, a->now);
     load(a, place_of(a, value), a->homes[value]);
@@ -141,7 +141,7 @@ static Place in_registers(Assembler *a, int value) {
 }
 
 /* An operand that may stay in memory. An idle slot saves loading it again and again. */
-static Place anywhere(Assembler *a, int value) {
+static Site anywhere(Assembler *a, int value) {
     bool idle = false;
     for (int slot = 0; slot < SLOTS; slot++)
         idle |= next_use(a, a->held[slot], a->now) == X86_VALUES;
@@ -149,7 +149,7 @@ static Place anywhere(Assembler *a, int value) {
     return idle && reread ? in_registers(a, value) : place_of(a, value);
 }
 
-static Place result(Assembler *a) { return claim_slot(a, a->now, a->now + 1); }
+static Site result(Assembler *a) { return claim_slot(a, a->now, a->now + 1); }
 
 static void swap(int *x, int *y) {
     int was = *x;
@@ -170,11 +170,11 @@ static void emit_madd(Assembler *a, int x, int y, int z) {
         code.opcode = TIMES_MEMORY;
         swap(&y, &z);
     }
-    Place source = in_registers(a, y), rm = anywhere(a, z), to = place_of(a, x);
+    Site source = in_registers(a, y), rm = anywhere(a, z), to = place_of(a, x);
     if (is_spent(a, x)) {
         a->held[slot_of(a, x)] = a->now;
     } else {
-        Place from = to;
+        Site from = to;
         to = claim_slot(a, a->now, a->now);
         load(a, to, from);
     }
@@ -204,17 +204,17 @@ static void emit_operation(Assembler *a, const X86Value *v) {
     }
     Opcode code = opcode_of(v->op, a->line->wide);
     if (v->op == X86_CHOOSE) {
-        Place mask = in_registers(a, x), if_false = in_registers(a, z), if_true = place_of(a, y);
-        vector(a, code, result(a), if_false, if_true, (Place){NONE, mask.offset << 4, 16});
+        Site mask = in_registers(a, x), if_false = in_registers(a, z), if_true = place_of(a, y);
+        vector(a, code, result(a), if_false, if_true, (Site){NONE, mask.offset << 4, 16});
     } else if (v->op == X86_SQRT) {
-        Place from = place_of(a, x);
+        Site from = place_of(a, x);
         vector(a, code, result(a), fixed(0), from, fixed(NONE));
     } else if (v->arity == 1) { /* a shift, whose direction stands where a register would */
-        Place from = in_registers(a, x);
+        Site from = in_registers(a, x);
         vector(a, code, fixed(v->op == X86_SHIFT_LEFT ? 6 : 2), result(a), from, fixed(v->detail));
     } else {
         if (v->op <= X86_ADD_BITS && !is_held(a, x) && is_held(a, y)) swap(&x, &y);
-        Place source = in_registers(a, x), rm = anywhere(a, y);
+        Site source = in_registers(a, x), rm = anywhere(a, y);
         vector(a, code, result(a), source, rm, fixed(v->op == X86_COMPARE ? v->detail : NONE));
     }
 }
@@ -226,14 +226,14 @@ static void emit_line(Assembler *a, int offset) {
     for (int slot = 0; slot < SLOTS; slot++) a->held[slot] = NONE;
     for (a->now = 0; a->now < a->line->count; a->now++) {
         const X86Value *v = &a->line->values[a->now];
-        Place *home = &a->homes[a->now];
-        *home = v->op == X86_INPUT      ? (Place){pointers[1 + v->detail], offset, VECTOR}
-                : v->op == X86_CONSTANT ? (Place){CONSTANTS, v->detail, 0}
-                : v->op == X86_LITERAL  ? (Place){LITERALS, VECTOR * literals++, 0}
+        Site *home = &a->homes[a->now];
+        *home = v->op == X86_INPUT      ? (Site){pointers[1 + v->detail], offset, VECTOR}
+                : v->op == X86_CONSTANT ? (Site){CONSTANTS, v->detail, 0}
+                : v->op == X86_LITERAL  ? (Site){LITERALS, VECTOR * literals++, 0}
                                         : fixed(NONE);
         if (v->arity) emit_operation(a, v);
     }
-    store(a, (Place){pointers[0], offset, VECTOR}, place_of(a, a->line->count - 1));
+    store(a, (Site){pointers[0], offset, VECTOR}, place_of(a, a->line->count - 1));
 }
 
 static void emit_literals(Assembler *a) {
@@ -256,7 +256,7 @@ static void push_or_pop(Assembler *a, int opcode, int reg) {
 
 static void emit_function(Assembler *a) {
     enum { ADD_TO_MEMORY = 0x01, ADD = 0x03, MOVE = 0x8b, PUSH = 0x50, POP = 0x58 };
-#define FIELD(i, name) ((Place){STRIPS, (i) * (int)sizeof(Strip) + (int)offsetof(Strip, name), 0})
+#define FIELD(i, name) ((Site){STRIPS, (i) * (int)sizeof(Strip) + (int)offsetof(Strip, name), 0})
     int strips = 1 + a->line->inputs;
     put_32(a, (int32_t)0xfa1e0ff3); /* endbr64 */
     for (int i = FIRST_SAVED; i < strips; i++) push_or_pop(a, PUSH, pointers[i]);

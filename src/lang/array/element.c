@@ -8,6 +8,7 @@
 #include "plan/async.h"
 #include "plan/engine.h"
 #include "tensor/map_guard.h"
+#include "tensor/mirror.h"
 #include "tensor/node.h"
 #include "tensor/pager.h"
 
@@ -53,7 +54,8 @@ bool element_read(Ctx *c, Tensor *t, const Value *items, size_t count, Value *re
     const Tensor *base = t->kind == NODE_VIEW ? t->inputs[0] : t;
     if ((worth_computing && !tensor_compute(c, t)) ||
         (base->kind == NODE_DATA &&
-         !(map_guard_admit(c, base->buffer) && async_await(c, base->buffer)))) {
+         !(map_guard_admit(c, base->buffer) && async_await(c, base->buffer) &&
+           buffer_fetch(c, base->buffer)))) {
         *result = FAILURE;
         return true;
     }
@@ -83,7 +85,8 @@ bool element_write(Ctx *c, Tensor *t, const Value *items, size_t count, Value v)
         return false;
     /* A second write in a row: once the first is done, the rest can go straight in. */
     if (t->kind == NODE_UPDATE && t->inputs[1]->size == 1 && !tensor_compute(c, t)) return false;
-    if (t->kind != NODE_DATA || t->buffer->refs > 1 || !t->buffer->writable) return false;
+    if (t->kind != NODE_DATA || t->buffer->refs > 1 || !t->buffer->writable || t->buffer->mirrors)
+        return false;
     char *element = locate(t, items, count);
     if (element) memcpy(element, value.bytes, dtype_size(t->dtype));
     return element != NULL;

@@ -5,6 +5,7 @@
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
 #include "lang/weak.h"
+#include "plan/engine.h"
 
 /* Each edit starts from the dense layout of `t`. `args` follow the array. */
 typedef bool Edit(Ctx *c, const Tensor *t, const Value *args, Layout *layout);
@@ -179,7 +180,8 @@ static Value tensor_property(Ctx *c, Tensor *t, Property property) {
     case DTYPE: return value_dtype(t->dtype);
     case NDIM: return value_int(t->rank);
     case SIZE: return value_int(t->size);
-    case DEVICE: return value_string(c, "cpu", strlen("cpu"));
+    case DEVICE:
+        return value_string(c, engine_site_of(c, t)->name, strlen(engine_site_of(c, t)->name));
     case REAL: return value_array(c, tensor_unary(c, OP_real, t));
     case IMAG: return value_array(c, tensor_unary(c, OP_imag, t));
     default: return value_array(c, transposed(c, t, property));

@@ -1,35 +1,41 @@
-#include "plan/command.h"
+#include "device/command.h"
 
 #include <string.h>
 
 #include "base/memory.h"
+#include "device/device.h"
+#include "tensor/mirror.h"
 
-static Selection selection_from(const Command *command, int first) {
+void kernel_release(Kernel *kernel) {
+    if (!kernel || --kernel->refs) return;
+    kernel->device->discard(kernel->compiled);
+    mem_free(kernel);
+}
+
+Selection command_selection(const Command *command) {
+    int first = command->kind == COMMAND_SCATTER;
     return (Selection){command->arrays[first], command->axis, command->count - first - 1,
                        command->arrays + first + 1};
 }
 
-static bool run_kernel(Ctx *c, const Device *device, const Command *command) {
-    bool ok = device->launch(c, command->kernel->compiled, command->launch);
-    if (c->profile) profile_share_out(c->profile, command->shares, command->share_count);
-    return ok;
+static bool bring_home(Ctx *c, const Command *command) {
+    for (int i = 0; i < command->count; i++) {
+        const Buffer *buffer = command->arrays[i].buffer;
+        if (buffer && !(command_writes(command, i) ? buffer_claim : buffer_fetch)(c, buffer))
+            return false;
+    }
+    return !command->out || buffer_claim(c, command->out);
 }
 
-bool command_execute(Ctx *c, const Device *device, const Command *command) {
-    const Array *in = command->arrays;
-    Buffer *out = command->out;
-    switch (command->kind) {
-    case COMMAND_LAUNCH: return run_kernel(c, device, command);
-    case COMMAND_SCAN: return device->scan(c, out, command->fold, in, command->axis, NULL);
-    case COMMAND_COMPRESS: return device->compress(c, out, &in[0], &in[1]);
-    case COMMAND_MATMUL: return device->matmul(c, out, &in[0], &in[1], NULL);
-    default: break;
-    }
-    bool scatters = command->kind == COMMAND_SCATTER;
-    Selection selection = selection_from(command, scatters);
-    return command->kind == COMMAND_GATHER
-               ? device->gather(c, out, &selection)
-               : device->scatter(c, &selection, scatters ? in : NULL, command->adds);
+bool command_execute(Ctx *c, const Command *command) {
+    const Device *device = command->device;
+    bool is_host = device_is_host(device);
+    if (is_host && devices_are_open() && !bring_home(c, command)) return false;
+    bool ok =
+        device->run(c, command) && (is_host || !c->profile || device->settle(c, device, true));
+    if (c->profile && command->kernel)
+        profile_share_out(c->profile, command->shares, command->share_count);
+    return ok;
 }
 
 bool command_writes(const Command *command, int i) {

@@ -1,0 +1,118 @@
+#include "device/gpu/gpu.h"
+
+#include <stdio.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "device/gpu/memory.h"
+#include "device/gpu/pipelines.h"
+
+void dispatch_begin(Dispatch *d, Ctx *c, Gpu *gpu) {
+    d->c = c;
+    d->gpu = gpu;
+    d->bindings.memory_count = d->bindings.word_count = 0;
+}
+
+static int64_t bind(Dispatch *d, const Array *array, bool written) {
+    Bindings *b = &d->bindings;
+    int64_t offset = 0;
+    if (b->memory_count == MAX_BINDINGS) refuse(d->c, ERR_LIMIT, "a kernel needs too many arrays");
+    if (!failed(d->c))
+        b->memories[b->memory_count++] = memory_of(d->c, d->gpu, array, written, &offset);
+    return offset;
+}
+
+int64_t dispatch_read(Dispatch *d, const Array *array) { return bind(d, array, false); }
+int64_t dispatch_write(Dispatch *d, const Array *array) { return bind(d, array, true); }
+
+void dispatch_buffer(Dispatch *d, Buffer *buffer, bool written) {
+    if (buffer) bind(d, &(Array){buffer, DT_U8, {{1, {(int64_t)buffer->size}}, {1}, 0}}, written);
+}
+
+void dispatch_word(Dispatch *d, int64_t word) {
+    Bindings *b = &d->bindings;
+    if (b->word_count == MAX_WORDS)
+        refuse(d->c, ERR_LIMIT, "a kernel has too many arrays and axes for the device '%s'",
+               d->gpu->name);
+    else
+        b->words[b->word_count++] = word;
+}
+
+bool dispatch_run(Dispatch *d, const char *source, int64_t groups) {
+    Ctx *c = d->c;
+    Gpu *gpu = d->gpu;
+    if (!d->bindings.word_count) dispatch_word(d, 0);
+    Pipeline *pipeline = failed(c) ? NULL : pipeline_for(c, gpu, source, d->bindings.word_count);
+    bool ok =
+        pipeline && gpu->driver->dispatch(c, gpu->card, pipeline, &d->bindings, (uint32_t)groups);
+    memory_trim(gpu);
+    return ok;
+}
+
+int64_t gpu_groups_for(const Gpu *gpu, int64_t items) {
+    enum { GROUPS_PER_UNIT = 64 };
+    return max_i64(
+        1, min_i64(divide_up(items, GROUP_SIZE), (int64_t)gpu->info.units * GROUPS_PER_UNIT));
+}
+
+/* Nothing has to be sent for what a kernel is about to fill. */
+static Buffer *allocate(Ctx *c, size_t size) {
+    Buffer *buffer = buffer_new(c, size);
+    if (buffer) buffer->is_blank = true;
+    return buffer;
+}
+
+static const char *lacks(const Device *device, const Program *program) {
+    return fused_lacks(gpu_of(device), program);
+}
+
+static Compiled *compile(Ctx *c, const Device *device, const Program *program) {
+    return fused_compile(c, gpu_of(device), program);
+}
+
+static bool run(Ctx *c, const Command *command) {
+    static bool (*const families[])(Ctx *, Gpu *, const Command *) = {
+        [COMMAND_LAUNCH] = fused_launch, [COMMAND_SCAN] = gpu_scan,
+        [COMMAND_GATHER] = gpu_select,   [COMMAND_CHECK] = gpu_select,
+        [COMMAND_SCATTER] = gpu_select,  [COMMAND_COMPRESS] = gpu_compress,
+        [COMMAND_MATMUL] = gpu_matmul};
+    return keep_going(c) && families[command->kind](c, gpu_of(command->device), command);
+}
+
+static bool settle(Ctx *c, const Device *device, bool waits) {
+    const Gpu *gpu = gpu_of(device);
+    return (waits ? gpu->driver->finish : gpu->driver->flush)(c, gpu->card);
+}
+
+static void close_gpu(const Device *device) {
+    Gpu *gpu = gpu_of(device);
+    memory_drain(gpu);
+    pipelines_free(gpu);
+    gpu->driver->close(gpu->card);
+    mem_free(gpu);
+}
+
+Gpu *gpu_open(Ctx *c, const Driver *driver, int index) {
+    Gpu *gpu = mem_zeroed(c, 1, sizeof *gpu);
+    if (gpu) gpu->card = driver->open(c, index, &gpu->info);
+    if (!gpu || !gpu->card) {
+        mem_free(gpu);
+        return NULL;
+    }
+    snprintf(gpu->name, sizeof gpu->name, index ? "%s:%d" : "%s", driver->name, index);
+    uint32_t missing = 1U << DT_C64 | 1U << DT_C128 | (gpu->info.has_f64 ? 0 : 1U << DT_F64);
+    gpu->device = (Device){.site = {gpu->name},
+                           .dtypes = ALL_DTYPES & ~missing,
+                           .most_operands = MAX_BINDINGS - 2,
+                           .allocate = allocate,
+                           .lacks = lacks,
+                           .compile = compile,
+                           .discard = fused_discard,
+                           .run = run,
+                           .settle = settle,
+                           .close = close_gpu};
+    gpu->driver = driver;
+    gpu->narrow_limit = INT32_MAX;
+    gpu->copies = (Ring){&gpu->copies, &gpu->copies};
+    return gpu;
+}

@@ -1,0 +1,82 @@
+/* gpu.h: the device that any driver makes, and what its kernels share. */
+#pragma once
+
+#include "base/ring.h"
+#include "device/device.h"
+#include "device/gpu/driver.h"
+
+typedef struct {
+    Memory *memory;
+    size_t size;
+} Block;
+
+enum { POOLED_BLOCKS = 64, PIPELINE_SLOTS = 512 };
+
+typedef struct Gpu {
+    Device device;
+    char name[32];
+    const Driver *driver;
+    Card *card;
+    CardInfo info;
+    int64_t
+        narrow_limit; /* kernels may use 32-bit indices for what is below this. Tests lower it */
+
+    /* memory.c */
+    Block pool[POOLED_BLOCKS]; /* oldest first */
+    int pool_count;
+    size_t pooled_bytes;
+    Ring copies; /* of what the host has too, least lately used first */
+    size_t copied_bytes;
+
+    /* pipelines.c */
+    struct Known *pipelines[PIPELINE_SLOTS];
+    long compiles; /* of source that neither cache had */
+} Gpu;
+
+/* Named "opencl" for card 0, then "opencl:1". Close it through its device. */
+Gpu *gpu_open(Ctx *c, const Driver *driver, int index);
+
+static inline Gpu *gpu_of(const Device *device) { return (Gpu *)device; }
+
+/* One run of a kernel, as it is put together. An error sticks: only dispatch_run need be checked.
+ *
+ *     Dispatch d;
+ *     dispatch_begin(&d, c, gpu);
+ *     dispatch_word(&d, dispatch_write(&d, &out));
+ *     dispatch_word(&d, dispatch_read(&d, &in));
+ *     return dispatch_run(&d, source, groups); */
+typedef struct {
+    Ctx *c;
+    Gpu *gpu;
+    Bindings bindings;
+} Dispatch;
+
+void dispatch_begin(Dispatch *d, Ctx *c, Gpu *gpu);
+
+/* Bind an array to the next slot, sending it to the card if need be. They give what stands for
+ * array->layout.offset there: the place of its first element, counted in elements. The strides are
+ * the same. A written array may be read too. */
+int64_t dispatch_read(Dispatch *d, const Array *array);
+int64_t dispatch_write(Dispatch *d, const Array *array);
+
+/* The same for all of a buffer from the device's `allocate`, which starts at 0. */
+void dispatch_buffer(Dispatch *d, Buffer *buffer, bool written);
+
+void dispatch_word(Dispatch *d, int64_t word);
+
+/* `source` goes after the dialect, and is compiled when first seen. Sizes, strides and numbers
+ * belong in the words, so that it comes again. */
+bool dispatch_run(Dispatch *d, const char *source, int64_t groups);
+
+/* Enough groups for a loop over so many items that steps by THREAD_COUNT. */
+int64_t gpu_groups_for(const Gpu *gpu, int64_t items);
+
+/* The families of kernels. Each does a command of its kind. */
+const char *fused_lacks(const Gpu *gpu, const Program *program);
+Compiled *fused_compile(Ctx *c, Gpu *gpu, const Program *program);
+void fused_discard(Compiled *compiled);
+bool fused_launch(Ctx *c, Gpu *gpu, const Command *command);
+bool gpu_scan(Ctx *c, Gpu *gpu, const Command *command);
+bool gpu_select(Ctx *c, Gpu *gpu, const Command *command); /* a gather, a check or a scatter */
+bool gpu_compress(Ctx *c, Gpu *gpu, const Command *command);
+bool gpu_matmul(Ctx *c, Gpu *gpu, const Command *command);

@@ -1,0 +1,8 @@
+#include "device/gpu/gpu.h"
+
+bool gpu_matmul(Ctx *c, Gpu *gpu, const Command *command) {
+    (void)gpu;
+    Command own = *command;
+    own.device = host_device();
+    return command_execute(c, &own);
+}

@@ -1,0 +1,35 @@
+#include "plan/route.h"
+
+#include "plan/run.h"
+
+const Device *route_around(Ctx *c, const char *what) {
+    Engine *engine = c->engine;
+    const char *name = engine->device->site.name;
+    if (engine->fallback == FALLBACK_REFUSED) {
+        fail(c, ERR_DEVICE, "the device '%s' lacks %s", name, what);
+        error_hint(c, "without --no-fallback, the CPU does such work");
+        return NULL;
+    }
+    if (engine->fallback == FALLBACK_NOTED)
+        fprintf(stderr, "tns: note: the device '%s' lacks %s; such work runs on the CPU\n", name,
+                what);
+    engine->fallback = FALLBACK_SILENT;
+    return host_device();
+}
+
+const Device *route_program(Ctx *c, const Program *program) {
+    const Device *device = c->engine->device;
+    if (device_is_host(device)) return device;
+    for (int i = 0; i < program->count; i++)
+        if (!device_has(device, program->steps[i].dtype))
+            return route_around(c, dtype_name(program->steps[i].dtype));
+    const char *op = device->lacks(device, program);
+    return op ? route_around(c, op) : device;
+}
+
+/* Only its first array may have any dtype. */
+const Device *route_primitive(Ctx *c, const Command *command) {
+    const Device *device = c->engine->device;
+    DType dtype = command->arrays[0].dtype;
+    return device_has(device, dtype) ? device : route_around(c, dtype_name(dtype));
+}
