@@ -1,39 +1,56 @@
 /* computing.c: the built-ins that say when and where arrays are computed. */
 #include <string.h>
 
+#include "device/device.h"
+#include "lang/arrays.h"
 #include "lang/core.h"
+#include "lang/machine.h"
 #include "lang/tree.h"
 #include "plan/async.h"
 #include "plan/engine.h"
 
-enum { NOW, IN_BACKGROUND };
+enum { NOW, IN_BACKGROUND, IN_TURN };
 
 static Value eval(Ctx *c, const Call *call) {
+    static bool (*const ways[])(Ctx *, Tensor **, size_t) = {
+        [NOW] = async_wait, [IN_BACKGROUND] = async_start, [IN_TURN] = tensor_keep_all};
     Tensors arrays = {0};
-    bool ok =
-        tree_arrays(c, call->args[0], &arrays) &&
-        (call->builtin->data == NOW ? tensor_keep_all : async_start)(c, arrays.items, arrays.count);
+    bool ok = tree_arrays(c, call->args[0], &arrays) &&
+              ways[call->builtin->data](c, arrays.items, arrays.count);
     tensors_free(&arrays);
     return ok ? value_retain(call->args[0]) : FAILURE;
 }
 
+static bool add_name(Ctx *c, void *names, const Device *device, const char *line) {
+    (void)line;
+    return !device ||
+           tuple_push(c, names, value_string(c, device->site.name, strlen(device->site.name)));
+}
+
 static Value devices(Ctx *c, const Call *call) {
     (void)call;
-    const char *name = engine_site_of(c, NULL)->name;
-    Value only = value_string(c, name, strlen(name));
-    if (value_ok(only)) value_replace(&only, tuple_of(c, &only, 1));
-    return only;
+    Value names = async_join(c) ? tuple_new(c, 0) : FAILURE;
+    if (value_ok(names) && !devices_visit(c, add_name, names.tuple)) value_replace(&names, FAILURE);
+    return names;
+}
+
+static Value move_leaf(Ctx *c, void *site, Value leaf) {
+    if (leaf.kind != V_ARRAY && leaf.kind != V_RANGE) return value_retain(leaf);
+    Tensor *t = value_to_tensor(c, leaf);
+    if (t && engine_site_of(c, t) != site) tensor_replace(&t, tensor_to(c, t, site));
+    return value_array(c, t);
 }
 
 static Value to(Ctx *c, const Call *call) {
     if (!require_string(c, call->args[1], "the device")) return FAILURE;
-    const String *device = call->args[1].string;
-    const char *only = engine_site_of(c, NULL)->name;
-    if (device->length == strlen(only) && !strcmp(device->bytes, only))
-        return value_retain(call->args[0]);
-    fail(c, ERR_VALUE, "the device '%.80s' is not available: this tns has only '%s'", device->bytes,
-         only);
-    return FAILURE;
+    const String *name = call->args[1].string;
+    const Site *site = engine_find_site(c, strlen(name->bytes) == name->length ? name->bytes : "");
+    call->interp->has_moved |= site != engine_site_of(c, NULL);
+    return site ? tree_change(c, call->args[0], move_leaf, (Site *)site) : FAILURE;
+}
+
+static Value beside(Ctx *c, const Call *call) {
+    return value_array(c, tensor_to(c, call->args[0].array, call->args[1].array->site));
 }
 
 const Builtin computing_builtins[] = {
@@ -51,6 +68,8 @@ const Builtin computing_builtins[] = {
      "the value.\n"
      "  > r = {w: [1, 2] * 2}; async_eval(r); wait(r).w\n"
      "  [2, 4]"},
+    {"_store", "tree", eval, 0, IN_TURN, "As eval, but leaves a GPU to finish in its own time."},
+    {"_beside", "array, other", beside, PURE, 0, "The array, on the device of the other."},
     {"devices", "", devices, PURE, 0,
      "The names of the devices that can compute, as a tuple.\n"
      "  > devices()[0]\n"

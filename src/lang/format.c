@@ -260,7 +260,7 @@ static bool add_as_text(Ctx *c, Text *out, const Spec *spec, Value v) {
 static bool add_formatted(Ctx *c, Text *out, Value v, const String *text) {
     Spec spec;
     if (!parse_spec(c, text, &spec)) return false;
-    if (value_is_weak(v)) return add_element(c, out, &spec, dtype_default(weak_kind(v)), v);
+    if (value_is_weak(v)) return add_element(c, out, &spec, weak_own_dtype(weak_kind(v)), v);
     if (v.kind != V_ARRAY) return add_as_text(c, out, &spec, v);
     if (!v.array->size) return text_puts(c, out, "[]");
     const char *elements = tensor_elements(c, v.array);

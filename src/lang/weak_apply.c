@@ -177,7 +177,7 @@ static Value promote(Ctx *c, Value v, Kind kind) {
 }
 
 static Value by_engine(Ctx *c, Op op, const Value *operands, Kind kind) {
-    DType dtype = dtype_default(kind), operand, result;
+    DType dtype = weak_own_dtype(kind), operand, result;
     if (!op_types(op, dtype, &operand, &result))
         return fail_value(c, ERR_TYPE, "%s numbers are not supported",
                           kind == KIND_COMPLEX ? "complex"

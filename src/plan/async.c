@@ -14,9 +14,13 @@ bool async_start(Ctx *c, Tensor **tensors, size_t count) {
     if (may_defer(c) && !engine->queue) engine->queue = queue_new(c);
     if (failed(c) || (engine->queue && !queue_begin_batch(c, engine->queue))) return false;
     engine->deferring = engine->queue && may_defer(c);
-    bool ok = store_all(c, tensors, count) && devices_settle(c, false);
+    bool ok = tensor_keep_all(c, tensors, count) && devices_settle(c, false);
     engine->deferring = false;
     return ok;
+}
+
+bool async_wait(Ctx *c, Tensor **tensors, size_t count) {
+    return tensor_keep_all(c, tensors, count) && devices_settle(c, true);
 }
 
 bool async_finish_buffer(Ctx *c, const Buffer *buffer) {

@@ -13,6 +13,7 @@
 #include "plan/paging.h"
 #include "plan/route.h"
 #include "plan/run.h"
+#include "tensor/defaults.h"
 #include "tensor/map_guard.h"
 #include "tensor/mirror.h"
 
@@ -47,6 +48,7 @@ bool engine_choose(Ctx *c, const char *name, Fallback fallback) {
     if (!device) return false;
     c->engine->usual = c->engine->device = device;
     c->engine->fallback = fallback;
+    if (!device_has(device, DT_F64)) dtype_avoid_f64();
     return true;
 }
 
@@ -262,7 +264,7 @@ static bool await_kept(Ctx *c, Tensor *t) {
     return stored->kind != NODE_DATA || c->engine->deferring || async_await(c, stored->buffer);
 }
 
-bool store_all(Ctx *c, Tensor **tensors, size_t count) {
+bool tensor_keep_all(Ctx *c, Tensor **tensors, size_t count) {
     if (count > 1) qsort(tensors, count, sizeof(Tensor *), deepest_first);
     for (size_t i = 0; i < count; i++) tensors[i]->wanted = true;
     bool ok = true;
@@ -270,10 +272,6 @@ bool store_all(Ctx *c, Tensor **tensors, size_t count) {
         ok = keep_going(c) && tensor_keep(c, tensors[i]) && await_kept(c, tensors[i]);
     for (size_t i = 0; i < count; i++) tensors[i]->wanted = false;
     return ok;
-}
-
-bool tensor_keep_all(Ctx *c, Tensor **tensors, size_t count) {
-    return store_all(c, tensors, count) && (tracing.open || devices_settle(c, true));
 }
 
 static Array array_of(Tensor *t) { return (Array){node_base(t)->buffer, t->dtype, node_layout(t)}; }

@@ -27,9 +27,6 @@ typedef struct Engine {
 /* The way to a device. It picks one for a command that has none. */
 bool engine_run(Ctx *c, Command *command);
 
-/* As tensor_keep_all, but does not wait for a device's own queue. */
-bool store_all(Ctx *c, Tensor **tensors, size_t count);
-
 static inline const Device *device_of(const Engine *engine, const Tensor *t) {
     return t->site ? (const Device *)t->site : engine->usual;
 }

@@ -6,6 +6,8 @@ const DTypeInfo dtypes[DTYPE_COUNT] = {
 #define DTYPE(id, name, long_name, kind, bits, compute, mantissa, exponent) \
     {name, long_name, KIND_##kind, bits, DT_##compute, mantissa, exponent},
 #include "tensor/dtypes.def"
+
+#include "tensor/defaults.h"
 };
 
 static bool spells(const char *word, const char *text, size_t length) {
@@ -36,12 +38,20 @@ static bool holds(DType wide, DType narrow) {
 
 static bool is_tiny_float(DType t) { return dtype_kind(t) == KIND_FLOAT && dtypes[t].bits <= 8; }
 
+static bool avoids_f64;
+
+void dtype_avoid_f64(void) { avoids_f64 = true; }
+
+static DType narrowed(DType t) {
+    return !avoids_f64 ? t : t == DT_F64 ? DT_F32 : t == DT_C128 ? DT_C64 : t;
+}
+
 DType dtype_promote(DType a, DType b) {
     if (a == b) return a;
     if (is_tiny_float(a) && is_tiny_float(b)) return DT_F32;
     DType t = 0;
     while (!(dtype_standard(t) == t || t == a || t == b) || !holds(t, a) || !holds(t, b)) t++;
-    return t;
+    return narrowed(a) == a && narrowed(b) == b ? narrowed(t) : t;
 }
 
 DType dtype_promote_weak(DType strong, Kind weak) {
@@ -53,7 +63,7 @@ DType dtype_promote_weak(DType strong, Kind weak) {
 
 DType dtype_default(Kind kind) {
     static const DType defaults[] = {DT_BOOL, DT_U64, DT_I64, DT_F64, DT_C128};
-    return defaults[kind];
+    return narrowed(defaults[kind]);
 }
 
 DType dtype_inexact(DType t) { return dtype_is_inexact(t) ? t : dtype_promote(t, DT_F16); }

@@ -31,7 +31,7 @@ static Tensor *with_number(Ctx *c, Op op, Tensor *t, double number) {
 
 /* NumPy promotes this pair to f64, but compares it exactly. */
 static bool is_mixed_comparison(Op op, Tensor *const *operands, DType promoted) {
-    return ops[op].rule == RULE_TEST && ops[op].arity == 2 && promoted == DT_F64 &&
+    return ops[op].rule == RULE_TEST && ops[op].arity == 2 && dtype_is_inexact(promoted) &&
            dtype_is_integer(operands[0]->dtype) && dtype_is_integer(operands[1]->dtype);
 }
 

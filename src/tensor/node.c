@@ -71,10 +71,32 @@ Tensor *node_take_summary(void) {
     return t;
 }
 
+bool refuse_sites(Ctx *c, const Tensor *a, const Site *of_a, const Tensor *b, const Site *of_b) {
+    return refuse(c, ERR_TYPE, "cannot mix %s on '%s' with %s on '%s': move one with to(x, \"%s\")",
+                  tensor_type(a).text, of_a->name, tensor_type(b).text, of_b->name, of_a->name);
+}
+
+/* A scalar goes wherever the arrays are. */
+static bool find_site(Ctx *c, Tensor *const *inputs, int count, const Site **site) {
+    const Tensor *first = NULL;
+    for (int i = 0; i < count; i++) {
+        const Tensor *t = inputs[i];
+        if (!t->site) continue;
+        bool is_scalar = node_base(inputs[i])->rank == 0;
+        if (!first) *site = t->site;
+        if (!first && !is_scalar) first = t;
+        if (!is_scalar && t->site != first->site)
+            return refuse_sites(c, first, first->site, t, t->site);
+    }
+    return true;
+}
+
 Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor *const *inputs,
                  int input_count, const Layout *region) {
     int64_t size = shape_size(shape);
+    const Site *site = NULL;
     if (size < 0) return refuse_shape(c, dtype, shape);
+    if (!find_site(c, inputs, input_count, &site)) return NULL;
 
     bool may_become_view = dtype_is_packed(dtype);
     int stride_count = region ? region->shape.rank : 0;
@@ -88,6 +110,7 @@ Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor 
                   .rank = shape->rank,
                   .size = size,
                   .dims = dims,
+                  .site = site,
                   .kind = kind,
                   .input_count = input_count,
                   .inputs = (Tensor **)(strides + stride_room),

@@ -9,6 +9,9 @@
 Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor *const *inputs,
                  int input_count, const Layout *region);
 
+/* The error for arrays on different devices. Always false. */
+bool refuse_sites(Ctx *c, const Tensor *a, const Site *of_a, const Tensor *b, const Site *of_b);
+
 /* Sets depth, cost and pinned from the inputs as they now stand. */
 void node_measure(Tensor *t);
 

@@ -22,7 +22,7 @@ static DType operand_type(const OpInfo *info, DType t) {
     switch (info->rule) {
     case RULE_SAME: return dtype_kind(t) == KIND_BOOL && !info->has_loop[KIND_BOOL] ? DT_I8 : t;
     case RULE_INEXACT: return dtype_inexact(t);
-    case RULE_RATIO: return dtype_is_inexact(t) ? t : DT_F64;
+    case RULE_RATIO: return dtype_is_inexact(t) ? t : dtype_default(KIND_FLOAT);
     case RULE_PAIR: return dtype_promote(t, DT_F32);
     case RULE_WORDS: return dtype_is_inexact(t) ? t : DT_U64;
     default: return t;

@@ -6,13 +6,16 @@
 #include "lang/array/array.h"
 #include "lang/weak.h"
 
-static const struct {
-    const char *name;
-    DType dtype;
-} other_names[] = {{"int", DT_I64},  {"float", DT_F64},  {"complex", DT_C128},
-                   {"half", DT_F16}, {"single", DT_F32}, {"double", DT_F64}};
-
 static bool find_other_name(const char *name, DType *dtype) {
+    const struct {
+        const char *name;
+        DType dtype;
+    } other_names[] = {{"int", DT_I64},
+                       {"float", dtype_default(KIND_FLOAT)},
+                       {"complex", dtype_default(KIND_COMPLEX)},
+                       {"half", DT_F16},
+                       {"single", DT_F32},
+                       {"double", DT_F64}};
     for (size_t i = 0; i < COUNT_OF(other_names); i++) {
         if (strcmp(name, other_names[i].name) == 0) {
             *dtype = other_names[i].dtype;

@@ -52,7 +52,7 @@ static DType dtype_of_numbers(const Value *items, size_t count) {
         dtype = dtype_promote(dtype, weak ? weak_dtype(items[i]) : items[i].array->dtype);
         all_fit_u64 &= weak && weak_is_integer(items[i]) && weak_fits(items[i], DT_U64);
     }
-    return count && all_fit_u64 && dtype == DT_F64 ? DT_U64 : dtype;
+    return count && all_fit_u64 && dtype_is_inexact(dtype) ? DT_U64 : dtype;
 }
 
 static Tensor *stack_numbers(Ctx *c, const Value *items, size_t count) {
