@@ -32,6 +32,7 @@ using namespace metal;
 #define GROUP_COUNT groups_.x
 #define LOCAL_ID place_.x
 #define BARRIER() threadgroup_barrier(mem_flags::mem_threadgroup)
+#define MATH(name) precise::name
 #define F32_BITS(x) as_type<uint>(x)
 #define F32_OF_BITS(x) as_type<float>(x)
 typedef long i64;
@@ -57,6 +58,7 @@ struct Parameters {
 #define GROUP_COUNT gridDim.x
 #define LOCAL_ID threadIdx.x
 #define BARRIER() __syncthreads()
+#define MATH(name) name
 #define F32_BITS(x) __float_as_uint(x)
 #define F32_OF_BITS(x) __uint_as_float(x)
 #define HAS_F64
@@ -92,6 +94,7 @@ typedef struct {
 #define GROUP_COUNT ((u32)get_num_groups(0))
 #define LOCAL_ID ((u32)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define MATH(name) name
 #define F32_BITS(x) as_uint(x)
 #define F32_OF_BITS(x) as_float(x)
 #ifdef cl_khr_fp64

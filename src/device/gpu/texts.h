@@ -2,3 +2,4 @@
 #pragma once
 
 extern const char dialect_text[];
+extern const char numbers_text[], integers_text[], floats_text[], narrow_text[]; /* see source.h */
