@@ -95,7 +95,7 @@ test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \
 		TESTS='$(or $(TESTS),unit python)'
 
-include tests/fuzz/rules.mk
+include tests/fuzz/rules.mk $(wildcard tests/devices/*/rules.mk)
 
 bench: $(BUILD)/tns
 	tests/bench/run $(BUILD)/tns $(BENCH)

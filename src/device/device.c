@@ -10,7 +10,7 @@
 enum { MOST_OPEN = 64 };
 
 /* In the order that "auto" tries them. */
-static const Driver *const drivers[] = {&opencl_driver};
+static const Driver *const drivers[] = {&cuda_driver, &opencl_driver};
 
 static struct {
     Gpu *gpu;
