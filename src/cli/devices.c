@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/printable.h"
-#include "device/device.h"
+#include "device/listing.h"
 #include "plan/engine.h"
 
 bool devices_choose(Ctx *c, const Options *options) {
@@ -18,12 +18,12 @@ bool devices_choose(Ctx *c, const Options *options) {
     return false;
 }
 
-static bool list_device(Ctx *c, void *state, const Device *device, const char *line) {
+static bool list_device(Ctx *c, void *state, const Site *site, const char *line) {
     (void)state;
     Text text = {0};
     bool ok = text_add_printable(c, &text, line, strlen(line), PRINTABLE_LINES);
-    if (ok && device) printf("%s: %s\n", device->site.name, text.bytes);
-    if (ok && !device) printf("not available: %s\n", text.bytes);
+    if (ok && site) printf("%s: %s\n", site->name, text.bytes);
+    if (ok && !site) printf("not available: %s\n", text.bytes);
     text_free(&text);
     return ok;
 }

@@ -87,10 +87,10 @@ void options_print_help(FILE *stream) {
         used += fprintf(stream, " --%s %s", table[i].name, table[i].value ? table[i].value : "");
         fprintf(stream, "%*s%s\n", HELP_COLUMN - used, "", table[i].help);
     }
-    fputs("`man tns` has more, and", stream);
+    fputs("Also", stream);
     for (int i = 0; i < OPT_COUNT; i++)
         if (!table[i].help) fprintf(stream, " --%s", table[i].name);
-    fputc('\n', stream);
+    fputs(": see `man tns`.\n", stream);
 }
 
 static bool only(const char *text, const char *allowed) { return !text[strspn(text, allowed)]; }

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "device/cpu/cpu.h"
 #include "device/gpu/gpu.h"
+#include "device/listing.h"
 
 enum { MOST_OPEN = 64 };
 
@@ -87,14 +88,14 @@ static bool visit_card(Ctx *c, const Driver *driver, int index, DeviceVisit *vis
     Text line = {0};
     bool ok = gpu ? describe(c, &line, gpu)
                   : text_printf(&(Ctx){0}, &line, "%s: %s", driver->name, c->error.message);
-    ok = pass_over(c) && ok && visit(c, state, gpu ? &gpu->device : NULL, line.bytes);
+    ok = pass_over(c) && ok && visit(c, state, gpu ? &gpu->device.site : NULL, line.bytes);
     text_free(&line);
     return ok;
 }
 
 bool devices_visit(Ctx *c, DeviceVisit *visit, void *state) {
     Text line = {0};
-    bool ok = cpu_describe(c, &line) && visit(c, state, &cpu_device, line.bytes);
+    bool ok = cpu_describe(c, &line) && visit(c, state, &cpu_device.site, line.bytes);
     text_free(&line);
     for (size_t i = 0; ok && i < COUNT_OF(drivers); i++)
         for (int index = 0, count = drivers[i]->count(c); ok && (!index || index < count); index++)

@@ -39,11 +39,6 @@ bool host_open(Ctx *c);
 /* By a name such as "cpu", "cuda", "cuda:1" or "auto". It is opened at the first call. */
 const Device *device_find(Ctx *c, const char *name);
 
-/* Visits each device that opens, with a line that describes it; and each driver that has none, as
- * NULL with its name and the reason. Stops when `visit` gives false. */
-typedef bool DeviceVisit(Ctx *c, void *state, const Device *device, const char *line);
-bool devices_visit(Ctx *c, DeviceVisit *visit, void *state);
-
 /* These are of the devices other than the host that have been opened. */
 bool devices_are_open(void);
 bool devices_settle(Ctx *c, bool waits);

@@ -1,7 +1,7 @@
 /* computing.c: the built-ins that say when and where arrays are computed. */
 #include <string.h>
 
-#include "device/device.h"
+#include "device/listing.h"
 #include "lang/arrays.h"
 #include "lang/core.h"
 #include "lang/machine.h"
@@ -21,10 +21,9 @@ static Value eval(Ctx *c, const Call *call) {
     return ok ? value_retain(call->args[0]) : FAILURE;
 }
 
-static bool add_name(Ctx *c, void *names, const Device *device, const char *line) {
+static bool add_name(Ctx *c, void *names, const Site *site, const char *line) {
     (void)line;
-    return !device ||
-           tuple_push(c, names, value_string(c, device->site.name, strlen(device->site.name)));
+    return !site || tuple_push(c, names, value_string(c, site->name, strlen(site->name)));
 }
 
 static Value devices(Ctx *c, const Call *call) {

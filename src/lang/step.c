@@ -182,6 +182,10 @@ static Value *growing_string(Frame *frame, const Instruction *in) {
     return alone ? variable : NULL;
 }
 
+static bool must_check_sites(const Interp *interp, const Frame *frame) {
+    return interp->has_moved && !frame->code->in_library;
+}
+
 static bool binary(Interp *interp, Frame *frame, const Instruction *in) {
     Value *top = frame->top, *variable = growing_string(frame, in);
     if (variable) {
@@ -189,6 +193,8 @@ static bool binary(Interp *interp, Frame *frame, const Instruction *in) {
         top[-2] = *variable;
         return frame_pop(frame, 1);
     }
+    if (must_check_sites(interp, frame) && !require_one_site(interp->c, top - 2, 2, false))
+        return false;
     return replace(frame, 2,
                    in->opcode == DO_AUGMENT
                        ? operate_keeping_type(interp, in->detail, top[-2], top[-1])
@@ -279,6 +285,11 @@ static bool call(Interp *interp, Frame *frame, const Instruction *in) {
         return replace(frame, operands, call_value(interp, callee, &args));
     Frame *entered = call_bind(interp, callee.function, &args);
     if (!entered) return false;
+    if (must_check_sites(interp, frame) && callee.function->flags & MAPS &&
+        !require_one_site(interp->c, entered->slots, entered->code->parameter_count, true)) {
+        frame_free(entered);
+        return false;
+    }
     frame_pop(frame, operands);
     return call_runs_code(entered) ? frame_enter(interp, entered)
                                    : push(frame, call_finish(interp, entered));

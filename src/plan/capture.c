@@ -127,6 +127,7 @@ static Tensor *stand_in(Ctx *c, Capture *capture, Tensor *input) {
     buffer_release(handle);
     if (!t) return NULL;
     slot->role = input->rank ? SLOT_INPUT : SLOT_SCRATCH;
+    t->site = input->site;
     t->traced = CAPTURED;
     return t;
 }
@@ -148,8 +149,8 @@ bool capture_begin(Ctx *c, const Tensors *inputs, size_t most_commands, Tensors 
     for (size_t i = 0; ok && i < inputs->count; i++) {
         /* A constant is left one, so that the program can go on folding it. */
         Tensor *input = inputs->items[i];
-        input = input->kind == NODE_CONSTANT ? tensor_scalar(c, input->dtype, input->value)
-                                             : tensor_retain(input);
+        input = node_is_fixed(input) ? tensor_scalar(c, input->dtype, input->value)
+                                     : tensor_retain(input);
         ok = input && tensors_add(c, &capture->stand_ins, stand_in(c, capture, input)) &&
              tensors_add(c, stand_ins, tensor_retain(capture->stand_ins.items[i]));
         tensor_release(input);
@@ -168,7 +169,7 @@ static Slot *own_slot(Ctx *c, Capture *capture, Tensor *t) {
 }
 
 static bool add_outcome(Ctx *c, Capture *capture, Tensor *t) {
-    Outcome outcome = {t->dtype, tensor_shape(t), .input = 0};
+    Outcome outcome = {t->dtype, tensor_shape(t), t->site, .input = 0};
     const Tensors *inputs = &capture->stand_ins;
     while (outcome.input < inputs->count && inputs->items[outcome.input] != t) outcome.input++;
     if (!node_is_captured(t) || !t->size) {

@@ -10,9 +10,9 @@ typedef struct Slot {
     Buffer window;
     enum { SLOT_INPUT, SLOT_RESULT, SLOT_SCRATCH } role;
     size_t size;
-    size_t first, last; /* the moves that use it */
-    size_t offset;      /* of scratch, in the arena */
-    Buffer *result;     /* during a run */
+    size_t first, last;   /* the moves that use it */
+    size_t arena, offset; /* of scratch */
+    Buffer *result;       /* during a run */
 } Slot;
 
 /* A constant of a kernel that is the value of an array of rank 0. */
@@ -40,10 +40,16 @@ typedef struct {
 typedef struct {
     DType dtype;
     Shape shape;
+    const Site *site;
     const Slot *slot;
     Tensor *fixed;
     size_t input;
 } Outcome;
+
+typedef struct {
+    size_t size;
+    Buffer *buffer; /* during a run */
+} Scratch;
 
 #define LIST(Item)              \
     struct {                    \
@@ -57,7 +63,8 @@ struct Executable {
     LIST(Move) moves;
     LIST(Patch) patches;
     LIST(Outcome) outcomes;
-    size_t arena_size;
+    LIST(Scratch) arenas;
+    size_t scratch_size; /* of them all */
 };
 
 /* Gives the scratch slots their places, sharing those whose uses do not overlap. */

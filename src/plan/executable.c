@@ -1,5 +1,5 @@
-/* executable.c: runs captured commands again. All scratch lies in one arena, which is laid out once
- * and held only for the run. */
+/* executable.c: runs captured commands again. Scratch is laid out once, and held only for the run.
+ * It lies in one arena, unless it may have to move between devices: a buffer moves as a whole. */
 #include <string.h>
 
 #include "base/interrupt.h"
@@ -8,6 +8,7 @@
 #include "plan/explain.h"
 #include "plan/run.h"
 #include "tensor/map_guard.h"
+#include "tensor/mirror.h"
 
 bool executable_prepare(Ctx *c, const Tensors *inputs) {
     for (size_t i = 0; i < inputs->count; i++) {
@@ -24,7 +25,7 @@ bool executable_prepare(Ctx *c, const Tensors *inputs) {
 }
 
 typedef struct {
-    size_t offset, size, last;
+    size_t arena, offset, size, last;
 } Place;
 
 /* Of those that are free and not far too large, the one that is likeliest to be in cache. */
@@ -39,17 +40,24 @@ static Place *best_place(Place *places, size_t count, const Slot *slot, size_t s
 
 bool executable_lay_out(Ctx *c, Executable *e) {
     Place *places = mem_zeroed(c, e->slots.count, sizeof *places);
-    if (!places) return false;
+    if (!places || !(e->arenas.items = mem_zeroed(c, e->slots.count, sizeof(Scratch)))) {
+        mem_free(places);
+        return false;
+    }
     for (size_t i = 0, count = 0; i < e->slots.count; i++) {
         Slot *slot = e->slots.items[i];
         if (slot->role != SLOT_SCRATCH) continue;
         size_t size = (size_t)round_up((int64_t)slot->size + BUFFER_SLACK, 64);
         Place *place = best_place(places, count, slot, size);
         if (!place) {
-            *(place = &places[count++]) = (Place){e->arena_size, size, 0};
-            e->arena_size += size;
+            if (!count || devices_are_open()) e->arenas.count++;
+            Scratch *arena = &e->arenas.items[e->arenas.count - 1];
+            *(place = &places[count++]) = (Place){e->arenas.count - 1, arena->size, size, 0};
+            arena->size += size;
+            e->scratch_size += size;
         }
         place->last = slot->last;
+        slot->arena = place->arena;
         slot->offset = place->offset;
     }
     mem_free(places);
@@ -63,14 +71,17 @@ static bool place_input(Ctx *c, Slot *slot, Tensor *t) {
     Scalar value;
     Array array;
     if (!t->rank)
-        return tensor_item(c, t, &value) && memcpy(slot->window.data, value.bytes, slot->size);
+        return tensor_item(c, t, &value) && buffer_claim(c, &slot->window) &&
+               memcpy(slot->window.data, value.bytes, slot->size);
     if (!as_array(c, t, &array)) return false;
     slot->window =
         buffer_window(array.buffer, (size_t)(array_start(&array) - array.buffer->data), slot->size);
     return true;
 }
 
-static bool place_slots(Ctx *c, const Executable *e, const Tensors *inputs, Buffer *arena) {
+static bool place_slots(Ctx *c, const Executable *e, const Tensors *inputs) {
+    for (Scratch *arena = e->arenas.items; arena < e->arenas.items + e->arenas.count; arena++)
+        if (!(arena->buffer = c->engine->device->allocate(c, arena->size))) return false;
     for (size_t i = 0; i < e->slots.count; i++) {
         Slot *slot = e->slots.items[i];
         if (slot->role == SLOT_RESULT &&
@@ -78,7 +89,8 @@ static bool place_slots(Ctx *c, const Executable *e, const Tensors *inputs, Buff
             return false;
         if (slot->role != SLOT_INPUT)
             slot->window =
-                buffer_window(slot->result ? slot->result : arena, slot->offset, slot->size);
+                buffer_window(slot->result ? slot->result : e->arenas.items[slot->arena].buffer,
+                              slot->offset, slot->size);
         if (i < inputs->count && !place_input(c, slot, inputs->items[i])) return false;
     }
     for (size_t i = 0; i < e->fixed.count; i++)
@@ -86,8 +98,15 @@ static bool place_slots(Ctx *c, const Executable *e, const Tensors *inputs, Buff
     return true;
 }
 
-static bool holds(const Expectation *guard) {
-    return memcmp(guard->slot->window.data + guard->offset, guard->expected, guard->size) == 0;
+static bool holds(Ctx *c, const Expectation *guard) {
+    const Buffer *window = &guard->slot->window;
+    return buffer_fetch(c, window) &&
+           memcmp(window->data + guard->offset, guard->expected, guard->size) == 0;
+}
+
+static bool apply_patch(Ctx *c, const Patch *patch) {
+    const Buffer *window = &patch->source->window;
+    return buffer_fetch(c, window) && memcpy(patch->constant->bytes, window->data, window->size);
 }
 
 /* The queue has been joined, and the inputs awaited. */
@@ -102,9 +121,8 @@ static bool run_moves(Ctx *c, const Executable *e) {
     bool ok = true;
     for (size_t i = 0; ok && i < e->moves.count; i++) {
         const Move *move = &e->moves.items[i];
-        for (size_t n = move->patches; n--; patch++)
-            memcpy(patch->constant->bytes, patch->source->window.data, patch->source->size);
-        ok = move->command ? run_command(c, move->command) : holds(move->guard);
+        for (size_t n = move->patches; ok && n--;) ok = apply_patch(c, patch++);
+        ok = ok && (move->command ? run_command(c, move->command) : holds(c, move->guard));
     }
     profile_move(c, c->here = here);
     return ok;
@@ -114,16 +132,19 @@ static Tensor *take_outcome(Ctx *c, const Outcome *outcome, const Tensors *input
     const Slot *slot = outcome->slot;
     if (!slot)
         return tensor_retain(outcome->fixed ? outcome->fixed : inputs->items[outcome->input]);
-    if (outcome->shape.rank)
-        return tensor_from_buffer(c, outcome->dtype, &outcome->shape, slot->result);
-    return tensor_scalar(c, outcome->dtype, scalar_load(outcome->dtype, slot->window.data));
+    DType dtype = outcome->dtype;
+    Tensor *t = outcome->shape.rank ? tensor_from_buffer(c, dtype, &outcome->shape, slot->result)
+                : buffer_fetch(c, &slot->window)
+                    ? tensor_scalar(c, dtype, scalar_load(dtype, slot->window.data))
+                    : NULL;
+    if (t) t->site = outcome->site;
+    return t;
 }
 
 bool executable_run(Ctx *c, Executable *e, const Tensors *inputs, Tensors *outputs) {
-    if (!buffer_can_keep(e->arena_size)) return false;
-    if (c->engine->explain) explain_replay(c->engine->explain, e->moves.count, e->arena_size);
-    Buffer *arena = c->engine->device->allocate(c, e->arena_size);
-    bool ok = arena && place_slots(c, e, inputs, arena) && run_moves(c, e);
+    if (!buffer_can_keep(e->scratch_size)) return false;
+    if (c->engine->explain) explain_replay(c->engine->explain, e->moves.count, e->scratch_size);
+    bool ok = place_slots(c, e, inputs) && run_moves(c, e);
     note_read(inputs->items, (int)inputs->count);
     for (size_t i = 0; ok && i < e->outcomes.count; i++)
         ok = tensors_add(c, outputs, take_outcome(c, &e->outcomes.items[i], inputs));
@@ -131,7 +152,10 @@ bool executable_run(Ctx *c, Executable *e, const Tensors *inputs, Tensors *outpu
         buffer_release(e->slots.items[i]->result);
         e->slots.items[i]->result = NULL;
     }
-    buffer_release(arena);
+    for (size_t i = 0; i < e->arenas.count; i++) {
+        buffer_release(e->arenas.items[i].buffer);
+        e->arenas.items[i].buffer = NULL;
+    }
     return ok;
 }
 
@@ -146,6 +170,7 @@ void executable_free(Executable *e) {
     }
     mem_free(e->slots.items);
     mem_free(e->fixed.items);
+    mem_free(e->arenas.items);
     mem_free(e->outcomes.items);
     mem_free(e->moves.items);
     mem_free(e->patches.items);

@@ -256,6 +256,7 @@ bool part_visit_inputs(const Tensor *t, const Box *box, PartVisit *visit, void *
 static Tensor *make_alike(Ctx *c, const Tensor *t, const Box *box, Tensor *const *inputs) {
     Tensor *part = node_new(c, t->kind, t->dtype, &box->shape, inputs, t->input_count, NULL);
     if (!part) return NULL;
+    part->site = t->site;
     part->op = t->op;
     part->fold = t->fold;
     part->axes = t->axes;

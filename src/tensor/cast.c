@@ -105,7 +105,7 @@ Tensor *tensor_bitcast(Ctx *c, Tensor *t, DType dtype) {
     }
     if (dtype == DT_BOOL) return cast_onward(c, tensor_bitcast(c, t, DT_U8), dtype);
     if (from != to && (from < 8 || to < 8)) return repack(c, t, dtype, &shape);
-    if (t->kind == NODE_DATA && !node_is_traced(t))
+    if (t->kind == NODE_DATA && !node_is_traced(t) && !t->site)
         return tensor_from_buffer(c, dtype, &shape, t->buffer);
     return bitcast_node(c, t, dtype, &shape);
 }

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
+#include "tensor/defaults.h"
+
 const DTypeInfo dtypes[DTYPE_COUNT] = {
 #define DTYPE(id, name, long_name, kind, bits, compute, mantissa, exponent) \
     {name, long_name, KIND_##kind, bits, DT_##compute, mantissa, exponent},
 #include "tensor/dtypes.def"
-
-#include "tensor/defaults.h"
 };
 
 static bool spells(const char *word, const char *text, size_t length) {

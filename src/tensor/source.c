@@ -39,7 +39,9 @@ Tensor *tensor_full(Ctx *c, DType dtype, const Shape *shape, Scalar value) {
 
 Tensor *tensor_zeros_like(Ctx *c, const Tensor *t) {
     Shape shape = tensor_shape(t);
-    return tensor_full(c, t->dtype, &shape, (Scalar){{0}});
+    Tensor *zeros = tensor_full(c, t->dtype, &shape, (Scalar){{0}});
+    if (zeros) zeros->site = t->site;
+    return zeros;
 }
 
 Tensor *tensor_scalar(Ctx *c, DType dtype, Scalar value) {

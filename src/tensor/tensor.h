@@ -45,7 +45,7 @@ struct Tensor {
     int rank;
     int64_t size;
     int64_t *dims;
-    const Site *site; /* NULL unless it comes from tensor_to: it then goes with whatever it meets */
+    const Site *site; /* see tensor_to */
 
     /* The rest belongs to the engine. Computing a node turns it into DATA and drops its inputs. */
     NodeKind kind;
@@ -126,6 +126,10 @@ Tensor *tensor_full(Ctx *c, DType dtype, const Shape *shape, Scalar value);
 Tensor *tensor_zeros_like(Ctx *c, const Tensor *t);
 Tensor *tensor_scalar(Ctx *c, DType dtype, Scalar value);
 Tensor *tensor_iota(Ctx *c, const Shape *shape); /* i64: 0, 1, 2, ... in row-major order */
+
+/* `t` on a device, as is all that is made from it; arrays on two devices do not mix. One whose site
+ * is NULL goes with whatever it meets, and by itself is on the engine's usual device. */
+Tensor *tensor_to(Ctx *c, Tensor *t, const Site *site);
 
 /* Views */
 

@@ -109,6 +109,13 @@ static Tensor *alias(Ctx *c, Tensor *t, Tensor *like, Levels added) {
     return same;
 }
 
+Tensor *tensor_to(Ctx *c, Tensor *t, const Site *site) {
+    if (!t || t->site == site) return tensor_retain(t);
+    Tensor *moved = alias(c, t, t, 0);
+    if (moved) moved->site = site;
+    return moved;
+}
+
 Tensor *tensor_with_derivatives(Ctx *c, Tensor *t, Tensor *like) {
     if (!t || failed(c)) return NULL;
     bool matters = node_is_differentiated(t) || (like && node_is_differentiated(like));

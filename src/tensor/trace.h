@@ -64,9 +64,9 @@ static inline Levels node_batches(const Tensor *t) {
 /* Whether an open trace lost `t` on the way: see trace_severance. */
 bool node_is_severed(const Tensor *t);
 
-/* Whether `t` is a constant, and stands for nothing else. */
+/* Whether `t` is a constant, and stands for nothing else: not even a device. */
 static inline bool node_is_fixed(const Tensor *t) {
-    return t->kind == NODE_CONSTANT && !node_is_traced(t);
+    return t->kind == NODE_CONSTANT && !node_is_traced(t) && !t->site;
 }
 
 /* Takes a node that has just been made, or NULL. */

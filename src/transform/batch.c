@@ -76,6 +76,7 @@ static Tensor *batch_wholes(const Batching *b) {
         result = tensor_update(b->c, in.items[0], &region, in.items[1]);
     } else {
         result = tensor_with_derivatives(b->c, in.items[0], in.count > 1 ? in.items[1] : NULL);
+        tensor_replace(&result, tensor_to(b->c, result, origin->result->site));
     }
     tensors_free(&in);
     return result;

@@ -43,7 +43,7 @@ static Tensor *push_forward(Ctx *c, const void *slopes, const Origin *origin,
                             Tensor *const *tangents) {
     if (origin->kind == NODE_MAP) return through_map(c, slopes, origin, tangents);
     if (origin->kind == NODE_MATMUL) return through_product(c, origin, tangents);
-    if (origin_is_alias(origin)) return tensor_retain(tangents[1]);
+    if (origin_is_alias(origin)) return tensor_to(c, tangents[1], origin->result->site);
     if (origin->fold != FOLD_SUM) return refuse_derivative(c, origin);
     Tensors in = {0};
     for (int i = 0; i < origin->count && !failed(c); i++) {

@@ -157,7 +157,10 @@ static Tensor *share_of(const Reverse *r, const Origin *origin, int i, int64_t s
     case NODE_CONCAT: return tensor_slice(c, g, origin->axis, start, input->dims[origin->axis], 1);
     case NODE_UPDATE: return through_update(c, origin, i, g);
     case NODE_SCATTER: return through_scatter(c, origin, i, g);
-    default: return tensor_cast(c, g, input->dtype); /* a cast or an alias */
+    case NODE_CAST: return tensor_cast(c, g, input->dtype);
+    default:
+        return input->site == origin->result->site ? tensor_retain(g)
+                                                   : tensor_to(c, g, input->site);
     }
 }
 

@@ -24,7 +24,7 @@ class Options(WithFiles):
         manual = (ROOT / "man/tns.1").read_text().replace("\\-", "-")
         for word in " ".join(lines[6:]).split():
             if word.startswith("--"):
-                self.assertIn(word, manual)
+                self.assertIn(word.rstrip(":"), manual)
 
     def test_version(self):
         self.assertRegex(self.text("--version"), r"^tns \d+\.\d+\.\d+\n$")

@@ -48,7 +48,7 @@ static bool give(Ctx *c, DType dtype, Scalar value, Value *result) {
 
 bool element_read(Ctx *c, Tensor *t, const Value *items, size_t count, Value *result) {
     enum { FEW = 256 }; /* computing so many costs about as much as computing one */
-    if (node_is_traced(t)) return false;
+    if (node_is_traced(t) || t->site) return false;
     bool worth_computing = t->kind == NODE_MAP && t->size <= FEW && count == (size_t)t->rank &&
                            count && items[0].kind == V_INT;
     const Tensor *base = t->kind == NODE_VIEW ? t->inputs[0] : t;

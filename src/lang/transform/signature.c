@@ -65,6 +65,7 @@ static bool sign_function(const Signer *g, const Function *f) {
 
 static bool sign_array(const Signer *g, Tensor *t) {
     return add_head(g, V_ARRAY, (uint64_t)t->dtype << 8 | (uint64_t)t->rank) &&
+           (!t->site || add_head(g, V_ELLIPSIS, (uintptr_t)t->site)) &&
            add_bytes(g, t->dims, (size_t)t->rank * sizeof *t->dims) &&
            tensors_add(g->c, &g->s->arrays, tensor_retain(t));
 }
