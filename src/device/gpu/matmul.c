@@ -1,8 +1,176 @@
-#include "device/gpu/gpu.h"
+/* matmul.c: stacks of matrix products. Large float ones are offered to the maker's library. The
+ * rest go by tiles, or by one dot product to a thread if tiles would be mostly empty.
+ *
+ * A small result with a long inner axis has too little for the threads, and would lose digits to
+ * one running sum. So layers of that axis are multiplied side by side; adding them up is another
+ * thin product, with a vector of ones. */
+#include <stdio.h>
+
+#include "base/interrupt.h"
+#include "device/gpu/memory.h"
+#include "device/gpu/primitive.h"
+#include "device/gpu/texts.h"
+
+enum {
+    TILE = 64, /* as in product_tiles.k */
+    THIN_SIDE = 4,
+    THIN_RESULT = 16 * 16,
+    SMALL_RESULT = 128 * 128,
+    LIBRARY_PRODUCT = 512 * 512 * 512, /* multiplications that repay loading a library */
+};
+
+typedef struct {
+    int64_t count, m, k, n;
+    Array a, b; /* a `b` with no buffer is all ones */
+    Buffer *out;
+    bool adds;
+    Buffer *lows; /* unless NULL, what `out` has rounded off so far */
+} Products;
+
+/* How the inner axis is cut: see product.k. */
+typedef struct {
+    int64_t layers, depth, lanes;
+} Cut;
+
+static int64_t results_of(const Products *p) { return p->count * p->m * p->n; }
+static int64_t row_stride(const Array *x) { return x->layout.strides[x->layout.shape.rank - 2]; }
+static int64_t column_stride(const Array *x) { return x->layout.strides[x->layout.shape.rank - 1]; }
+static Axes batch_axes(const Array *x) { return all_axes(x->layout.shape.rank - 2); }
+
+static bool is_thin(const Products *p) {
+    return min_i64(p->m, p->n) <= THIN_SIDE || p->m * p->n <= THIN_RESULT;
+}
+
+static int64_t tiles_of(const Products *p) {
+    return p->count * divide_up(p->m, TILE) * divide_up(p->n, TILE);
+}
+
+static Cut cut_into(const Products *p, int64_t layers, int64_t lanes) {
+    int64_t depth = round_up(divide_up(p->k, max_i64(1, layers)), TILE);
+    return (Cut){divide_up(p->k, depth), depth, lanes};
+}
+
+static Cut cut_for_tiles(const Gpu *gpu, const Products *p) {
+    enum { TILES_PER_UNIT = 4, LEAST_DEPTH = 512, MOST_PARTIALS = 1 << 22 };
+    bool is_enough = tiles_of(p) > (int64_t)TILES_PER_UNIT * gpu->info.units;
+    return cut_into(p, is_enough ? 1 : min_i64(p->k / LEAST_DEPTH, MOST_PARTIALS / results_of(p)),
+                    1);
+}
+
+/* Neighbouring threads should read neighbouring elements of the larger operand. */
+static Cut cut_for_dots(const Gpu *gpu, const Products *p) {
+    enum { THREADS_PER_UNIT = 4096, LEAST_TURNS = 128, LANES = 16 };
+    bool lies_along = (p->m >= p->n ? column_stride(&p->a) : row_stride(&p->b)) == 1;
+    int64_t lanes = lies_along && p->k >= 4 * (int64_t)LEAST_TURNS ? LANES : 1;
+    int64_t wanted = (int64_t)THREADS_PER_UNIT * gpu->info.units / (results_of(p) * lanes);
+    return cut_into(p, min_i64(wanted, p->k / (LEAST_TURNS * lanes)), lanes);
+}
+
+/* Any kernel will do here that takes the words of product.k, and a tile for each group. */
+static const char *tile_kernel(const Gpu *gpu, DType dtype) {
+    (void)gpu, (void)dtype;
+    return product_tiles_text;
+}
+
+static bool run_items(Ctx *c, Gpu *gpu, const Products *p, Cut cut, int64_t first, int64_t end) {
+    bool is_float = dtype_is_inexact(p->a.dtype);
+    DType dtype = is_float ? p->a.dtype : dtype_of_bits(dtype_size(p->a.dtype));
+    char definitions[96];
+    snprintf(definitions, sizeof definitions,
+             "typedef %s T;\ntypedef %s Sum;\n#define IS_FLOAT %d\n", dtype_name(dtype),
+             dtype_size(dtype) < 4 ? "u32" : "T", is_float);
+    Array out = dense_line(p->out, dtype, cut.layers * cut.lanes * results_of(p));
+    Dispatch d;
+    dispatch_begin(&d, c, gpu);
+    dispatch_buffer(&d, p->lows ? p->lows : p->out, true);
+    dispatch_words(&d, p->count, p->m, p->k, p->n, cut.depth, cut.lanes, p->adds, p->lows != NULL,
+                   p->b.buffer != NULL, first, end);
+    dispatch_word(&d, dispatch_write(&d, &out));
+    const Array *operands[] = {&p->a, p->b.buffer ? &p->b : &p->a};
+    for (int i = 0; i < 2; i++) {
+        dispatch_word(&d, dispatch_read(&d, operands[i]));
+        dispatch_words(&d, row_stride(operands[i]), column_stride(operands[i]));
+    }
+    for (int i = 0; i < 2; i++) dispatch_walk(&d, &operands[i]->layout, batch_axes(operands[i]));
+    const char *kernel = is_thin(p) ? product_dots_text : tile_kernel(gpu, dtype);
+    return dispatch_primitive(&d, (const char *[]){definitions, product_text, kernel, NULL},
+                              is_thin(p) ? gpu_groups_for(gpu, end - first) : end - first);
+}
+
+/* A dispatch cannot be interrupted, and a watchdog ends one that takes seconds. */
+static bool run_layers(Ctx *c, Gpu *gpu, const Products *p, Cut cut) {
+    int64_t most_work = (int64_t)gpu->info.units << 31;
+    int64_t items = cut.layers * (is_thin(p) ? results_of(p) * cut.lanes : tiles_of(p));
+    int64_t each = cut.depth * (is_thin(p) ? 16 : TILE * TILE);
+    int64_t step = max_i64(most_work / each, (int64_t)gpu->info.units * (is_thin(p) ? 4096 : 4));
+    for (int64_t first = 0; first < items; first += step)
+        if (!run_items(c, gpu, p, cut, first, min_i64(first + step, items)) ||
+            (first + step < items && !(gpu->driver->flush(c, gpu->card) && keep_going(c))))
+            return false;
+    return true;
+}
+
+static bool multiply(Ctx *c, Gpu *gpu, const Products *p) {
+    Cut cut = (is_thin(p) ? cut_for_dots : cut_for_tiles)(gpu, p);
+    int64_t layers = cut.layers * cut.lanes, results = results_of(p);
+    if (layers == 1 && (is_thin(p) || !p->lows)) return run_layers(c, gpu, p, cut);
+    DType dtype = p->a.dtype;
+    Buffer *partials = gpu->device.allocate(c, (size_t)(layers * results) * dtype_size(dtype));
+    Products parts = {p->count, p->m, p->k, p->n, p->a, p->b, .out = partials};
+    Products sum = {1,
+                    results,
+                    layers,
+                    1,
+                    {partials, dtype, {{2, {results, layers}}, {1, results}, 0}},
+                    .out = p->out,
+                    .adds = p->adds,
+                    .lows = p->lows};
+    bool ok = partials && run_layers(c, gpu, &parts, cut) && multiply(c, gpu, &sum);
+    buffer_release(partials);
+    return ok;
+}
+
+/* False if its matrices are not evenly spaced, or on an error. */
+static bool as_matrices(Ctx *c, Gpu *gpu, const Array *array, bool written, Matrices *matrices) {
+    Layout batch = layout_of_axes(&array->layout, batch_axes(array));
+    layout_simplify(&batch);
+    *matrices = (Matrices){.row = row_stride(array),
+                           .column = column_stride(array),
+                           .batch = batch.shape.rank ? batch.strides[0] : 0};
+    return batch.shape.rank <= 1 &&
+           (matrices->memory = memory_of(c, gpu, array, written, &matrices->offset));
+}
+
+/* False with no error if the product is left to us. */
+static bool multiply_by_library(Ctx *c, Gpu *gpu, const Products *p) {
+    if (!gpu->driver->gemm || !dtype_is_inexact(p->a.dtype) || is_thin(p) ||
+        results_of(p) <= SMALL_RESULT || (double)results_of(p) * (double)p->k < LIBRARY_PRODUCT)
+        return false;
+    Gemm gemm = {p->a.dtype, p->count, p->m, p->k, p->n, .adds = p->adds};
+    Array out = {p->out, gemm.dtype, layout_dense(&(Shape){3, {p->count, p->m, p->n}})};
+    bool ok = as_matrices(c, gpu, &p->a, false, &gemm.a) &&
+              as_matrices(c, gpu, &p->b, false, &gemm.b) &&
+              as_matrices(c, gpu, &out, true, &gemm.out) && gpu->driver->gemm(c, gpu->card, &gemm);
+    memory_trim(gpu);
+    return ok;
+}
 
 bool gpu_matmul(Ctx *c, Gpu *gpu, const Command *command) {
-    (void)gpu;
-    Command own = *command;
-    own.device = host_device();
-    return command_execute(c, &own);
+    const Array *a = &command->arrays[0], *b = &command->arrays[1];
+    const Shape *shape = &a->layout.shape;
+    Carry *carry = command->carry;
+    Products p = {.count = size_of_axes(shape, batch_axes(a)),
+                  .m = shape->dims[shape->rank - 2],
+                  .k = shape->dims[shape->rank - 1],
+                  .n = b->layout.shape.dims[shape->rank - 1],
+                  .a = *a,
+                  .b = *b,
+                  .out = command->out,
+                  .adds = carry && carry->done};
+    if (carry && dtype_is_inexact(a->dtype) && results_of(&p) <= SMALL_RESULT) {
+        if (!carry->state)
+            carry->state = gpu->device.allocate(c, (size_t)results_of(&p) * dtype_size(a->dtype));
+        if (!(p.lows = carry->state)) return false;
+    }
+    return multiply_by_library(c, gpu, &p) || (!failed(c) && multiply(c, gpu, &p));
 }

@@ -3,3 +3,7 @@
 
 extern const char dialect_text[];
 extern const char numbers_text[], integers_text[], floats_text[], narrow_text[]; /* see source.h */
+
+extern const char primitive_text[], scan_text[], compress_text[];
+extern const char offsets_text[], gather_text[], merge_text[], scatter_text[];
+extern const char product_text[], product_tiles_text[], product_dots_text[];

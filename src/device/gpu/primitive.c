@@ -1,0 +1,31 @@
+#include "device/gpu/primitive.h"
+
+#include "device/gpu/texts.h"
+
+void dispatch_all(Dispatch *d, const int64_t *words, size_t count) {
+    for (size_t i = 0; i < count; i++) dispatch_word(d, words[i]);
+}
+
+void dispatch_walk(Dispatch *d, const Layout *layout, Axes axes) {
+    Layout walk = layout_of_axes(layout, axes);
+    layout_simplify(&walk);
+    if (!walk.shape.rank) walk = (Layout){{1, {1}}, {0}, 0};
+    dispatch_word(d, walk.shape.rank);
+    for (int i = 0; i < walk.shape.rank; i++)
+        dispatch_words(d, walk.shape.dims[i], walk.strides[i]);
+}
+
+bool dispatch_primitive(Dispatch *d, const char *const *texts, int64_t groups) {
+    enum { WORDS_AT_A_TIME = 32 }; /* since their number is part of the source */
+    while (d->bindings.word_count % WORDS_AT_A_TIME) dispatch_word(d, 0);
+    Text source = {0};
+    for (text_puts(d->c, &source, primitive_text); *texts; texts++)
+        text_puts(d->c, &source, *texts);
+    bool ok = dispatch_run(d, source.bytes, groups);
+    text_free(&source);
+    return ok;
+}
+
+bool dispatch_items(Dispatch *d, const char *text, int64_t items) {
+    return dispatch_primitive(d, (const char *[]){text, NULL}, gpu_groups_for(d->gpu, items));
+}
