@@ -15,7 +15,9 @@
 
 #include <metal_stdlib>
 using namespace metal;
+#pragma METAL fp contract(off)
 #define KERNEL(buffers, slot)                                                          \
+    [[max_total_threads_per_threadgroup(GROUP_SIZE)]]                                  \
     kernel void run(buffers constant long *parameters_ [[buffer(slot)]],               \
                     uint3 group_ [[threadgroup_position_in_grid]],                     \
                     uint3 groups_ [[threadgroups_per_grid]],                           \

@@ -11,7 +11,7 @@
 enum { MOST_OPEN = 64 };
 
 /* In the order that "auto" tries them. */
-static const Driver *const drivers[] = {&cuda_driver, &opencl_driver};
+static const Driver *const drivers[] = {&metal_driver, &cuda_driver, &opencl_driver};
 
 static struct {
     Gpu *gpu;

@@ -82,4 +82,4 @@ typedef struct {
     bool (*finish)(Ctx *c, Card *card);
 } Driver;
 
-extern const Driver cuda_driver, opencl_driver;
+extern const Driver metal_driver, cuda_driver, opencl_driver;
