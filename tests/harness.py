@@ -19,6 +19,8 @@ ROOT = Path(__file__).resolve().parent.parent
 TNS = os.path.abspath(os.environ.get("TNS", ROOT / "build" / "tns"))
 PATIENCE = 120  # seconds after which a run counts as a hang
 SETTINGS = ("TNS_DEVICE", "TNS_HISTORY", "NO_COLOR", "COLUMNS", "LINES", "EDITRC")
+# The makers' libraries are slow to load, and are not ours to sanitize. tests/devices has their tests.
+NO_CARDS = {"OCL_ICD_VENDORS": os.devnull, "CUDA_VISIBLE_DEVICES": ""}
 STYLE = re.compile(r"\x1b\[[0-9;]*m")
 
 # A background job ignores SIGINT, and so would tns. What is handled, a child gets as the default.
@@ -28,7 +30,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """Ours, less the settings that would change what tns says."""
     kept = {k: v for k, v in os.environ.items() if k not in SETTINGS}
-    return {**kept, "TERM": "xterm", **(extra or {})}
+    return {
+        **kept,
+        **({} if "TNS_TEST_DEVICE" in kept else NO_CARDS),
+        "TERM": "xterm",
+        **(extra or {}),
+    }
 
 
 def tns(

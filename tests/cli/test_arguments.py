@@ -81,7 +81,9 @@ class Options(WithFiles):
         for name in ("cpu", "auto"):
             self.assertEqual(self.text("1", "-d", name), "1\n")
         self.refuses("cuda:1.*not available", "1", "-d", "cuda:1")
-        self.refuses("metal.*TNS_DEVICE", "1", env={"TNS_DEVICE": "metal"})
+        for name in ("gpu", "cuda:", "cuda:-1", "cuda:99999999999", "cpu:1", ""):
+            self.refuses("not available: a device is cpu, metal", "1", "-d", name)
+        self.refuses("TNS_DEVICE.*metal:7", "1", env={"TNS_DEVICE": "metal:7"})
         self.assertEqual(self.text("1", "-d", "cpu", env={"TNS_DEVICE": "metal"}), "1\n")
 
     def test_instruction_sets(self):
