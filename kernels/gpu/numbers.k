@@ -42,3 +42,7 @@ FUNCTION u32 quotient_u32(u32 a, u32 b, i64 magic) {
 }
 
 FUNCTION u64 quotient_u64(u64 a, u64 b, i64 magic) { return a / b; }
+
+FUNCTION u8 K(unpack)(GLOBAL const u8 *bytes, T at, u32 bits) {
+    return (u8)(bytes[at / (8 / bits)] >> (u32)(at % (8 / bits)) * bits & ((1u << bits) - 1));
+}

@@ -167,7 +167,7 @@ void source_add(Source *s, DType dtype, const char *format, ...) {
     char *text = failed(s->c) ? NULL : mem_alloc(s->c, (size_t)length + 1);
     if (text) {
         vsnprintf(text, (size_t)length + 1, format, again);
-        expand(s, &s->body, (Slice){text, length}, (Scope){dtype});
+        expand(s, &s->body, (Slice){text, length}, (Scope){.dtype = dtype});
     }
     mem_free(text);
     va_end(again);
@@ -217,12 +217,12 @@ void source_op(Source *s, Op op, DType dtype, const char *const *operands) {
     if (dtype_is_integer(dtype) && strpbrk(expression, "+-*") && !strpbrk(expression, "<>/%(")) {
         for (int i = 0; i < ops[op].arity; i++) {
             snprintf(names[i].text, sizeof names[i].text, "(%s)%s",
-                     meaning_of(slice_of("W"), (Scope){dtype}).start, operands[i]);
+                     meaning_of(slice_of("W"), (Scope){.dtype = dtype}).start, operands[i]);
             unsigned_operands[i] = names[i].text;
         }
         operands = unsigned_operands;
     }
-    expand(s, &s->body, slice_of(expression), (Scope){dtype, operands});
+    expand(s, &s->body, slice_of(expression), (Scope){dtype, .operands = operands});
 }
 
 char *source_finish(Source *s) {

@@ -22,7 +22,7 @@
 #include "base/text.h"
 #include "tensor/op.h"
 
-/* Start from (Source){c}. */
+/* Start from (Source){.c = c}. */
 typedef struct {
     Ctx *c;
     Text routines, body;
