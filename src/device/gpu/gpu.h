@@ -28,6 +28,9 @@ typedef struct Gpu {
     Ring copies; /* of what the host has too, least lately used first */
     size_t copied_bytes;
 
+    /* matmul.c */
+    bool trusts_simd_matrices; /* they have passed a trial */
+
     /* pipelines.c */
     struct Known *pipelines[PIPELINE_SLOTS];
     long compiles; /* of source that neither cache had */

@@ -10,9 +10,10 @@
 #include "device/gpu/memory.h"
 #include "device/gpu/primitive.h"
 #include "device/gpu/texts.h"
+#include "tensor/mirror.h"
 
 enum {
-    TILE = 64, /* as in product_tiles.k */
+    TILE = 64, /* as in tile.k */
     THIN_SIDE = 4,
     THIN_RESULT = 16 * 16,
     SMALL_RESULT = 128 * 128,
@@ -66,10 +67,8 @@ static Cut cut_for_dots(const Gpu *gpu, const Products *p) {
     return cut_into(p, min_i64(wanted, p->k / (LEAST_TURNS * lanes)), lanes);
 }
 
-/* Any kernel will do here that takes the words of product.k, and a tile for each group. */
 static const char *tile_kernel(const Gpu *gpu, DType dtype) {
-    (void)gpu, (void)dtype;
-    return product_tiles_text;
+    return dtype == DT_F32 && gpu->info.has_simd_matrices ? product_simd_text : product_tiles_text;
 }
 
 static bool run_items(Ctx *c, Gpu *gpu, const Products *p, Cut cut, int64_t first, int64_t end) {
@@ -92,9 +91,10 @@ static bool run_items(Ctx *c, Gpu *gpu, const Products *p, Cut cut, int64_t firs
         dispatch_words(&d, row_stride(operands[i]), column_stride(operands[i]));
     }
     for (int i = 0; i < 2; i++) dispatch_walk(&d, &operands[i]->layout, batch_axes(operands[i]));
-    const char *kernel = is_thin(p) ? product_dots_text : tile_kernel(gpu, dtype);
-    return dispatch_primitive(&d, (const char *[]){definitions, product_text, kernel, NULL},
-                              is_thin(p) ? gpu_groups_for(gpu, end - first) : end - first);
+    const char *dots[] = {definitions, product_text, product_dots_text, NULL};
+    const char *tiles[] = {definitions, product_text, tile_text, tile_kernel(gpu, dtype), NULL};
+    return is_thin(p) ? dispatch_primitive(&d, dots, gpu_groups_for(gpu, end - first))
+                      : dispatch_primitive(&d, tiles, end - first);
 }
 
 /* A dispatch cannot be interrupted, and a watchdog ends one that takes seconds. */
@@ -128,6 +128,37 @@ static bool multiply(Ctx *c, Gpu *gpu, const Products *p) {
     bool ok = partials && run_layers(c, gpu, &parts, cut) && multiply(c, gpu, &sum);
     buffer_release(partials);
     return ok;
+}
+
+/* Whether a square of small integers, which ends within a tile and a panel, comes out exact. */
+static bool squares_exactly(Ctx *c, Gpu *gpu) {
+    enum { SIDE = TILE + 5, ITEMS = SIDE * SIDE };
+    Buffer *in = buffer_new(c, ITEMS * sizeof(float));
+    Buffer *out = in ? gpu->device.allocate(c, in->size) : NULL;
+    float *x = out ? (float *)in->data : NULL;
+    for (int i = 0; x && i < ITEMS; i++) x[i] = (float)(i * i % 251);
+    Array matrix = {in, DT_F32, layout_dense(&(Shape){2, {SIDE, SIDE}})};
+    bool is_exact =
+        x && multiply(c, gpu, &(Products){1, SIDE, SIDE, SIDE, matrix, matrix, .out = out}) &&
+        buffer_fetch(c, out);
+    for (int i = 0; is_exact && i < ITEMS; i++) {
+        float sum = 0;
+        for (int k = 0; k < SIDE; k++) sum += x[i - i % SIDE + k] * x[k * SIDE + i % SIDE];
+        is_exact = ((const float *)out->data)[i] == sum;
+    }
+    buffer_release(in);
+    buffer_release(out);
+    return is_exact;
+}
+
+/* SIMD-group matrices are given up if the compiler refuses them or gets them wrong. A fault of the
+ * card's own sticks, and so comes again. */
+static bool try_simd_matrices(Ctx *c, Gpu *gpu) {
+    if (!gpu->info.has_simd_matrices || gpu->trusts_simd_matrices) return true;
+    gpu->trusts_simd_matrices = squares_exactly(c, gpu);
+    if (c->error.kind == ERR_DEVICE) error_clear(c);
+    if (!failed(c)) gpu->info.has_simd_matrices = gpu->trusts_simd_matrices;
+    return !failed(c);
 }
 
 /* False if its matrices are not evenly spaced, or on an error. */
@@ -172,5 +203,6 @@ bool gpu_matmul(Ctx *c, Gpu *gpu, const Command *command) {
             carry->state = gpu->device.allocate(c, (size_t)results_of(&p) * dtype_size(a->dtype));
         if (!(p.lows = carry->state)) return false;
     }
+    if (a->dtype == DT_F32 && !is_thin(&p) && !try_simd_matrices(c, gpu)) return false;
     return multiply_by_library(c, gpu, &p) || (!failed(c) && multiply(c, gpu, &p));
 }
