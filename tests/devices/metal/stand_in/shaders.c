@@ -51,7 +51,8 @@ bool shader_compile(Shader *shader, const char *source, char *log, size_t log_si
 
 /* Running. Fibers are made once, and switch by _longjmp, which needs no system call. */
 
-enum { STACK_BYTES = 1 << 18 };
+/* Stacks that were a power of two apart would fight over the same lines of the cache. */
+enum { STACK_BYTES = 100000 };
 
 static struct {
     const Shader *shader;
