@@ -7,6 +7,7 @@
 #include "cli/devices.h"
 #include "cli/profile.h"
 #include "cli/repl.h"
+#include "cli/self_test/self_test.h"
 #include "cli/signals.h"
 #include "cli/standard_output.h"
 #include "plan/async.h"
@@ -29,7 +30,8 @@ static int run(Ctx *c, Interp *interp, const Options *options) {
     else if (options->devices)
         devices_list(c);
     else if (devices_choose(c, options))
-        return command_run(c, interp, options);
+        return options->self_test ? self_test(c, interp, "tns " VERSION, options->program)
+                                  : command_run(c, interp, options);
     return 0;
 }
 

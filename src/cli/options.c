@@ -35,6 +35,7 @@ typedef enum {
     OPT_DEVICE,
     OPT_NO_FALLBACK,
     OPT_DEVICES,
+    OPT_SELF_TEST,
     OPT_CHECK,
     OPT_EXPLAIN,
     OPT_PROFILE,
@@ -63,6 +64,7 @@ static const struct {
     [OPT_DEVICE] = {'d', "device", "NAME", "compute on cpu, metal, cuda, opencl or auto"},
     [OPT_NO_FALLBACK] = {0, "no-fallback", NULL, NULL},
     [OPT_DEVICES] = {0, "devices", NULL, NULL},
+    [OPT_SELF_TEST] = {0, "self-test", NULL, NULL},
     [OPT_CHECK] = {0, "check", NULL, "show the result's type; compute and write nothing"},
     [OPT_EXPLAIN] = {0, "explain", NULL, "describe each fused kernel on standard error"},
     [OPT_PROFILE] = {0, "profile", NULL, "show the time of each source line on standard error"},
@@ -166,6 +168,7 @@ static bool apply(Ctx *c, Options *o, Option option, const char *value) {
     case OPT_TEST: o->test = true; break;
     case OPT_NO_FALLBACK: o->no_fallback = true; break;
     case OPT_DEVICES: o->devices = true; break;
+    case OPT_SELF_TEST: o->self_test = true; break;
     case OPT_CHECK: o->check = true; break;
     case OPT_EXPLAIN: o->explain = true; break;
     case OPT_PROFILE: o->profile = true; break;
@@ -255,6 +258,9 @@ static void find_program(Options *o) {
 
 static bool sort_arguments(Ctx *c, Options *o) {
     if (!o->program && !o->script) find_program(o);
+    if (o->self_test && (o->script || o->argument_count))
+        return refuse(c, ERR_VALUE,
+                      "--self-test takes only a list of families, as in 'scans rows'");
     bool takes_bindings = o->program || o->script || o->interactive;
     for (int i = 0; i < o->argument_count; i++) {
         Argument *argument = &o->arguments[i];

@@ -24,7 +24,7 @@ typedef struct {
     size_t memory; /* bytes; 0: the default */
     uint64_t seed;
     bool seeded, slurp, test, check, explain, profile, interactive, quiet, no_fallback;
-    bool help, version, devices;
+    bool help, version, devices, self_test;
 } Options;
 
 /* Free the options whether or not this succeeds. */

@@ -75,18 +75,10 @@ const Device *device_find(Ctx *c, const char *name) {
     return NULL;
 }
 
-static bool describe(Ctx *c, Text *line, const Gpu *gpu) {
-    const CardInfo *info = &gpu->info;
-    return text_printf(c, line, "%s, %s, %d unit%s, %s%s", info->name,
-                       size_text((double)info->memory).text, info->units,
-                       info->units == 1 ? "" : "s", info->has_f64 ? "f64" : "no f64",
-                       info->is_gpu ? "" : ", not a GPU");
-}
-
 static bool visit_card(Ctx *c, const Driver *driver, int index, DeviceVisit *visit, void *state) {
     const Gpu *gpu = failed(c) ? NULL : open_card(c, driver, index);
     Text line = {0};
-    bool ok = gpu ? describe(c, &line, gpu)
+    bool ok = gpu ? gpu_describe(c, &line, gpu)
                   : text_printf(&(Ctx){0}, &line, "%s: %s", driver->name, c->error.message);
     ok = pass_over(c) && ok && visit(c, state, gpu ? &gpu->device.site : NULL, line.bytes);
     text_free(&line);

@@ -45,6 +45,7 @@ bool dispatch_run(Dispatch *d, const char *source, int64_t groups) {
     Pipeline *pipeline = failed(c) ? NULL : pipeline_for(c, gpu, source, d->bindings.word_count);
     bool ok =
         pipeline && gpu->driver->dispatch(c, gpu->card, pipeline, &d->bindings, (uint32_t)groups);
+    gpu->dispatches += ok;
     memory_trim(gpu);
     return ok;
 }
@@ -90,6 +91,14 @@ static void close_gpu(const Device *device) {
     pipelines_free(gpu);
     gpu->driver->close(gpu->card);
     mem_free(gpu);
+}
+
+bool gpu_describe(Ctx *c, Text *line, const Gpu *gpu) {
+    const CardInfo *info = &gpu->info;
+    return text_printf(c, line, "%s, %s, %d unit%s, %s%s", info->name,
+                       size_text((double)info->memory).text, info->units,
+                       info->units == 1 ? "" : "s", info->has_f64 ? "f64" : "no f64",
+                       info->is_gpu ? "" : ", not a GPU");
 }
 
 Gpu *gpu_open(Ctx *c, const Driver *driver, int index) {

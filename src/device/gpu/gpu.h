@@ -20,6 +20,7 @@ typedef struct Gpu {
     CardInfo info;
     int64_t
         narrow_limit; /* kernels may use 32-bit indices for what is below this. Tests lower it */
+    long dispatches;
 
     /* memory.c */
     Block pool[POOLED_BLOCKS]; /* oldest first */
@@ -38,6 +39,8 @@ typedef struct Gpu {
 
 /* Named "opencl" for card 0, then "opencl:1". Close it through its device. */
 Gpu *gpu_open(Ctx *c, const Driver *driver, int index);
+
+bool gpu_describe(Ctx *c, Text *line, const Gpu *gpu);
 
 static inline Gpu *gpu_of(const Device *device) { return (Gpu *)device; }
 
