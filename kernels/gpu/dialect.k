@@ -3,7 +3,8 @@
  *
  * Stay within C99, with no recursion, goto, vector literal or variable outside a function. Suffix
  * float literals with f. Give every pointer an address space. Declare SHARED arrays in the body of
- * the kernel. Never name anything half, kernel, device, constant, thread, global or local.
+ * the kernel. Pick between structs with `if`, not `?:`.
+ * Never name anything half, kernel, device, constant, thread, global or local.
  *
  *     KERNEL(OUT(f32, y, 0) IN(f32, x, 1), 2) { if (THREAD_ID < P(0)) y[THREAD_ID] = x[THREAD_ID]; }
  *

@@ -72,10 +72,12 @@ KERNEL(OUT(Tally, levels, 0) OUT(Tally, state, 1) OUT(T, out, 2) IN(T, in, 3), 4
             Tally next;
             if (level) next = levels[from + at];
             else next = tally_of(in[from + at]);
-            open = has_open ? join(open, next) : next;
+            if (has_open) next = join(open, next);
+            open = next;
             has_open = true;
             if (pass != RESULTS) continue;
-            Tally result = has_before ? join(before, open) : open;
+            Tally result = open;
+            if (has_before) result = join(before, open);
             if (level) levels[to + at] = result;
             else out[to + at] = value_of(result);
         }

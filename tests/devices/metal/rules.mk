@@ -30,7 +30,7 @@ $(METAL_PROGRAMS): $(METAL_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TNS_LIBS)
 
 .PHONY: test-metal
-test-metal: $(METAL_PROGRAMS)
-	TNS=$(METAL_BUILD)/tns tests/run metal $(TESTS)
+test-metal: $(BUILD)/tns $(METAL_PROGRAMS)
+	TNS=$(METAL_BUILD)/tns TNS_TEST_DEVICE=metal tests/run device $(TESTS)
 
 -include $(STAND_IN_OBJECTS:.o=.d) $(METAL_PROGRAMS:=.d)

@@ -18,8 +18,9 @@ function name(    words, count) {
 /^.-UsingDirectiveDecl/ { is_ours = 1 }
 !is_ours { next }
 
-/(Var|Field)Decl|CStyleCastExpr/ && part[2] ~ /__generic[^*&]*[*&]/ && !/ implicit / {
-    if (/CStyleCastExpr/ || name() !~ /^(col|line):/)
+# What has no name is a parameter of a method that the compiler made.
+/(Var|Field)Decl|CStyleCastExpr/ && part[2] ~ /__generic[^*&]*[*&]/ {
+    if (/CStyleCastExpr/ || name() !~ /^(col:|line:|used$)/)
         refuse("a pointer has no address space: " part[2])
 }
 /(Var|Field|Typedef)Decl|Literal|CStyleCastExpr/ && /long long|__int128/ {
