@@ -196,15 +196,16 @@ static void put_merge(Writer *w, const Tally *t, const char *at, const char *apa
         t->name, t->step, t->step, at, t->low_type, at, apart);
 }
 
-/* By halving, after which every lane has the whole. */
+/* By halving, after which every lane has the whole. No path may go around a barrier, as one does in
+ * a `for` loop: PoCL would copy all the code that follows. */
 static void put_merge_of_lanes(Writer *w, const Tally *t) {
     if (w->merged++) PUT(w, t->type, "BARRIER();\n");
     put_save(w, t, "board + LOCAL_ID", "GROUP_SIZE");
-    PUT(w, t->type, "for (u32 gap = lanes / 2; gap; gap /= 2) {\nBARRIER();\nif (lane < gap) {\n");
+    PUT(w, t->type, "gap = lanes;\ndo {\nBARRIER();\ngap /= 2;\nif (lane < gap) {\n");
     put_merge(w, t, "board + LOCAL_ID + gap * width", "GROUP_SIZE");
     put_save(w, t, "board + LOCAL_ID", "GROUP_SIZE");
     PUT(w, t->type,
-        "}\n}\nBARRIER();\nhigh%d = K(of_bits)(board[leader]);\n"
+        "}\n} while (gap);\nhigh%d = K(of_bits)(board[leader]);\n"
         "low%d = of_bits_%s(board[leader + GROUP_SIZE]);\n",
         t->step, t->step, t->low_type);
 }
@@ -321,7 +322,7 @@ static void put_team(Writer *w) {
     PUT(w, w->index,
         "SHARED u64 board[2 * GROUP_SIZE];\n"
         "u32 lane_bits = (u32)P(%d), width_bits = (u32)P(%d);\n"
-        "u32 lanes = 1u << lane_bits, width = 1u << width_bits;\n"
+        "u32 lanes = 1u << lane_bits, width = 1u << width_bits, gap;\n"
         "u32 lane = LOCAL_ID >> width_bits & (lanes - 1), leader = LOCAL_ID - lane * width;\n",
         SET_LANE_BITS, SET_WIDTH_BITS);
     if (w->variant.form == FORM_TEAM)
