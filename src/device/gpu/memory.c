@@ -127,7 +127,7 @@ static Copy *mark_used(Gpu *gpu, Copy *copy) {
     if (!copy) return NULL;
     if (!copy->ring.after) gpu->copied_bytes += copy->end - copy->start;
     ring_leave(&copy->ring);
-    ring_join(&copy->ring, &gpu->copies);
+    ring_join(&copy->ring, copy->buffer ? &gpu->copies : gpu->copies.after);
     return copy;
 }
 
@@ -171,12 +171,16 @@ Memory *memory_of(Ctx *c, Gpu *gpu, const Array *array, bool written, int64_t *o
     Extent extent = layout_extent(&array->layout);
     size_t start = (size_t)(base + extent.first * size),
            end = (size_t)(base + (extent.last + 1) * size);
+    /* The rest of a buffer may have yet to come from a pipe. And a card reads only what is aligned.
+     */
+    bool is_part =
+        array->buffer->size < owner->size && !owner->mirrors && !owner->is_blank && !written;
     Copy *copy;
     if (!owner->writable) {
         copy = stretch_copy(c, gpu, array, start, end);
-    } else if (base % size == 0) {
+    } else if (!is_part && base % size == 0) {
         copy = whole_copy(c, gpu, owner, written);
-    } else { /* a card reads only what is aligned */
+    } else {
         copy = buffer_fetch(c, owner)
                    ? mark_used(gpu, new_copy(c, gpu, owner, start, end, end - start))
                    : NULL;

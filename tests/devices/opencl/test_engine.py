@@ -73,6 +73,10 @@ class Coherence(TnsCase):
         self.same_as_cpu("x + 1", "x.npy", "--memory", "512K")
         self.same_as_cpu("x + 1", "--memory", "512K", stdin=(self.dir / "x.npy").read_bytes())
 
+    def test_a_pipe_that_is_kept_while_it_arrives(self):
+        np.save(self.dir / "x.npy", np.arange(3_000_000, dtype=np.float32))
+        self.same_as_cpu("x + 1, x[:9]", stdin=(self.dir / "x.npy").read_bytes())
+
     def test_members_at_odd_places(self):
         np.savez(self.dir / "x.npz", **{"w" * n: np.arange(9000, dtype="f4") for n in (1, 2, 3)})
         self.same_as_cpu("x + 1", "x.npz")
