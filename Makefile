@@ -98,7 +98,7 @@ test-sanitize:
 include tests/fuzz/rules.mk $(wildcard tests/devices/*/rules.mk)
 
 bench: $(BUILD)/tns
-	tests/bench/run $(BUILD)/tns $(BENCH)
+	tests/bench/run $(BUILD)/tns $(DEVICE:%=--device %) $(BENCH)
 
 # Lint. `scripts/bootstrap lint` installs the tools, ruff and mypy into $(BUILD)/venv.
 

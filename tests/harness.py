@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 TNS = os.path.abspath(os.environ.get("TNS", ROOT / "build" / "tns"))
 PATIENCE = 120  # seconds after which a run counts as a hang
 SETTINGS = ("TNS_DEVICE", "TNS_HISTORY", "NO_COLOR", "COLUMNS", "LINES", "EDITRC")
-# The makers' libraries are slow to load, and are not ours to sanitize. tests/devices has their tests.
+# The makers' libraries are slow to load, and not ours to sanitize. tests/devices has their tests.
 NO_CARDS = {"OCL_ICD_VENDORS": os.devnull, "CUDA_VISIBLE_DEVICES": ""}
 STYLE = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -45,10 +45,10 @@ def tns(
     **options: Any,
 ) -> subprocess.CompletedProcess[bytes]:
     """Runs tns between pipes, unless it is given files."""
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": PATIENCE, **options}
     options["input" if isinstance(stdin, bytes) else "stdin"] = stdin
     command = [TNS, *map(str, args)]
-    return subprocess.run(command, env=environment(env), timeout=PATIENCE, check=False, **options)
+    return subprocess.run(command, env=environment(env), check=False, **options)
 
 
 def read_terminal(descriptor: int) -> bytes:

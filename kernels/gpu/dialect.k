@@ -73,6 +73,8 @@ typedef unsigned long long u64;
 #else
 
 #pragma OPENCL FP_CONTRACT OFF
+/* One text tests floats and integers alike for NaN. */
+#pragma clang diagnostic ignored "-Wtautological-compare"
 /* OpenCL promises room for only 1 KiB of arguments. The driver knows of this number. */
 #if PARAMETER_WORDS > 96
 #define PARAMETERS_ __constant long *parameters_

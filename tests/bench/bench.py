@@ -4,13 +4,13 @@ A figure is the best of several runs, in milliseconds; `speed` is the fastest pe
 tns's. The groups are fused, move, blas and grad, on arrays in memory; cold, whole processes from
 files to a file; loops, scalar code against this Python; memory; step, a compiled training step;
 train, a whole training; pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie
-about their size; and stream, within a memory budget.
+about their size; and stream, within a memory budget. With --device, it times fused, move and blas
+on that card.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import platform
 import re
@@ -21,54 +21,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+import cards
 import numpy as np
 import peers
 import streams
 import training
+from arrays import bindings, check_answer, time_in_memory, time_peer, write_inputs
 from measure import Table, output, time_process
 from workloads import LOOPS, WORKS, Loop, Work
 
 LOOP_RUNS = 3
-
-TIMER = """
-fn work({names}) = {expression}
-{copies}
-best = inf; runs = 0; start = now()
-while runs <= {runs} or now() - start < {seconds} {{
-    result = none
-    before = now(); result = eval(work({names})); best = minimum(best, now() - before); runs += 1
-}}
-save("out.npy", result)
-best
-"""
-
-
-def bindings(work: Work) -> list[str]:
-    return [f"{name}={name}.npy" for name in work.inputs]
-
-
-def write_inputs(work: Work, folder: Path) -> None:
-    folder.mkdir()
-    for seed, (name, description) in enumerate(work.inputs.items()):
-        np.save(folder / f"{name}.npy", description.make(seed))
-
-
-def check_answer(work: Work, folder: Path) -> None:
-    got, want = np.load(folder / "out.npy"), np.load(folder / "expected.npy")
-    alike = (got.dtype, got.shape) == (want.dtype, want.shape)
-    if not (alike and np.abs(got - want).max() <= work.tolerance * np.abs(want).max()):
-        sys.exit(f"bench: {work.name}: tns gave another answer than its peers")
-
-
-def time_in_memory(tns: str, work: Work, folder: Path) -> float:
-    program = TIMER.format(
-        names=", ".join(work.inputs),
-        expression=work.expression,
-        copies="; ".join(f"{name} = eval(copy({name}))" for name in work.inputs),
-        runs=peers.LEAST_RUNS,
-        seconds=peers.LEAST_SECONDS,
-    )
-    return float(output([tns, "-e", program, *bindings(work)], folder))
 
 
 def time_cold(tns: str, work: Work, folder: Path) -> tuple[float, float]:
@@ -85,13 +47,9 @@ def time_cold(tns: str, work: Work, folder: Path) -> tuple[float, float]:
 
 def race_in_memory(tns: str, works: Sequence[Work], rivals: Sequence[str], root: Path) -> None:
     table = Table("in memory", rivals)
-    names = [work.name for work in works]
-    times = {
-        peer: json.loads(output([sys.executable, "-B", peers.__file__, peer, str(root), *names]))
-        for peer in rivals
-    }
+    times = {peer: time_peer(peer, works, root) for peer in rivals}
     for work in works:
-        ours = time_in_memory(tns, work, root / work.name)
+        ours = time_in_memory([tns], work, root / work.name)
         check_answer(work, root / work.name)
         others = {peer: times[peer][work.name] for peer in rivals if work.name in times[peer]}
         table.add(work.name, others, ours)
@@ -163,6 +121,10 @@ def main() -> None:
     parser.add_argument(
         "--data", nargs=2, default=(), metavar="NPY", help="samples and their classes, for train"
     )
+    parser.add_argument("--device", metavar="NAME", help="race PyTorch on a card, such as cuda")
+    parser.add_argument(
+        "--card-mib", type=int, metavar="N", help="the size of the largest input on a card"
+    )
     args = parser.parse_intermixed_args()
 
     def wanted(*names: str) -> bool:
@@ -184,6 +146,9 @@ def main() -> None:
     print(f"Python {platform.python_version()}, NumPy {np.__version__}; milliseconds")
 
     works = [work for work in WORKS if wanted(work.name, work.group)]
+    if args.device:
+        cards.race(args.tns, args.device, works, rivals, args.card_mib)
+        return
     if unmatched := [work for work in works if work.without >= set(rivals)]:
         print("no peer here can do", ", ".join(work.name for work in unmatched))
         works = [work for work in works if work not in unmatched]

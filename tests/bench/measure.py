@@ -30,16 +30,17 @@ def time_process(command: Sequence[str], result: Path, runs: int = PROCESS_RUNS)
 
 
 class Table:
-    def __init__(self, title: str, columns: Sequence[str]) -> None:
+    def __init__(self, title: str, columns: Sequence[str], more: str = "") -> None:
         self.columns = columns
         self.speeds: list[float] = []
-        print(f"\n{title:16}" + "".join(f"{name:>10}" for name in [*columns, "tns", "speed"]))
+        headings = "".join(f"{name:>10}" for name in [*columns, "tns", "speed"])
+        print(f"\n{title:16}{headings}{more}")
 
-    def add(self, name: str, others: Mapping[str, float], ours: float) -> None:
+    def add(self, name: str, others: Mapping[str, float], ours: float, more: str = "") -> None:
         self.speeds.append(min(others.values()) / ours)
         cells = [f"{others[peer] * 1e3:.3f}" if peer in others else "-" for peer in self.columns]
         cells += [f"{ours * 1e3:.3f}", f"{self.speeds[-1]:.2f}"]
-        print(f"{name:16}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
+        print(f"{name:16}" + "".join(f"{cell:>10}" for cell in cells) + more, flush=True)
 
     def end(self) -> None:
         mean, lowest = geometric_mean(self.speeds), min(self.speeds)

@@ -1,7 +1,8 @@
-"""Times one peer: peers.py PEER FOLDER WORK...
+"""Times one peer: peers.py PEER[@DEVICE] FOLDER WORK...
 
 Each peer has a process of its own, so that no other's threads spin beside it. It prints the best
 times as JSON, and leaves its answer as expected.npy beside the inputs unless one is there.
+Only torch and inductor take a device, by PyTorch's name for it.
 """
 
 from __future__ import annotations
@@ -11,13 +12,14 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from workloads import WORKS
+from workloads import COPY, WORKS
 
 Arrays = dict[str, Any]
 Call = Callable[[], Any]
@@ -61,7 +63,9 @@ def numexpr_call(expression: str, arrays: Arrays) -> Call | None:
     return lambda: numexpr.evaluate(expression, arrays)
 
 
-def torch_call(expression: str, arrays: Arrays, compiled: bool = False) -> Call:
+def torch_call(
+    expression: str, arrays: Arrays, compiled: bool = False, device: str = "cpu"
+) -> Call:
     torch = import_module("torch")
     names = {
         **vars(torch),
@@ -73,12 +77,16 @@ def torch_call(expression: str, arrays: Arrays, compiled: bool = False) -> Call:
     }
     work = function(expression, arrays, names)
     work = torch.compile(work) if compiled else work
-    tensors = [torch.from_numpy(a) for a in arrays.values()]
-    return lambda: work(*tensors)
+    tensors = [torch.from_numpy(a).to(device) for a in arrays.values()]
+    if device == "cpu":
+        return lambda: work(*tensors)
 
+    def call_and_wait() -> Any:
+        result = work(*tensors)
+        torch.accelerator.synchronize(result.device)
+        return result
 
-def inductor_call(expression: str, arrays: Arrays) -> Call:
-    return torch_call(expression, arrays, compiled=True)
+    return call_and_wait
 
 
 def jax_call(expression: str, arrays: Arrays) -> Call:
@@ -91,12 +99,12 @@ def jax_call(expression: str, arrays: Arrays) -> Call:
 
 
 # The module that each needs, and how it is called. Inductor is torch.compile.
-PEERS: dict[str, tuple[str, Callable[[str, Arrays], Call | None]]] = {
+PEERS: dict[str, tuple[str, Callable[..., Call | None]]] = {
     "numpy": ("numpy", numpy_call),
     "numexpr": ("numexpr", numexpr_call),
     "torch": ("torch", torch_call),
     "jax": ("jax", jax_call),
-    "inductor": ("torch", inductor_call),
+    "inductor": ("torch", partial(torch_call, compiled=True)),
 }
 
 
@@ -105,16 +113,18 @@ def installed() -> list[str]:
 
 
 def main(peer: str, root: str, *names: str) -> None:
+    peer, _, device = peer.partition("@")
+    prepare = partial(PEERS[peer][1], device=device) if device else PEERS[peer][1]
     times = {}
-    for work in WORKS:
+    for work in [*WORKS, COPY]:
         if work.name not in names or peer in work.without:
             continue
         folder = Path(root, work.name)
         arrays = {name: np.load(folder / f"{name}.npy") for name in work.inputs}
-        if call := PEERS[peer][1](work.expression, arrays):
+        if call := prepare(work.expression, arrays):
             times[work.name] = best_time(call)
             if not (folder / "expected.npy").exists():
-                np.save(folder / "expected.npy", np.asarray(call()))
+                np.save(folder / "expected.npy", np.asarray(call().cpu() if device else call()))
     print(json.dumps(times))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,9 @@ class Input:
     shape: tuple[int, ...]
     dtype: str = "float32"
     between: tuple[float, float] | None = None  # uniform, in place of normal
+
+    def size(self) -> int:
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
 
     def make(self, seed: int) -> NDArray[Any]:
         random = np.random.default_rng(seed)
@@ -83,6 +87,9 @@ def gradient(name: str, loss: str, inputs: dict[str, Input]) -> Work:
     """The gradient of `loss` with respect to the input w."""
     return Work(name, "grad", f"grad(fn(w) = {loss})(w)", inputs, {"numpy", "numexpr"}, 1e-3)
 
+
+# It measures the bandwidth of a card, so it has to do something that no one can skip.
+COPY = Work("copy", "move", "-a", {"a": f32(M)})
 
 # fmt: off
 WORKS = [
