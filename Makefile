@@ -103,12 +103,13 @@ bench: $(BUILD)/tns
 # Lint. `scripts/bootstrap lint` installs the tools, ruff and mypy into $(BUILD)/venv.
 
 C_FILES := $(SOURCES) $(KERNELS) $(wildcard tests/*/*.[ch] src/*/*.h src/*/*/*.h kernels/*/*.h \
-	kernels/*/*.inc scripts/*/*.c)
+	kernels/*/*.inc scripts/*/*.c tests/devices/*/*.[ch] tests/devices/*/*.inc tests/devices/*/*/*.[ch])
 SCRIPTS = $(shell grep -rlIE '^.!/.*$(1)$$' .ci grammar scripts tests)
 PYTHON_FILES = $(sort $(call SCRIPTS,python3) $(shell find grammar scripts tests -name '*.py'))
-PYTHON_TESTS := $(wildcard tests/*/test_*.py)
+PYTHON_TESTS := $(wildcard tests/*/test_*.py tests/devices/*/test_*.py)
 VENV_TOOL = PATH="$(BUILD)/venv/bin:$$PATH"
-TIDY := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+LACKING_HEADERS := $(if $(wildcard $(CUDA_HOME)/include/cublas_v2.h),,tests/devices/cuda/%)
+TIDY := $(addprefix tidy/,$(filter-out $(LACKING_HEADERS),$(filter %.c,$(C_FILES))))
 
 .PHONY: lint lint-format lint-warnings lint-scripts lint-manual $(TIDY)
 lint: lint-format lint-scripts lint-manual lint-warnings $(TIDY)

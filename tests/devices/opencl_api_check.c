@@ -1,6 +1,10 @@
 /* Compiles only if each constant and prototype of api.h is that of Khronos's headers. */
 #define CL_TARGET_OPENCL_VERSION 120
+#ifdef __APPLE__
+#include <OpenCL/cl.h>
+#else
 #include <CL/cl.h>
+#endif
 
 #include "device/opencl/api.h"
 

@@ -1,11 +1,14 @@
 /* Every elementary function is within 4 ULP of libm's long double one, on each instruction set,
- * and gives an element the same bits wherever it stands. */
+ * and gives an element the same bits wherever it stands. A number on the command line says how
+ * many arguments to try. */
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "engine.h"
 
-enum { COUNT = 24000, MOST_ULP = 4 };
+enum { MOST_ULP = 4 };
+static int trials = 24000;
 
 static long double rsqrt_reference(long double x) { return 1 / sqrtl(x); }
 
@@ -101,7 +104,7 @@ static double number_at(Ctx *c, Tensor *t, int i) {
 
 static void check_op(Ctx *c, const char *isa, Op op, DType dtype) {
     Random r = {op};
-    int count = op == OP_erfinv ? COUNT / 20 : COUNT, worst_at = 0, moved = 0;
+    int count = op == OP_erfinv ? trials / 20 : trials, worst_at = 0, moved = 0;
     Tensor *a = random_arguments(c, &r, dtype, count), *b = random_arguments(c, &r, dtype, count);
     Tensor *y = tensor_binary(c, op, a, b);
     double worst = 0;
@@ -144,7 +147,8 @@ static void test_accuracy(Ctx *c, const char *isa) {
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (argc > 1) trials = (int)strtol(argv[1], NULL, 10);
     cpu_native_after = 1;
     for_each_isa(test_accuracy);
     return check_report();

@@ -86,23 +86,22 @@ static int count(Ctx *c) {
     return cards;
 }
 
-static int attribute(const Card *card, unsigned what) {
-    int value = 0;
-    return cu.DeviceGetAttribute(&value, what, card->device) ? 0 : value;
+static CuStatus ask(const Card *card, unsigned attribute, int *value) {
+    return cu.DeviceGetAttribute(value, attribute, card->device);
 }
 
 static bool describe(Ctx *c, Card *card, int index, CardInfo *info) {
     *info = (CardInfo){.is_gpu = true, .has_f64 = true};
-    int version = 0;
+    int version = 0, major = 0, minor = 0;
     CuStatus status = cu.DeviceGet(&card->device, index);
     if (!status) status = cu.DeviceGetName(info->name, sizeof info->name - 1, card->device);
     if (!status) status = cu.DeviceTotalMem(&info->memory, card->device);
     if (!status) status = cu.DriverGetVersion(&version);
+    if (!status) status = ask(card, NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major);
+    if (!status) status = ask(card, NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor);
+    if (!status) status = ask(card, NV_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &info->units);
     if (!succeeds(c, status, "describe it")) return false;
-    int major = attribute(card, NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-    int minor = attribute(card, NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     card->target = (Target){version / 1000, major * 10 + minor};
-    info->units = attribute(card, NV_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     info->largest_buffer = info->memory;
     /* NVRTC's version is left out: to ask would load it, and an image outlives its compiler. */
     snprintf(info->compiler, sizeof info->compiler, "CUDA %d.%d, sm_%d, " NVRTC_ARITHMETIC,
@@ -119,7 +118,8 @@ static bool describe(Ctx *c, Card *card, int index, CardInfo *info) {
 /* By default a pool gives all its spare memory back at each wait. */
 static bool open_pool(const Card *card, uint64_t kept_bytes) {
     CuPool pool;
-    return attribute(card, NV_CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) &&
+    int has_pools;
+    return !ask(card, NV_CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, &has_pools) && has_pools &&
            !cu.DeviceGetDefaultMemPool(&pool, card->device) &&
            !cu.MemPoolSetAttribute(pool, NV_CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes);
 }

@@ -2,11 +2,14 @@
 ARM_CC ?= aarch64-linux-gnu-gcc
 ARM_RUN ?= qemu-aarch64 -L /usr/aarch64-linux-gnu
 ARM_ROOT ?= $(BUILD)/tools/arm64
-ZIG ?= $(firstword $(wildcard $(BUILD)/tools/zig/bin/zig) zig)
+ZIG ?= $(firstword $(wildcard $(BUILD)/tools/zig) zig)
 
 ARM_HEADERS := -isystem $(ARM_ROOT)/usr/include -isystem $(ARM_ROOT)/usr/include/aarch64-linux-gnu
 ARM_LIBS := $(ARM_ROOT)/usr/lib/aarch64-linux-gnu
 NEON_TESTS ?= accuracy narrow primitive fusion
+# The references of the accuracy test take long doubles, which ARM has only in software.
+NEON_ARGUMENTS_accuracy := 4000
+NEON_ARGUMENTS_fusion := 120
 NEON_PROGRAMS := $(NEON_TESTS:%=$(BUILD)/neon/tests/unit/%_test)
 
 .PHONY: test-cross test-macos test-neon neon-programs $(NEON_TESTS:%=test-neon/%)
@@ -31,5 +34,5 @@ neon-programs:
 
 test-neon: $(NEON_TESTS:%=test-neon/%)
 $(NEON_TESTS:%=test-neon/%): test-neon/%: neon-programs
-	@said=$$($(ARM_RUN) $(BUILD)/neon/tests/unit/$*_test); status=$$?; \
+	@said=$$($(ARM_RUN) $(BUILD)/neon/tests/unit/$*_test $(NEON_ARGUMENTS_$*)); status=$$?; \
 		echo "NEON $*: $$said"; exit $$status
