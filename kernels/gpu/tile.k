@@ -15,7 +15,8 @@
 
 /* `along` is the stride of the inner axis, and `across` that of the other. */
 FUNCTION void load_panel(IN_SHARED T *panel, u32 panel_across, u32 panel_along,
-                         GLOBAL const T *from, i64 across, i64 along, i64 width, i64 depth, u32 id) {
+                         GLOBAL const T *from, i64 across, i64 along, i64 width, i64 depth,
+                         u32 id) {
     for (u32 at = id; at < TILE * PANEL; at += GROUP_SIZE) {
         u32 i = along == 1 ? at / PANEL : at % TILE, p = along == 1 ? at % PANEL : at / TILE;
         panel[i * panel_across + p * panel_along] =
@@ -24,9 +25,11 @@ FUNCTION void load_panel(IN_SHARED T *panel, u32 panel_across, u32 panel_along,
 }
 
 #define LOAD_A(panel, across, along, p) \
-    load_panel(panel, across, along, a + a_at + p * A_COLUMN, A_ROW, A_COLUMN, M - top, end - p, LOCAL_ID)
+    load_panel(panel, across, along, a + a_at + p * A_COLUMN, A_ROW, A_COLUMN, M - top, \
+               end - p, LOCAL_ID)
 #define LOAD_B(panel, across, along, p) \
-    load_panel(panel, across, along, b + b_at + p * B_ROW, B_COLUMN, B_ROW, N - left, end - p, LOCAL_ID)
+    load_panel(panel, across, along, b + b_at + p * B_ROW, B_COLUMN, B_ROW, N - left, \
+               end - p, LOCAL_ID)
 
 #define STORE_RESULT(row, column, sum)                                     \
     do {                                                                   \

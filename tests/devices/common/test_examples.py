@@ -16,7 +16,9 @@ class Digits(TnsCase):
         super().setUp()
         random = np.random.default_rng(1)
         self.labels = random.integers(0, 10, IMAGES)
-        noisy = random.integers(0, 17, (10, 8, 8))[self.labels] + random.normal(0, 9, (IMAGES, 8, 8))
+        noisy = random.integers(0, 17, (10, 8, 8))[self.labels] + random.normal(
+            0, 9, (IMAGES, 8, 8)
+        )
         self.images = noisy.clip(0, 16).astype(np.uint8)
         np.save(self.dir / "images.npy", self.images)
         np.save(self.dir / "labels.npy", self.labels)

@@ -1,5 +1,5 @@
-/* misuse.c: runs a shader from standard input on the stand-in, as one group, and prints the first of
- * the integers in its buffer. It makes the mistake that its argument names, to see it caught. */
+/* misuse.c: runs a shader from standard input on the stand-in, as one group, and prints the first
+ * of the integers in its buffer. It makes the mistake that its argument names, to see it caught. */
 #include <stdio.h>
 #include <string.h>
 
@@ -47,7 +47,8 @@ static void run(Id queue, Id pipeline, Id buffer) {
 
 int main(int argc, char **argv) {
     static char source[4096];
-    if (argc != 2 || !fread(source, 1, sizeof source - 1, stdin) || !metal_load(&(Ctx){0})) return 2;
+    if (argc != 2 || !fread(source, 1, sizeof source - 1, stdin) || !metal_load(&(Ctx){0}))
+        return 2;
     mistake = argv[1];
     Id device = metal.create_default_device();
     if (makes("no-pool")) SEND(Id, device, "name");

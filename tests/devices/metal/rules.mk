@@ -18,7 +18,8 @@ else
 METAL_OBJECTS := $(ALL_BUT_MAIN)
 endif
 
-$(STAND_IN_OBJECTS) $(addprefix tidy/,$(wildcard $(STAND_IN)/*.c)): LANGUAGE_FLAGS += $(STAND_IN_FLAGS)
+$(STAND_IN_OBJECTS): LANGUAGE_FLAGS += $(STAND_IN_FLAGS)
+tidy/$(STAND_IN)/%: LANGUAGE_FLAGS += $(STAND_IN_FLAGS)
 
 $(SHADER_CACHE)/begun: $(addprefix $(STAND_IN)/,compile entry.awk metal_stdlib)
 	rm -rf $(@D) && mkdir -p $(@D) && touch $@

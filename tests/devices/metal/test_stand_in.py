@@ -170,10 +170,13 @@ class Faults(TnsCase):
         random = np.random.default_rng(1)
         a, b = (random.integers(-9, 9, s).astype(np.float32) for s in ((2, 130, 70), (67, 70)))
         np.savez(self.dir / "x.npz", a=a, b=b)
-        for settings in ("", "old", "bad-matrices", "refused-matrices"):
+        for settings in ("", "old", "bad-matrices=1", "refused-matrices"):
             with self.subTest(settings):
                 saved = self.output("x.a @ x.b.T", "x.npz", *ON_METAL, **self.setting(settings))
                 np.testing.assert_array_equal(np.load(io.BytesIO(saved)), a @ b.T)
+        # Only if they pass their trial, and are then used, can a later fault show.
+        saved = self.output("x.a @ x.b.T", "x.npz", *ON_METAL, **self.setting("bad-matrices=2"))
+        self.assertTrue(np.isnan(np.load(io.BytesIO(saved))).any())
 
     def test_the_release_cannot_reach_the_stand_in(self):
         self.assertNotIn(b"METAL_STAND_IN", (Path(TNS).parents[3] / "tns").read_bytes())

@@ -58,7 +58,7 @@ function name(    words, count) {
 
 function argument(i) {
     if (role[i] != "buffer") {
-        if (role[i] == "" || type[i] !~ /uint3/) refuse("parameter " i " of the kernel is not known")
+        if (role[i] == "" || type[i] !~ /uint3/) refuse("parameter " i " is not known")
         return "uint3{" role[i] ", " (role[i] == "groups" ? "1, 1}" : "0, 0}")
     }
     if (slot[i] > 30 || taken[slot[i]]++) refuse("buffer(" slot[i] ") is out of bounds, or taken")

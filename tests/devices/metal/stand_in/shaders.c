@@ -1,8 +1,8 @@
 /* shaders.c: builds Metal's language for this processor, and runs it as a GPU might.
  *
  * Groups run one after another. The threads of one that has barriers are fibers, each run from one
- * barrier to the next. The order of both turns about, and threadgroup memory starts as NaNs, so that
- * a missing barrier gives a wrong result. Subnormal floats are flushed, as on Apple's GPUs. */
+ * barrier to the next. The order of both turns about, and threadgroup memory starts as NaNs, so
+ * that a missing barrier gives a wrong result. Subnormal floats are flushed, as on Apple's GPUs. */
 #undef _FORTIFY_SOURCE /* which forbids a jump to another stack */
 #include <dlfcn.h>
 #include <fenv.h>
@@ -27,7 +27,8 @@ static bool build(const char *source, const char *library, char *log, size_t log
     FILE *file = fopen(path, "w");
     REQUIRE(file && fputs(source, file) >= 0 && !fclose(file), "%s cannot be written", path);
     snprintf(command, sizeof command, "'%s' '%s' '%s' 2>&1", SHADER_COMPILER, path, library);
-    FILE *said = obtained(popen(command, "r")); /* NOLINT(cert-env33-c): the paths are the build's */
+    FILE *said =
+        obtained(popen(command, "r")); /* NOLINT(cert-env33-c): the paths are the build's */
     log[fread(log, 1, log_size - 1, said)] = '\0';
     bool is_built = pclose(said) == 0;
     if (is_built) unlink(path);
@@ -58,7 +59,7 @@ static struct {
     const Shader *shader;
     void *const *slots;
     unsigned group, groups, thread;
-    bool is_on_fiber;
+    bool is_on_fiber, spoils_matrices;
     uint64_t barrier; /* the line at which the thread has stopped */
     uint64_t matrix_trails[MOST_THREADS];
 } now;
@@ -102,12 +103,10 @@ void stand_in_barrier(uint64_t line) {
     yield(line);
 }
 
-/* The first thread of a SIMD group does the work of all. Under "bad-matrices" none does. */
+/* The first thread of a SIMD group does the work of all. */
 bool stand_in_matrix_step(uint64_t operands) {
-    static int is_broken = -1;
-    if (is_broken < 0) is_broken = asked("bad-matrices");
     now.matrix_trails[now.thread] = mix(now.matrix_trails[now.thread], operands + 1);
-    return now.thread % SIMD_WIDTH == 0 && !is_broken;
+    return now.thread % SIMD_WIDTH == 0 && !now.spoils_matrices;
 }
 
 static unsigned in_order(unsigned i, unsigned count, bool backwards) {
@@ -146,12 +145,13 @@ static void flush_subnormals(void) {
 }
 
 void shader_run(const Shader *shader, void *const *slots, unsigned groups, unsigned threads) {
-    static unsigned runs;
+    static long runs, matrix_runs;
     fenv_t host;
     fegetenv(&host);
     flush_subnormals();
     now.shader = shader, now.slots = slots, now.groups = groups;
     memset(now.matrix_trails, 0, sizeof now.matrix_trails);
+    if (shader->has_matrices) now.spoils_matrices |= strikes("bad-matrices", &matrix_runs);
     runs++;
     for (unsigned i = 0; i < groups; i++) {
         now.group = in_order(i, groups, runs & 2);

@@ -5,7 +5,7 @@
  * written apart from the driver's, so that a slip in one shows.
  *
  * METAL_STAND_IN lists, with commas, the ways in which it is to differ from a sound, recent Mac:
- * see `asked` and `strikes` in metal.c and commands.c. */
+ * see `asked` and `strikes` and where they are called. */
 #pragma once
 
 #include <stdarg.h>
@@ -41,10 +41,11 @@ struct Object {
 
 #define ARG(T) va_arg(*args, T)
 #define OBJECT_ARG(class) checked(ARG(Object *), &(class))
-#define METHOD(name, Self) \
-    static uintptr_t name##_of(Self *self, va_list *args);                                     \
+#define METHOD(name, Self)                                                             \
+    static uintptr_t name##_of(Self *self, va_list *args);                             \
     static uintptr_t name(void *self, va_list *args) { return name##_of(self, args); } \
-    static uintptr_t name##_of(__attribute__((unused)) Self *self, __attribute__((unused)) va_list *args)
+    static uintptr_t name##_of(__attribute__((unused)) Self *self,                     \
+                               __attribute__((unused)) va_list *args)
 
 _Noreturn void forbid(const char *format, ...) PRINTF_LIKE(1, 2);
 #define REQUIRE(condition, ...) ((condition) ? (void)0 : forbid(__VA_ARGS__))
