@@ -155,6 +155,7 @@ int self_test(Ctx *c, Interp *interp, const char *version, const char *wanted) {
     for (size_t i = 0; i < COUNT_OF(families) && !failed(c); i++)
         if (is_whole || chosen[i]) failures += try_family(c, interp, subject, &families[i]);
     Text verdict = {0};
+    text_puts(c, &verdict, subject_remark(subject));
     text_puts(c, &verdict,
               failures ? "\nFAILED: the device differs from the CPU\n"
                        : "\nok: the device agrees with the CPU\n");

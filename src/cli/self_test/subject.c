@@ -20,6 +20,12 @@ bool subject_describe(Ctx *c, const Subject *subject, Text *text) {
     return text_puts(c, text, ", which the device lacks\n") && !failed(c);
 }
 
+const char *subject_remark(const Subject *subject) {
+    return subject->simd_matrices == MATRICES_GIVEN_UP
+               ? "\nnote: SIMD-group matrices failed their trial, so products went without them\n"
+               : "";
+}
+
 bool subject_has(const Subject *subject, DType dtype) {
     return device_has(&subject->device, dtype);
 }

@@ -10,6 +10,7 @@ Subject *subject_find(Ctx *c); /* refuses the CPU */
 
 /* Lines for a report. */
 bool subject_describe(Ctx *c, const Subject *subject, Text *text);
+const char *subject_remark(const Subject *subject); /* on how it has fared; may be empty */
 
 bool subject_has(const Subject *subject, DType dtype);
 long subject_dispatches(const Subject *subject);

@@ -30,7 +30,7 @@ typedef struct Gpu {
     size_t copied_bytes;
 
     /* matmul.c */
-    bool trusts_simd_matrices; /* they have passed a trial */
+    enum { MATRICES_UNTRIED, MATRICES_TRUSTED, MATRICES_GIVEN_UP } simd_matrices;
 
     /* pipelines.c */
     struct Known *pipelines[PIPELINE_SLOTS];

@@ -68,7 +68,8 @@ static Cut cut_for_dots(const Gpu *gpu, const Products *p) {
 }
 
 static const char *tile_kernel(const Gpu *gpu, DType dtype) {
-    return dtype == DT_F32 && gpu->info.has_simd_matrices ? product_simd_text : product_tiles_text;
+    bool has_matrices = gpu->info.has_simd_matrices && gpu->simd_matrices != MATRICES_GIVEN_UP;
+    return has_matrices && dtype == DT_F32 ? product_simd_text : product_tiles_text;
 }
 
 static bool run_items(Ctx *c, Gpu *gpu, const Products *p, Cut cut, int64_t first, int64_t end) {
@@ -154,10 +155,10 @@ static bool squares_exactly(Ctx *c, Gpu *gpu) {
 /* SIMD-group matrices are given up if the compiler refuses them or gets them wrong. A fault of the
  * card's own sticks, and so comes again. */
 static bool try_simd_matrices(Ctx *c, Gpu *gpu) {
-    if (!gpu->info.has_simd_matrices || gpu->trusts_simd_matrices) return true;
-    gpu->trusts_simd_matrices = squares_exactly(c, gpu);
+    if (!gpu->info.has_simd_matrices || gpu->simd_matrices != MATRICES_UNTRIED) return true;
+    bool is_exact = squares_exactly(c, gpu);
     if (c->error.kind == ERR_DEVICE) error_clear(c);
-    if (!failed(c)) gpu->info.has_simd_matrices = gpu->trusts_simd_matrices;
+    if (!failed(c)) gpu->simd_matrices = is_exact ? MATRICES_TRUSTED : MATRICES_GIVEN_UP;
     return !failed(c);
 }
 

@@ -178,5 +178,9 @@ class Faults(TnsCase):
         saved = self.output("x.a @ x.b.T", "x.npz", *ON_METAL, **self.setting("bad-matrices=2"))
         self.assertTrue(np.isnan(np.load(io.BytesIO(saved))).any())
 
+    def test_the_self_test_tells_of_a_failed_trial(self):
+        said = self.text("--self-test", "products", "-d", "metal", **self.setting("bad-matrices=1"))
+        self.assertIn("failed their trial", said)
+
     def test_the_release_cannot_reach_the_stand_in(self):
         self.assertNotIn(b"METAL_STAND_IN", (Path(TNS).parents[3] / "tns").read_bytes())
