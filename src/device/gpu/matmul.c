@@ -175,8 +175,8 @@ static bool as_matrices(Ctx *c, Gpu *gpu, const Array *array, bool written, Matr
 
 /* False with no error if the product is left to us. */
 static bool multiply_by_library(Ctx *c, Gpu *gpu, const Products *p) {
-    if (!gpu->driver->gemm || !dtype_is_inexact(p->a.dtype) || is_thin(p) ||
-        results_of(p) <= SMALL_RESULT || (double)results_of(p) * (double)p->k < LIBRARY_PRODUCT)
+    if (!gpu->driver->gemm || !dtype_is_inexact(p->a.dtype) || results_of(p) <= SMALL_RESULT ||
+        (double)results_of(p) * (double)p->k < LIBRARY_PRODUCT)
         return false;
     Gemm gemm = {p->a.dtype, p->count, p->m, p->k, p->n, .adds = p->adds};
     Array out = {p->out, gemm.dtype, layout_dense(&(Shape){3, {p->count, p->m, p->n}})};
