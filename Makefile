@@ -128,7 +128,7 @@ lint-manual: $(MANUAL)
 	mandoc -Tlint -Wwarning $^
 
 lint-warnings:
-	$(MAKE) programs BUILD=$(BUILD)/werror CFLAGS='-O2 -Werror'
+	$(MAKE) programs BUILD=$(BUILD)/werror CFLAGS='-O2 -Werror' KERNEL_LEVEL=-O0
 
 $(TIDY): tidy/%: % | $(GENERATED_OBJECTS)
 	clang-tidy --quiet $< -- $(LANGUAGE_FLAGS) $(if $(filter kernels/%,$<),-DISA=$(firstword $(ISAS)))
