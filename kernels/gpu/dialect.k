@@ -38,6 +38,8 @@ using namespace metal;
 #define MATH(name) precise::name
 #define F32_BITS(x) as_type<uint>(x)
 #define F32_OF_BITS(x) as_type<float>(x)
+FUNCTION float widen_half(ushort bits) { return (float)as_type<half>(bits); }
+FUNCTION ushort round_to_half(float x) { return as_type<ushort>((half)x); }
 typedef long i64;
 typedef ulong u64;
 
@@ -64,6 +66,16 @@ struct Parameters {
 #define MATH(name) name
 #define F32_BITS(x) __float_as_uint(x)
 #define F32_OF_BITS(x) __uint_as_float(x)
+FUNCTION float widen_half(unsigned short bits) {
+    float x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+    return x;
+}
+FUNCTION unsigned short round_to_half(float x) {
+    unsigned short bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+    return bits;
+}
 #define HAS_F64
 #define F64_BITS(x) ((u64)__double_as_longlong(x))
 #define F64_OF_BITS(x) __longlong_as_double((i64)(x))
@@ -102,6 +114,12 @@ typedef struct {
 #define MATH(name) name
 #define F32_BITS(x) as_uint(x)
 #define F32_OF_BITS(x) as_float(x)
+FUNCTION float widen_half(ushort bits) { return vload_half(0, (const half *)&bits); }
+FUNCTION ushort round_to_half(float x) {
+    ushort bits;
+    vstore_half_rte(x, 0, (half *)&bits);
+    return bits;
+}
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define HAS_F64

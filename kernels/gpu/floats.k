@@ -69,7 +69,7 @@ FUNCTION void K(prod_merge)(PRIVATE T *high, PRIVATE T *low, T other, T other_lo
 }
 
 /* The rest are what Metal lacks. Every device takes them for f32, so that any one tests them. The
- * odd coefficients are least-squares fits of relative error, at Chebyshev's points. */
+ * coefficients in decimals are least-squares fits of relative error, at Chebyshev's points. */
 
 FUNCTION f32 expm1_f32(f32 x) {
     if (!(fabs(x) < 1)) return MATH(exp)(x) - 1;
@@ -156,8 +156,11 @@ FUNCTION f32 log_gamma_of_positive_f32(f32 x) {
     return fma(x - 0.5f, MATH(log)(x) - 1, fma(series, r, 0.418938533f));
 }
 
-/* The reflection cancels near the zeros below -2, where the error is small but not relative. */
+/* The reflection cancels near the zeros below -2, so in f32 its error is small but not relative. */
 FUNCTION f32 log_gamma_f32(f32 x) {
+#ifdef HAS_F64
+    if (x < 0) return (f32)lgamma((f64)x);
+#endif
     if (isinf_f32(x)) return highest_f32();
     f32 size = fabs(x), pi = 3.14159265f;
     if (x < 0 && size < 0.5f) return log_gamma_near_one_f32(x) - MATH(log)(size);

@@ -17,14 +17,16 @@ FUNCTION u32 shorten_f32(f32 x, int fraction_bits, int bias, int top) {
     return (u32)(code < top ? code : top);
 }
 
-FUNCTION f32 from_f16_f32(u32 a) {
-    u32 code = a & 0x7fff, bits = code < 0x7c00 ? widen_u32(code, 10, 15) : code << 13 | 0x7f800000u;
-    return F32_OF_BITS(bits | (a & 0x8000) << 16);
+/* A card converts these itself, but may not keep a NaN's sign or payload. */
+FUNCTION f32 from_f16_f32(u16 a) {
+    f32 x = widen_half(a), same_nan = F32_OF_BITS((u32)(i16)a << 13 | 0x7f800000u);
+    return x == x ? x : same_nan;
 }
 
 FUNCTION u16 from_f32_f16(f32 x) {
-    u32 payload = x != x ? 0x200 | (F32_BITS(x) >> 13 & 0x3ff) : 0;
-    return (u16)(shorten_f32(x, 10, 15, 0x7c00) | payload | (F32_BITS(x) >> 16 & 0x8000));
+    u16 a = round_to_half(x);
+    u16 same_nan = (u16)(0x7e00 | (F32_BITS(x) >> 13 & 0x3ff) | (F32_BITS(x) >> 16 & 0x8000));
+    return x == x ? a : same_nan;
 }
 
 FUNCTION u16 from_f64_f16(f64 x) {
@@ -40,7 +42,7 @@ FUNCTION u16 from_f32_bf16(f32 x) {
     return (u16)((x != x ? quiet : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
-FUNCTION f32 from_f8e5m2_f32(u32 a) { return from_f16_f32(a << 8); }
+FUNCTION f32 from_f8e5m2_f32(u32 a) { return from_f16_f32((u16)(a << 8)); }
 
 FUNCTION u8 from_f32_f8e5m2(f32 x) {
     return (u8)(shorten_f32(x, 2, 15, 0x7c) | (x != x ? 2 : 0) | (F32_BITS(x) >> 24 & 0x80));

@@ -7,26 +7,26 @@ FUNCTION T K(max_start)(void) { return K(lowest)(); }
 FUNCTION T K(argmin_start)(void) { return K(highest)(); }
 FUNCTION T K(argmax_start)(void) { return K(lowest)(); }
 
-/* NaN beats every number. */
-FUNCTION bool K(is_lower)(T a, T b) { return a < b || (a != a && b == b); }
-FUNCTION bool K(is_higher)(T a, T b) { return a > b || (a != a && b == b); }
+/* NaN beats every number. Folds choose without branches. */
+FUNCTION bool K(is_lower)(T a, T b) { return (a < b) | ((a != a) & (b == b)); }
+FUNCTION bool K(is_higher)(T a, T b) { return (a > b) | ((a != a) & (b == b)); }
 
 FUNCTION void K(min_merge)(PRIVATE T *high, PRIVATE T *low, T other, T other_low) {
-    if (other < *high || other != other) *high = other;
+    *high = ((other < *high) | (other != other)) ? other : *high;
 }
 
 FUNCTION void K(max_merge)(PRIVATE T *high, PRIVATE T *low, T other, T other_low) {
-    if (other > *high || other != other) *high = other;
+    *high = ((other > *high) | (other != other)) ? other : *high;
 }
 
 FUNCTION void K(argmin_merge)(PRIVATE T *best, PRIVATE i64 *place, T other, i64 at) {
-    if (at < *place ? !K(is_lower)(*best, other) : K(is_lower)(other, *best))
-        *best = other, *place = at;
+    bool wins = K(is_lower)(other, *best) | ((at < *place) & !K(is_lower)(*best, other));
+    *best = wins ? other : *best, *place = wins ? at : *place;
 }
 
 FUNCTION void K(argmax_merge)(PRIVATE T *best, PRIVATE i64 *place, T other, i64 at) {
-    if (at < *place ? !K(is_higher)(*best, other) : K(is_higher)(other, *best))
-        *best = other, *place = at;
+    bool wins = K(is_higher)(other, *best) | ((at < *place) & !K(is_higher)(*best, other));
+    *best = wins ? other : *best, *place = wins ? at : *place;
 }
 
 FUNCTION T K(sum_result)(T high, T low) { return low == low ? high + low : high; }

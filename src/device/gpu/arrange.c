@@ -4,6 +4,8 @@
 
 #include "device/gpu/source.h"
 
+enum { SECTOR = 8 }; /* neighbouring threads should read at least so many elements */
+
 /* The layout that most of the traffic goes through. */
 static const Layout *leading_layout(const Kernel *kernel, const Launch *launch) {
     const Layout *leader = NULL;
@@ -56,13 +58,32 @@ static void make_walk(Walk *walk, const Launch *launch, Axes axes, const Layout 
     }
 }
 
+/* A map stores along its last axis. If a large load lies along another, that becomes the columns,
+ * and the groups take tiles. */
+static Axes columns_of_map(const Kernel *kernel, const Launch *launch) {
+    enum { LARGE = 1 << 16 };
+    const Shape *shape = &launch->shape;
+    int last = shape->rank - 1;
+    while (last > 0 && shape->dims[last] == 1) last--;
+    for (const Step *step = kernel->steps; last > 0 && step < kernel->steps + kernel->count;
+         step++) {
+        if (step->kind != STEP_LOAD) continue;
+        const Layout *layout = &launch->operands[step->slot].layout;
+        if (llabs(layout->strides[last]) < SECTOR || layout_distinct(layout) < LARGE) continue;
+        for (int axis = 0; axis < last; axis++)
+            if (spacing(layout, axis) == 1 && shape->dims[axis] >= GROUP_SIZE / SECTOR)
+                return 1U << axis;
+    }
+    return all_axes(shape->rank);
+}
+
 void arrange(Arrangement *a, const Kernel *kernel, const Launch *launch) {
     bool folds = false, counts_columns = false;
     for (const Step *step = kernel->steps; step < kernel->steps + kernel->count; step++) {
         folds |= step->kind == STEP_FOLD;
         counts_columns |= step->kind == STEP_FOLD && fold_finds_place(step->op);
     }
-    Axes columns = folds ? launch->folded : all_axes(launch->shape.rank);
+    Axes columns = folds ? launch->folded : columns_of_map(kernel, launch);
     const Layout *leader = folds ? leading_layout(kernel, launch) : NULL;
     /* What is carried is kept by the row's number, and the next stretch may lie otherwise. */
     make_walk(&a->walks[ROWS], launch, ~columns, launch->carry ? NULL : leader);
@@ -77,7 +98,6 @@ void arrange(Arrangement *a, const Kernel *kernel, const Launch *launch) {
 Teams teams_for(const Gpu *gpu, int64_t rows, int64_t length, int64_t run, bool may_split) {
     enum {
         WIDEST = 32,         /* a whole line of the cache */
-        SECTOR = 8,          /* neighbouring threads should read at least so many elements */
         LANE_LENGTH = 16,    /* enough to pay for the merging of lanes */
         LONGEST_LANE = 4096, /* up to here a compensated sum of f32 is as good as exact */
         GROUPS_PER_UNIT = 32,
@@ -97,4 +117,11 @@ Teams teams_for(const Gpu *gpu, int64_t rows, int64_t length, int64_t run, bool 
     int64_t part_length = round_up(divide_up(turns, parts), LANE_LENGTH) * lanes;
     return (Teams){__builtin_ctzll((uint64_t)lanes), __builtin_ctzll((uint64_t)width), blocks,
                    divide_up(length, part_length), part_length};
+}
+
+Teams tiles_for(int64_t rows, int64_t length, int depth) {
+    int width = rows > 1 ? SECTOR : 1, lanes = GROUP_SIZE / width;
+    int64_t part_length = (int64_t)lanes * depth;
+    return (Teams){__builtin_ctz((unsigned)lanes), __builtin_ctz((unsigned)width),
+                   divide_up(rows, width), divide_up(length, part_length), part_length};
 }

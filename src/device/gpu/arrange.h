@@ -1,9 +1,10 @@
 /* arrange.h: how the indices of a launch are shared among a card's threads.
  *
- * An index is a row and a column, each of which counts through some axes. A map is one row. The
- * threads that fold a row are its lanes, and take its columns in turn. Within a group, thread
- * (outer * lanes + lane) * width + inner has row outer * width + inner, so that neighbours read
- * neighbouring elements whether the kept or the folded axes come last in memory. */
+ * An index is a row and a column, each of which counts through some axes. A map is one row,
+ * unless it transposes. The threads that share a row are its lanes, and take its columns in turn.
+ * Within a group, thread (outer * lanes + lane) * width + inner has row outer * width + inner, so
+ * that neighbours read neighbouring elements whether the kept or the folded axes come last in
+ * memory. */
 #pragma once
 
 #include "device/gpu/gpu.h"
@@ -36,10 +37,11 @@ static inline int64_t walk_stride(const Walk *walk, int axis, const Array *opera
     return walk->axes[axis] < 0 ? 0 : operand->layout.strides[walk->axes[axis]];
 }
 
-/* A group folds one part of each row in one block of rows. */
+/* A group takes one part of each row in one block of rows. */
 typedef struct {
     int lane_bits, width_bits;
     int64_t blocks, parts, part_length;
 } Teams;
 
 Teams teams_for(const Gpu *gpu, int64_t rows, int64_t length, int64_t run, bool may_split);
+Teams tiles_for(int64_t rows, int64_t length, int depth); /* of a map */

@@ -210,10 +210,10 @@ static bool run_folds(Ctx *c, Run *run) {
 
 bool fused_launch(Ctx *c, Gpu *gpu, const Command *command) {
     const Fused *fused = (Fused *)command->kernel->compiled;
-    Run run = {gpu, command->kernel, command->launch, .form = FORM_MAP};
+    Run run = {gpu, command->kernel, .launch = command->launch};
     arrange(&run.arrangement, run.kernel, run.launch);
     if (fused->folds) return run_folds(c, &run);
-    int64_t size = run.arrangement.walks[COLUMNS].size;
-    Teams teams = {.blocks = 1, .parts = divide_up(size, (int64_t)GROUP_SIZE * fused->depth)};
-    return run_stage(c, &run, STAGE_WHOLE, size, teams);
+    int64_t rows = run.arrangement.walks[ROWS].size, length = run.arrangement.walks[COLUMNS].size;
+    run.form = rows > 1 ? FORM_TILED : FORM_MAP;
+    return run_stage(c, &run, STAGE_WHOLE, length, tiles_for(rows, length, fused->depth));
 }

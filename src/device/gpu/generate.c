@@ -255,7 +255,7 @@ static void put_batch(Writer *w, const char *bound) {
 
 /* All the loads of a batch come first and on no condition, so that they are in flight together. */
 static void put_columns(Writer *w, const bool *needed, const Tally *tallies, int count) {
-    if (w->variant.form == FORM_MAP)
+    if (w->variant.form <= FORM_TILED)
         PUT(w, w->index, "T at = first;\nif (at < end) {\n");
     else
         PUT(w, w->index, "for (T at = first; at < end; at += %d * lanes) {\n", w->variant.depth);
@@ -319,8 +319,8 @@ static void put_signature(Writer *w) {
 
 /* A thread beyond the last row has no columns, but has to come to the barriers. */
 static void put_team(Writer *w) {
+    if (w->variant.form != FORM_TILED) PUT(w, w->index, "SHARED u64 board[2 * GROUP_SIZE];\n");
     PUT(w, w->index,
-        "SHARED u64 board[2 * GROUP_SIZE];\n"
         "u32 lane_bits = (u32)P(%d), width_bits = (u32)P(%d);\n"
         "u32 lanes = 1u << lane_bits, width = 1u << width_bits, gap;\n"
         "u32 lane = LOCAL_ID >> width_bits & (lanes - 1), leader = LOCAL_ID - lane * width;\n",

@@ -13,6 +13,7 @@
 
 typedef enum {
     FORM_MAP,
+    FORM_TILED,   /* a map of several rows */
     FORM_SOLO,    /* a thread folds a row */
     FORM_TEAM,    /* several in one group do */
     FORM_SPLIT,   /* groups fold parts of a row, and a second run of the kernel merges those */

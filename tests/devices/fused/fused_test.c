@@ -118,6 +118,7 @@ static bool agree(const Step *step, Scalar got, Scalar want) {
     if (!dtype_is_inexact(step->dtype) || !(is_rounded || step->kind == STEP_FOLD)) return false;
     double x = scalar_to_double(step->dtype, got), y = scalar_to_double(step->dtype, want);
     double least = step->op == OP_lgamma ? 4 : step->dtype == DT_F32 ? 0x1p-126 : 0x1p-1022;
+    if (is_rounded && x == 0 && y != 0 && fabs(y) < 0x1p-126) return true; /* Metal flushes it */
     double ulps = is_rounded ? 8 : 1;
     return isfinite(y) && (x != y || step->kind == STEP_FOLD) &&
            fabs(x - y) <= ldexp(ulps * fmax(fabs(y), least), 1 - dtypes[step->dtype].mantissa_bits);
@@ -315,6 +316,19 @@ static void test_forms(int rounds) {
     gpu->narrow_limit = limit;
 }
 
+static void test_transposes(void) {
+    static const Layout layouts[] = {{{2, {259, 301}}, {1, 259}, 0},
+                                     {{4, {3, 70, 333, 1}}, {70, -1, 210, 0}, 69}};
+    for (const Layout *layout = layouts; layout < layouts + COUNT_OF(layouts); layout++) {
+        begin(layout->shape, 0);
+        int x = add_view(STEP_LOAD, DT_I16), count = (int)shape_size(&layout->shape);
+        Buffer *buffer = buffer_new(c, (size_t)count * sizeof(int16_t));
+        for (int i = 0; i < count; i++) ((int16_t *)buffer->data)[i] = (int16_t)i;
+        add_store(add_op(OP_add, DT_I16, x, add_leaf(STEP_LOAD, DT_I16, buffer, *layout), 0));
+        compare("a transpose");
+    }
+}
+
 static void test_long_table(void) {
     Shape shape = {.rank = 17};
     for (int i = 0; i < shape.rank; i++) shape.dims[i] = 2;
@@ -327,12 +341,13 @@ static void test_long_table(void) {
 }
 
 int main(int argc, char **argv) {
-    const char *parts = argc > 2 ? argv[2] : "ops casts forms table";
+    const char *parts = argc > 2 ? argv[2] : "ops casts forms transposes table";
     if (CHECK(argc > 1 && engine_start(c, NULL) && (device = device_find(c, argv[1])),
               "usage: fused_test DEVICE [PARTS [ROUNDS]]: %s", c->error.message)) {
         if (strstr(parts, "ops")) test_ops();
         if (strstr(parts, "casts")) test_casts();
         if (strstr(parts, "forms")) test_forms(argc > 3 ? (int)strtol(argv[3], NULL, 10) : 15);
+        if (strstr(parts, "transposes")) test_transposes();
         if (strstr(parts, "table")) test_long_table();
     }
     engine_stop(c);
