@@ -1,4 +1,4 @@
-"""--self-test on the device that TNS_TEST_DEVICE names."""
+"""--self-test on the device that TNS_TEST_DEVICE names. It is the longest, so it sorts first."""
 
 import os
 import re
