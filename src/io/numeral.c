@@ -160,7 +160,11 @@ DType numerals_dtype(unsigned saw) {
 }
 
 DType numeral_carrier(DType dtype) {
-    return dtype_kind(dtype) == KIND_BOOL ? DT_U64 : dtype_default(dtype_kind(dtype));
+    static const DType widest[] = {
+        [KIND_BOOL] = DT_U64,  [KIND_UNSIGNED] = DT_U64, [KIND_SIGNED] = DT_I64,
+        [KIND_FLOAT] = DT_F64, [KIND_COMPLEX] = DT_C128,
+    };
+    return widest[dtype_kind(dtype)];
 }
 
 static bool is_whole(const Numeral *n) { return !n->imag && n->real == trunc(n->real); }
