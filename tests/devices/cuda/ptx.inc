@@ -16,6 +16,7 @@ typedef int16_t s16;
 typedef int32_t s32;
 typedef int64_t s64;
 typedef __int128 s128;
+typedef _Float16 f16;
 typedef float f32;
 typedef double f64;
 
@@ -30,6 +31,7 @@ typedef union {
     s8 s8;
     f64 f64;
     f32 f32;
+    f16 f16;
 } Register;
 
 enum { ILLEGAL_ADDRESS = 700, MISALIGNED_ADDRESS = 716, LAUNCH_FAILED = 719 }; /* as in cuda.h */

@@ -204,7 +204,7 @@ class Translator:
         if name == "call":
             function = next(x for x in operands if x[0] != "(")
             lists = (split(x.strip("()")) for x in operands if x != function)
-            return f"{function}({', '.join(self.find(x) for names in lists for x in names)});"
+            return f"ptx_{function}({', '.join(self.find(x) for names in lists for x in names)});"
         if name in ("bar", "barrier") and self.in_entry:
             self.barriers += 1
             return f"return {self.barriers}; case {self.barriers}:;"
@@ -274,7 +274,7 @@ class Translator:
         else:
             scope = {parameter[1]: parameter[1] for parameter in parameters}
             listed = ", ".join(f"u64 {parameter}" for parameter in scope)
-            self.lines.append(f"static int {name}({listed}) {'{' if has_body else ';'}")
+            self.lines.append(f"static int ptx_{name}({listed}) {'{' if has_body else ';'}")
         if has_body:
             self.scopes.append(scope)
             self.frame, self.start = 0, len(self.lines)

@@ -8,7 +8,7 @@ CUDA_RUN = TNS=$(BUILD)/tns TNS_TEST_DEVICE=cuda CUDA_HOME=$(CUDA_HOME) tests/ru
 
 .PHONY: test-cuda
 test-cuda: $(BUILD)/tns $(addprefix $(CUDA_TESTS)/,api_check.o driver_test kernels/made) \
-		$(CUDA_STANDIN)/libcublas.so
+		$(CUDA_STANDIN)/libcublas.so $(BUILD)/tests/devices/fused/fused_test
 	LD_LIBRARY_PATH=$(abspath $(CUDA_STANDIN)):$(CUDA_HOME)/lib $(CUDA_RUN)
 	@if $(BUILD)/tns -d cuda 1 >/dev/null 2>&1; then echo 'On the card:'; $(CUDA_RUN); \
 		else echo 'That was the stand-in: there is no card.'; fi

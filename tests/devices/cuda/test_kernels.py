@@ -4,7 +4,7 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from cuda_case import CudaCase, on_standin
+from cuda_case import BUILT, CudaCase, on_standin
 from harness import ROOT, TNS
 
 CASES = (ROOT / "src" / "cli" / "self_test" / "cases.def").read_text()
@@ -15,6 +15,9 @@ CORES = os.cpu_count()
 class Kernels(CudaCase):
     def test_the_driver(self):
         self.driver_test()
+
+    def test_fused_kernels_of_every_form(self):
+        self.succeeds(BUILT.parent / "fused" / "fused_test", "cuda", "casts forms transposes table")
 
     def self_test(self, family):
         self.succeeds(TNS, "--self-test", "-d", "cuda", family)

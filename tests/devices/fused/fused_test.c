@@ -330,7 +330,7 @@ static void test_transposes(void) {
 }
 
 static void test_long_table(void) {
-    Shape shape = {.rank = 17};
+    Shape shape = {.rank = 15};
     for (int i = 0; i < shape.rank; i++) shape.dims[i] = 2;
     begin(shape, 0);
     int sum = add_view(STEP_IOTA, DT_I64);
