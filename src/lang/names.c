@@ -37,8 +37,8 @@ Symbol *symbol_intern(Interp *interp, const char *name, size_t length) {
 
 /* The tables of those written in C, up to a NULL. */
 static const Builtin *table_at(size_t i) {
-    static const Builtin *const own[] = {core_builtins,   computing_builtins,  collection_builtins,
-                                         file_builtins,   derivative_builtins, vmap_builtins,
+    static const Builtin *const own[] = {core_builtins,    computing_builtins,  collection_builtins,
+                                         file_builtins,    derivative_builtins, vmap_builtins,
                                          compile_builtins, infer_builtins};
     return i < COUNT_OF(own) ? own[i] : array_builtins[i - COUNT_OF(own)];
 }

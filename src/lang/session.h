@@ -14,12 +14,12 @@ typedef struct {
 } Random;
 
 typedef struct {
-    FILE *out;        /* where `print` writes: standard output at first */
-    bool printed;     /* whether it has written anything */
-    bool quiet;       /* no notes */
-    bool slurp; /* every array of an input is wanted */
-    bool interactive; /* variables outlive an error */
-    int exit_status;  /* of the `exit` that raised ERR_EXIT */
+    FILE *out;           /* where `print` writes: standard output at first */
+    bool printed;        /* whether it has written anything */
+    bool quiet;          /* no notes */
+    bool slurp;          /* every array of an input is wanted */
+    bool interactive;    /* variables outlive an error */
+    int exit_status;     /* of the `exit` that raised ERR_EXIT */
     struct Check *check; /* NULL unless the program is only being checked */
     Random random;
 } Session;

@@ -1,6 +1,6 @@
 /* opencl.c: the driver for OpenCL 1.2. Its cards are those of every platform, real ones first. */
+#include <dlfcn.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "device/gpu/driver.h"
@@ -47,7 +47,9 @@ static bool load(Ctx *c) {
         "libOpenCL.so.1",
 #endif
         NULL};
-    return library_load(c, paths, names, &cl) != NULL;
+    /* Tools such as oclgrind preload an OpenCL of their own, which is then part of the program. */
+    static const char *const program[] = {"", NULL};
+    return library_load(c, dlsym(RTLD_DEFAULT, names[0]) ? program : paths, names, &cl) != NULL;
 }
 
 static int count(Ctx *c) {

@@ -7,7 +7,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[2]))
 from harness import TnsCase
 
-# The oclgrind command preloads its library, which a program that opens OpenCL itself never calls.
+# As an installable driver, which is found whether or not the oclgrind command is on the path.
 OCLGRIND = {
     "OCL_ICD_VENDORS": os.environ.get("OCLGRIND_ICD", "/usr/lib/oclgrind/liboclgrind-rt-icd.so"),
     "OCLGRIND_DATA_RACES": "1",
