@@ -58,8 +58,8 @@ void release(void *object);
 uintptr_t autorelease(void *object);
 
 bool asked(const char *setting);
-long number_asked(const char *setting, long otherwise); /* the N of setting=N */
-bool strikes(const char *fault, long *chances);         /* at the Nth chance, for fault=N */
+long number_asked(const char *name, long otherwise); /* the N of the setting name=N */
+bool strikes(const char *fault, long *chances);      /* at the Nth chance, for fault=N */
 
 typedef struct {
     Object object;
