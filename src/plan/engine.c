@@ -160,7 +160,15 @@ static bool rewrite_densely(Ctx *c, Tensor *t, Carry *carry) {
     return true;
 }
 
-bool carry_fold(Ctx *c, Tensor *t, Carry *carry) { return rewrite_densely(c, t, carry); }
+/* A carry is one device's, so a stretch that needs the host's help is computed before its fold. */
+bool carry_fold(Ctx *c, Tensor *t, Carry *carry) {
+    const Device *device = c->engine->device, *taker = device;
+    if (!device_is_host(device) && device_has(device, t->inputs[0]->dtype))
+        taker =
+            prepare_kernel(c, t, NULL, carry) ? route_program(c, &c->engine->plan.program) : NULL;
+    return taker && (taker == device || materialise(c, t->inputs[0])) &&
+           rewrite_densely(c, t, carry);
+}
 
 static bool compute_at_once(Ctx *c, Tensor *t) {
     if (!node_is_primitive(t) || t->size == 0) return rewrite_densely(c, t, NULL);

@@ -40,6 +40,11 @@ class Sites(TnsCase):
 
 
 class Fallback(TnsCase):
+    def test_a_long_sum_goes_on_through_a_stretch_that_the_device_lacks(self):
+        program = "x = arange(1000000); sum(concat([x, i64(abs(c128(x))), x]))"
+        done = self.tns("-e", program, "-d", DEVICE, "--memory", "1M")
+        self.assertEqual(done.stdout.decode(), f"{3 * sum(range(1000000))}\n", done.stderr)
+
     def test_the_cpu_stands_in_with_one_note(self):
         program = "a = eval(f32([1, 2]) + 1); b = eval(abs(a * 1j)); print(b + 1, abs(b * 2j))"
         done = self.tns("-e", program, "-d", DEVICE)
