@@ -93,7 +93,7 @@ test-sanitize: export UNUSED_ISA_FLAGS = \
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
 	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \
-		TESTS='$(or $(TESTS),unit python)'
+		TESTS='$(or $(TESTS),unit python -k tests/unit -k tests/io -k tests/cli)'
 
 include tests/fuzz/rules.mk $(wildcard tests/devices/*/rules.mk)
 

@@ -38,7 +38,7 @@ Value call_finish(Interp *interp, Frame *frame);
 Value call_value(Interp *interp, Value callee, const Arguments *args);
 
 /* The same from C, which may nest deeply. */
-Value call_back(Interp *interp, Value callee, const Arguments *args);
+Value call_back(Interp *interp, Value function, const Arguments *args);
 
 /* The same for a pure callee whose result nothing uses: an error, if there is a result. */
 Value call_discarding(Interp *interp, Value callee, const Arguments *args);

@@ -13,7 +13,7 @@ void dispatch_begin(Dispatch *d, Ctx *c, Gpu *gpu) {
     d->bindings.memory_count = d->bindings.word_count = 0;
 }
 
-static int64_t bind(Dispatch *d, const Array *array, bool written) {
+static int64_t attach_array(Dispatch *d, const Array *array, bool written) {
     Bindings *b = &d->bindings;
     int64_t offset = 0;
     if (b->memory_count == MAX_BINDINGS) refuse(d->c, ERR_LIMIT, "a kernel needs too many arrays");
@@ -22,11 +22,12 @@ static int64_t bind(Dispatch *d, const Array *array, bool written) {
     return offset;
 }
 
-int64_t dispatch_read(Dispatch *d, const Array *array) { return bind(d, array, false); }
-int64_t dispatch_write(Dispatch *d, const Array *array) { return bind(d, array, true); }
+int64_t dispatch_read(Dispatch *d, const Array *array) { return attach_array(d, array, false); }
+int64_t dispatch_write(Dispatch *d, const Array *array) { return attach_array(d, array, true); }
 
 void dispatch_buffer(Dispatch *d, Buffer *buffer, bool written) {
-    if (buffer) bind(d, &(Array){buffer, DT_U8, {{1, {(int64_t)buffer->size}}, {1}, 0}}, written);
+    if (buffer)
+        attach_array(d, &(Array){buffer, DT_U8, {{1, {(int64_t)buffer->size}}, {1}, 0}}, written);
 }
 
 void dispatch_word(Dispatch *d, int64_t word) {

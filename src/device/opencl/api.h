@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier): with Khronos's tags, the types are the same as theirs
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): Khronos's tags make the types theirs
 typedef struct _cl_platform_id *ClPlatform;
 typedef struct _cl_device_id *ClDevice;
 typedef struct _cl_context *ClContext;
@@ -14,7 +14,7 @@ typedef struct _cl_mem *ClMemory;
 typedef struct _cl_program *ClProgram;
 typedef struct _cl_kernel *ClKernel;
 typedef struct _cl_event *ClEvent;
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl*)
 
 // clang-format off
 #define EACH_CL_CONSTANT(X)                    \
