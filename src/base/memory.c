@@ -74,6 +74,10 @@ static size_t system_limit(void) {
 
 void mem_set_limit(size_t bytes) { chosen_limit = bytes; }
 
+void mem_cap_default(size_t bytes) {
+    if (!chosen_limit) chosen_limit = bytes;
+}
+
 size_t mem_limit(void) {
     return chosen_limit && chosen_limit < system_limit() ? chosen_limit : system_limit();
 }

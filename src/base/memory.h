@@ -17,7 +17,8 @@ bool mem_reserve(Ctx *c, void *items, size_t *capacity, size_t needed, size_t it
 
 /* The memory budget: the machine's memory or its cgroup's, unless less has been set. */
 size_t mem_limit(void);
-void mem_set_limit(size_t bytes); /* 0 restores the default */
+void mem_set_limit(size_t bytes);   /* 0 restores the default */
+void mem_cap_default(size_t bytes); /* the same, unless one has been set */
 
 /* Whether `bytes` is more than one of so many equal shares of the budget. A small run that asks
  * this is spared the reading of cgroup files. */

@@ -11,6 +11,7 @@ struct Device {
     Site site;
     uint32_t dtypes;   /* those that it can compute in: a bit for each DType */
     int most_operands; /* of a kernel */
+    size_t memory;     /* 0 if it has the host's */
     Buffer *(*allocate)(Ctx *c, size_t size);
 
     /* Optional: an op of the program that it lacks, or NULL. */

@@ -48,6 +48,7 @@ bool engine_choose(Ctx *c, const char *name, Fallback fallback) {
     if (!device) return false;
     c->engine->usual = c->engine->device = device;
     c->engine->fallback = fallback;
+    if (device->memory) mem_cap_default(device->memory / 4 * 3); /* the rest is for its pool */
     if (!device_has(device, DT_F64)) dtype_avoid_f64();
     return true;
 }

@@ -114,6 +114,7 @@ Gpu *gpu_open(Ctx *c, const Driver *driver, int index) {
     gpu->device = (Device){.site = {gpu->name},
                            .dtypes = ALL_DTYPES & ~missing,
                            .most_operands = MAX_BINDINGS - 2,
+                           .memory = gpu->info.is_gpu ? gpu->info.memory : 0,
                            .allocate = allocate,
                            .lacks = lacks,
                            .compile = compile,

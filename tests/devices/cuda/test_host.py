@@ -92,7 +92,9 @@ class OnStandIn(CudaCase):
     def test_exhausted_memory(self):
         program = "a = eval(ones(200000) * 2); b = eval(a + 1); sum(a * b)"
         why = "out of memory: the device 'cuda' has no room"
-        self.refuses(why, "-e", program, "-d", "cuda", env={"STANDIN_MEMORY": "2000000"})
+        args, small = ("-e", program, "-d", "cuda"), {"STANDIN_MEMORY": "2000000"}
+        self.refuses(why, *args, "--memory", "1G", env=small)
+        self.assertEqual(self.text(*args, env=small), "1200000.0\n")  # by default it streams
 
     def test_any_call_may_fail(self):
         """The result is an error that names CUDA, or the right answer."""

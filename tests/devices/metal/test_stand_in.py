@@ -138,7 +138,8 @@ class Faults(TnsCase):
             "memory=1000": "out of memory: the device 'metal' has no room",
         }.items():
             with self.subTest(settings):
-                self.refuses(pattern, "-e", self.SUMS, *ON_METAL, **self.setting(settings))
+                args = ("-e", self.SUMS, "--memory", "1G", *ON_METAL)
+                self.refuses(pattern, *args, **self.setting(settings))
 
     def test_lost_work_is_never_saved(self):
         args = ("-e", "eval(ones(300)) + 1", "-o", "out.npy", *ON_METAL)
@@ -162,7 +163,7 @@ class Faults(TnsCase):
         for settings in ("memory=2000000", "no-wrapping", "old"):
             found = np.load(io.BytesIO(self.output(*args, **self.setting(settings))))
             np.testing.assert_array_equal(found, x[-300:] + 1)
-        args = ("-e", "max(x)", "x.npy", *ON_METAL)
+        args = ("-e", "max(x)", "x.npy", "--memory", "1G", *ON_METAL)
         self.assertEqual(float(self.text(*args, **self.setting("memory=100000"))), x.max())
         self.refuses("no room", *args, **self.setting("memory=100000,no-wrapping"))
 
