@@ -86,9 +86,13 @@ static bool describe(Ctx *c, Tensor *t, Statistics *s) {
 
 bool statistics_of(Ctx *c, Tensor *t, Statistics *s) {
     bool is_complex = dtype_kind(t->dtype) == KIND_COMPLEX;
+    /* The sums are in f64, which not every device has. */
+    const Site *host = engine_find_site(c, "cpu");
+    if (!host) return false;
+    Tensor *real = engine_site_of(c, t) == host ? tensor_retain(t) : tensor_to(c, t, host);
     /* Some narrow floats have no infinity to mask with. */
-    Tensor *real =
-        is_complex ? tensor_unary(c, OP_abs, t) : tensor_cast(c, t, dtype_standard(t->dtype));
+    tensor_replace(&real, is_complex ? tensor_unary(c, OP_abs, real)
+                                     : tensor_cast(c, real, dtype_standard(t->dtype)));
     bool ok = real && describe(c, real, s);
     tensor_release(real);
     return ok;

@@ -155,7 +155,7 @@ const char *numeral_scan_complex(Bytes text, Numeral *n) {
 
 DType numerals_dtype(unsigned saw) {
     if (saw & SAW_COMPLEX) return DT_C128;
-    if (!saw || saw & (SAW_REAL | SAW_MISSING | SAW_EMPTY)) return DT_F64;
+    if (!saw || saw & (SAW_REAL | SAW_MISSING | SAW_EMPTY)) return dtype_default(KIND_FLOAT);
     return saw == SAW_BOOL ? DT_BOOL : DT_I64;
 }
 

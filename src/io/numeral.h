@@ -36,7 +36,7 @@ const char *numeral_scan(Bytes text, bool decimal_comma, Numeral *n);
 /* The same for 1+2j, 2j and (1+2j). */
 const char *numeral_scan_complex(Bytes text, Numeral *n);
 
-/* The dtype for all the numbers of a set: bool, i64, f64 or c128. */
+/* The dtype for all the numbers of a set: bool, i64, the default float or c128. */
 DType numerals_dtype(unsigned saw);
 
 /* Numbers are gathered in this type, of 8 bytes or 16, and converted to `dtype` lazily. */

@@ -13,7 +13,7 @@ typedef struct {
 bool error_concerns_file(const Ctx *c) {
     ErrorKind kind = c->error.kind;
     return kind != ERR_INTERRUPT && kind != ERR_CLOSED_PIPE && kind != ERR_INDEX &&
-           kind != ERR_INPUT;
+           kind != ERR_INPUT && kind != ERR_DEVICE;
 }
 
 static Value load_member(Ctx *c, void *state) {

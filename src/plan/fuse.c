@@ -299,6 +299,13 @@ static bool is_full(const Plan *p) {
            p->launch.constant_count == MAX_CONSTANTS || p->access_count == MAX_ACCESSES;
 }
 
+/* What a device cannot read, the host converts for it: see route_program. */
+static bool is_import(const Plan *p, const Tensor *t) {
+    if (t->kind != NODE_CAST || device_has(p->device, t->inputs[0]->dtype)) return false;
+    NodeKind source = node_base(t->inputs[0])->kind;
+    return device_has(p->device, t->dtype) && (source == NODE_DATA || source == NODE_FEED);
+}
+
 static int emit_new(Plan *p, Tensor *t, Path path) {
     /* A map takes a constant of rank 0 with no view, and that may have been stored since. If that
      * was on a device, to read it here would be to wait for it. */
@@ -309,8 +316,8 @@ static int emit_new(Plan *p, Tensor *t, Path path) {
     if (t->kind == NODE_DATA || t->kind == NODE_IOTA || node_unpacks(t))
         return emit_leaf(p, t, path);
     if (t->kind == NODE_VIEW) return emit_view(p, t, path);
-    if (t->site && t->site != &p->device->site && t != p->root && !node_is_alias(t))
-        return need(p, t);
+    bool is_foreign = t->site && t->site != &p->device->site && !node_is_alias(t);
+    if (t != p->root && (is_foreign || is_import(p, t))) return need(p, t);
     if (t->kind == NODE_REDUCE) return emit_fold(p, t, path);
     return node_is_elementwise(t) ? emit_elementwise(p, t, path) : need(p, t);
 }

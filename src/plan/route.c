@@ -17,12 +17,25 @@ const Device *route_around(Ctx *c, const char *what) {
     return host_device();
 }
 
+/* Whether it only converts stored numbers to a dtype that the device has. That is a part of sending
+ * them, and no fallback. */
+static bool only_imports(const Device *device, const Program *program) {
+    for (const Step *step = program->steps; step < program->steps + program->count; step++) {
+        bool reads = step->kind == STEP_LOAD || step->kind == STEP_CONSTANT;
+        bool converts = step->kind == STEP_CAST || step->kind == STEP_STORE;
+        if (!reads && !(converts && device_has(device, step->dtype))) return false;
+    }
+    return true;
+}
+
 const Device *route_program(Ctx *c, const Program *program) {
     const Device *device = c->engine->device;
     if (device_is_host(device)) return device;
     for (int i = 0; i < program->count; i++)
         if (!device_has(device, program->steps[i].dtype))
-            return route_around(c, dtype_name(program->steps[i].dtype));
+            return only_imports(device, program)
+                       ? host_device()
+                       : route_around(c, dtype_name(program->steps[i].dtype));
     const char *op = device->lacks(device, program);
     return op ? route_around(c, op) : device;
 }

@@ -45,7 +45,7 @@ static bool is_known_number(Value v) { return value_is_weak(v) || is_known_scala
 
 /* As NumPy picks it, except that integers which all fit u64 stay exact. */
 static DType dtype_of_numbers(const Value *items, size_t count) {
-    DType dtype = count ? DT_BIT : DT_F64; /* bit yields to any other type */
+    DType dtype = count ? DT_BIT : dtype_default(KIND_FLOAT); /* bit yields to any other type */
     bool all_fit_u64 = true;
     for (size_t i = 0; i < count; i++) {
         bool weak = value_is_weak(items[i]);
@@ -111,7 +111,8 @@ Value array_from_list(Ctx *c, const Value *items, size_t count) {
 }
 
 Value array_append(Ctx *c, Tensor *t, Value v) {
-    if (t->rank == 1 && t->size == 0 && t->dtype == DT_F64) return array_from_list(c, &v, 1);
+    if (t->rank == 1 && t->size == 0 && t->dtype == dtype_default(KIND_FLOAT))
+        return array_from_list(c, &v, 1);
     if (t->rank == 0)
         return fail_value(c, ERR_SHAPE, "cannot add a row to a scalar %s", tensor_type(t).text);
 

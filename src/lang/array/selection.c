@@ -34,7 +34,7 @@ static Value normalize_item(Ctx *c, const Tensor *t, Value item) {
         return value_retain(item);
     if (!value_is_array_like(item)) return refuse_item(c, t, item);
     Tensor *index = value_to_tensor(c, item);
-    if (index && index->size == 0 && index->dtype == DT_F64) /* as `[]` is */
+    if (index && index->size == 0 && index->dtype == dtype_default(KIND_FLOAT)) /* as `[]` is */
         tensor_replace(&index, tensor_cast(c, index, DT_I64));
     if (index && index->dtype == DT_BIT) tensor_replace(&index, tensor_cast(c, index, DT_BOOL));
     if (!index) return FAILURE;

@@ -9,7 +9,8 @@ enum { MAX_ALTERNATIVES = 4 };
 
 /* `[]` has yet to get its type, from the first thing that is appended. */
 static bool is_empty_list(Value v) {
-    return v.kind == V_ARRAY && v.array->rank == 1 && !v.array->size && v.array->dtype == DT_F64;
+    return v.kind == V_ARRAY && v.array->rank == 1 && !v.array->size &&
+           v.array->dtype == dtype_default(KIND_FLOAT);
 }
 
 static bool can_start_empty(Value v) {

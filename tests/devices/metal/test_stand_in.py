@@ -110,6 +110,25 @@ class Strictness(unittest.TestCase):
         self.assertEqual(self.run_shader(shader("y[64] = 7;")).returncode, -signal.SIGSEGV)
 
 
+class WithoutF64(TnsCase):
+    def test_text_has_the_default_float(self):
+        (self.dir / "x.csv").write_text("1.5\n2\n")
+        (self.dir / "x.json").write_text("[1.5, 2]")
+        for name in ("x.csv", "x.json"):
+            said = self.text("-e", "print(x.dtype, x + 1)", name, *ON_METAL)
+            self.assertEqual(said, "f32 [2.5, 3]\n")
+
+    def test_the_host_converts_and_summarises_a_file(self):
+        np.save(self.dir / "x.npy", np.array([1.5, 2]))
+        self.assertEqual(self.text("-e", "print(f32(x) + 1)", "x.npy", *ON_METAL), "[2.5, 3]\n")
+        self.assertIn("1.75", self.text("x.npy", *ON_METAL))
+        self.refuses("error: the device 'metal' lacks f64", "-e", "x + 1", "x.npy", *ON_METAL)
+
+    def test_the_library_needs_none(self):
+        program = "print([].dtype, append([], 1).dtype, multinomial([0, 1], 1), nextafter(1, 2))"
+        self.assertEqual(self.text("-e", program, *ON_METAL), "f32 i64 [1] 1.0000000000000002\n")
+
+
 @on_stand_in
 class Faults(TnsCase):
     SUMS = "a = ones(300); for i in range(200) { a = eval(a + 1) }; a[0]"
