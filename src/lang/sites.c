@@ -8,12 +8,14 @@ typedef struct {
     const Tensor *first;
 } Survey;
 
+static bool goes_anywhere(const Tensor *t) { return !t->rank || !t->size; }
+
 static bool agrees(Ctx *c, Survey *s, Value v) {
     for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
         if (!agrees(c, s, v.tuple->items[i])) return false;
     for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
         if (!agrees(c, s, record_peek(v.record, i))) return false;
-    if (v.kind != V_ARRAY || !v.array->rank) return true;
+    if (v.kind != V_ARRAY || goes_anywhere(v.array)) return true;
     const Tensor *t = v.array;
     if (s->indices_go && !t->site && !dtype_is_inexact(t->dtype)) return true;
     if (!s->first) s->first = t;
@@ -21,9 +23,16 @@ static bool agrees(Ctx *c, Survey *s, Value v) {
     return a == b || refuse_sites(c, s->first, a, t, b);
 }
 
-bool require_one_site(Ctx *c, const Value *operands, size_t count, bool indices_go) {
+bool require_one_site(Ctx *c, Value *operands, size_t count, bool indices_go) {
     Survey s = {.indices_go = indices_go};
     for (size_t i = 0; i < count; i++)
         if (!agrees(c, &s, operands[i])) return false;
+    /* To the graph, a scalar that has been moved would draw arrays that have not after it. */
+    for (Value *v = operands; s.first && v < operands + count; v++) {
+        if (v->kind != V_ARRAY || !v->array->site || !goes_anywhere(v->array)) continue;
+        Tensor *moved = tensor_to(c, v->array, s.first->site);
+        if (!moved) return false;
+        tensor_replace(&v->array, moved);
+    }
     return true;
 }

@@ -7,5 +7,6 @@
 #include "lang/value.h"
 
 /* Whether the arrays among the operands, and in their tuples and records, are on one device.
- * Scalars go anywhere; with `indices_go`, so do integers and bools that have not been moved. */
-bool require_one_site(Ctx *c, const Value *operands, size_t count, bool indices_go);
+ * Scalars and empty arrays go to the others, and may be replaced for that; with `indices_go`, so do
+ * integers and bools that have not been moved. */
+bool require_one_site(Ctx *c, Value *operands, size_t count, bool indices_go);

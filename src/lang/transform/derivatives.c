@@ -107,6 +107,16 @@ static bool take_outputs(Ctx *c, Run *r, Value *tree) {
            tree_arrays(c, *tree, &r->outputs) && check_connection(c, r) && trace_stop(c, &r->trace);
 }
 
+/* A derivative that is made of constants alone is on no device. `likes` repeat, for a Jacobian. */
+static bool place_derivatives(Ctx *c, Run *r, const Tensors *likes) {
+    for (size_t i = 0; likes->count && i < r->derivatives.count; i++) {
+        Tensor **t = &r->derivatives.items[i];
+        if (!tensor_replace(t, tensor_to(c, *t, likes->items[i % likes->count]->site)))
+            return false;
+    }
+    return true;
+}
+
 static Value pair(Ctx *c, Value a, Value b) {
     return value_ok(a) && value_ok(b) ? tuple_of(c, (Value[]){a, b}, 2) : FAILURE;
 }
@@ -139,7 +149,8 @@ static Value gradient_of(Ctx *c, Run *r, Value loss) {
         DType dtype = loss.array->dtype;
         Shape shape = tensor_shape(loss.array);
         ok = tensors_add(c, &r->seeds, tensor_full(c, dtype, &shape, scalar_from_int(dtype, 1))) &&
-             transform_reverse(c, &r->trace, &r->slopes, &r->outputs, &r->seeds, &r->derivatives);
+             transform_reverse(c, &r->trace, &r->slopes, &r->outputs, &r->seeds, &r->derivatives) &&
+             place_derivatives(c, r, &r->trace.inputs);
     }
     value_release(loss);
     return ok ? tree_with_arrays(c, r->primals, r->derivatives.items) : FAILURE;
@@ -195,7 +206,8 @@ static Value answer_jacobian(Ctx *c, Run *r, const Function *self) {
     (void)self;
     bool ok = take_outputs(c, r, &r->result) && all_real(c, &r->trace.inputs) &&
               all_real(c, &r->outputs) &&
-              transform_jacobian(c, &r->trace, &r->slopes, &r->outputs, &r->derivatives);
+              transform_jacobian(c, &r->trace, &r->slopes, &r->outputs, &r->derivatives) &&
+              place_derivatives(c, r, &r->trace.inputs);
     return ok ? tree_change(c, r->result, blocks_of_output, &(Blocks){r, r->derivatives.items})
               : FAILURE;
 }
@@ -287,7 +299,8 @@ static Value product(Ctx *c, const Call *call) {
          take_seeds(c, &r, forward ? r.primals : r.result, call->args[2],
                     forward ? "tangent" : "cotangent") &&
          (forward ? transform_forward : transform_reverse)(c, &r.trace, &r.slopes, &r.outputs,
-                                                           &r.seeds, &r.derivatives);
+                                                           &r.seeds, &r.derivatives) &&
+         place_derivatives(c, &r, forward ? &r.outputs : &r.trace.inputs);
     Value answer =
         ok ? tree_with_arrays(c, forward ? r.result : r.primals, r.derivatives.items) : FAILURE;
     value_replace(&answer, pair(c, r.result, answer));

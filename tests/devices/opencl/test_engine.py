@@ -38,6 +38,15 @@ class Sites(TnsCase):
             print(g, g.device, jvp(f, g, g)[1].device, vmap(f)(g).device)"""
         self.assertEqual(self.text("-e", program), f"[3, 4] cpu {DEVICE} {DEVICE}\n")
 
+    def test_a_derivative_that_is_constant_is_beside_its_argument(self):
+        program = "print(*(f(sum)(a).device for f in (grad, jacobian)), vjp(sum, a, 1)[1].device)"
+        self.assertEqual(self.text("-e", MOVED + program).split(), [DEVICE] * 3)
+
+    def test_scalars_and_empty_arrays_go_to_the_others(self):
+        program = """b = f32([3, 4])
+            print(*(v.device for v in (a[0] * b, maximum(b, a[0]), concat((a[:0], a)))))"""
+        self.assertEqual(self.text("-e", MOVED + program).split(), ["cpu", "cpu", DEVICE])
+
 
 class Fallback(TnsCase):
     def test_a_long_sum_goes_on_through_a_stretch_that_the_device_lacks(self):
