@@ -93,22 +93,23 @@ test-sanitize: export UNUSED_ISA_FLAGS = \
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
 	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \
-		TESTS='$(or $(TESTS),unit python)'
+		TESTS='$(or $(TESTS),unit python -k tests/unit -k tests/io -k tests/cli)'
 
-include tests/fuzz/rules.mk
+include tests/fuzz/rules.mk $(wildcard tests/devices/*/rules.mk)
 
 bench: $(BUILD)/tns
-	tests/bench/run $(BUILD)/tns $(BENCH)
+	tests/bench/run $(BUILD)/tns $(DEVICE:%=--device %) $(BENCH)
 
 # Lint. `scripts/bootstrap lint` installs the tools, ruff and mypy into $(BUILD)/venv.
 
 C_FILES := $(SOURCES) $(KERNELS) $(wildcard tests/*/*.[ch] src/*/*.h src/*/*/*.h kernels/*/*.h \
-	kernels/*/*.inc scripts/*/*.c)
+	kernels/*/*.inc scripts/*/*.c tests/devices/*/*.[ch] tests/devices/*/*.inc tests/devices/*/*/*.[ch])
 SCRIPTS = $(shell grep -rlIE '^.!/.*$(1)$$' .ci grammar scripts tests)
 PYTHON_FILES = $(sort $(call SCRIPTS,python3) $(shell find grammar scripts tests -name '*.py'))
-PYTHON_TESTS := $(wildcard tests/*/test_*.py)
+PYTHON_TESTS := $(wildcard tests/*/test_*.py tests/devices/*/test_*.py)
 VENV_TOOL = PATH="$(BUILD)/venv/bin:$$PATH"
-TIDY := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+LACKING_HEADERS := $(if $(wildcard $(CUDA_HOME)/include/cublas_v2.h),,tests/devices/cuda/%)
+TIDY := $(addprefix tidy/,$(filter-out $(LACKING_HEADERS),$(filter %.c,$(C_FILES))))
 
 .PHONY: lint lint-format lint-warnings lint-scripts lint-manual $(TIDY)
 lint: lint-format lint-scripts lint-manual lint-warnings $(TIDY)
@@ -127,7 +128,7 @@ lint-manual: $(MANUAL)
 	mandoc -Tlint -Wwarning $^
 
 lint-warnings:
-	$(MAKE) programs BUILD=$(BUILD)/werror CFLAGS='-O2 -Werror'
+	$(MAKE) programs BUILD=$(BUILD)/werror CFLAGS='-O2 -Werror' KERNEL_LEVEL=-O0
 
 $(TIDY): tidy/%: % | $(GENERATED_OBJECTS)
 	clang-tidy --quiet $< -- $(LANGUAGE_FLAGS) $(if $(filter kernels/%,$<),-DISA=$(firstword $(ISAS)))

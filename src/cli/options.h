@@ -23,8 +23,8 @@ typedef struct {
     int threads;   /* 0: the default */
     size_t memory; /* bytes; 0: the default */
     uint64_t seed;
-    bool seeded, slurp, test, check, explain, profile, interactive, quiet;
-    bool help, version, devices;
+    bool seeded, slurp, test, check, explain, profile, interactive, quiet, no_fallback;
+    bool help, version, devices, self_test;
 } Options;
 
 /* Free the options whether or not this succeeds. */

@@ -155,12 +155,16 @@ const char *numeral_scan_complex(Bytes text, Numeral *n) {
 
 DType numerals_dtype(unsigned saw) {
     if (saw & SAW_COMPLEX) return DT_C128;
-    if (!saw || saw & (SAW_REAL | SAW_MISSING | SAW_EMPTY)) return DT_F64;
+    if (!saw || saw & (SAW_REAL | SAW_MISSING | SAW_EMPTY)) return dtype_default(KIND_FLOAT);
     return saw == SAW_BOOL ? DT_BOOL : DT_I64;
 }
 
 DType numeral_carrier(DType dtype) {
-    return dtype_kind(dtype) == KIND_BOOL ? DT_U64 : dtype_default(dtype_kind(dtype));
+    static const DType widest[] = {
+        [KIND_BOOL] = DT_U64,  [KIND_UNSIGNED] = DT_U64, [KIND_SIGNED] = DT_I64,
+        [KIND_FLOAT] = DT_F64, [KIND_COMPLEX] = DT_C128,
+    };
+    return widest[dtype_kind(dtype)];
 }
 
 static bool is_whole(const Numeral *n) { return !n->imag && n->real == trunc(n->real); }

@@ -40,6 +40,7 @@ struct Interp {
     Sources sources;
 
     Value slopes[OP_COUNT][MAX_ARITY]; /* as functions, once they have been needed */
+    bool has_moved; /* an array from the usual device, so that operations must be checked */
     bool noted_vmap_loop;
     bool rehearsing; /* built-ins that write do nothing */
 

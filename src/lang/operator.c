@@ -90,7 +90,10 @@ static bool names_dtype(Value v, DType dtype) {
     if (v.kind == V_STRING)
         return dtype_find(v.string->bytes, v.string->length, &named) && named == dtype;
     const char *name = builtin_name(v);
-    if (name) return !strcmp(name, dtype == DT_I64 ? "int" : dtype == DT_F64 ? "float" : "");
+    if (name)
+        return !strcmp(name, dtype == DT_I64                      ? "int"
+                             : dtype == dtype_default(KIND_FLOAT) ? "float"
+                                                                  : "");
     return v.kind == V_DTYPE && v.dtype == dtype;
 }
 

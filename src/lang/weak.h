@@ -15,6 +15,11 @@ static inline Kind weak_kind(Value v) {
     return v.kind == V_FLOAT ? KIND_FLOAT : v.kind == V_BOOL ? KIND_BOOL : KIND_COMPLEX;
 }
 
+/* The type that holds a weak number exactly, whatever the device's defaults. */
+static inline DType weak_own_dtype(Kind kind) {
+    return kind == KIND_FLOAT ? DT_F64 : kind == KIND_COMPLEX ? DT_C128 : dtype_default(kind);
+}
+
 /* Only if weak_is_integer. */
 static inline Int128 weak_integer(Value v) { return v.kind == V_WIDE ? v.wide->value : v.integer; }
 

@@ -8,6 +8,7 @@
 #include "plan/async.h"
 #include "plan/engine.h"
 #include "tensor/map_guard.h"
+#include "tensor/mirror.h"
 #include "tensor/node.h"
 #include "tensor/pager.h"
 
@@ -47,13 +48,14 @@ static bool give(Ctx *c, DType dtype, Scalar value, Value *result) {
 
 bool element_read(Ctx *c, Tensor *t, const Value *items, size_t count, Value *result) {
     enum { FEW = 256 }; /* computing so many costs about as much as computing one */
-    if (node_is_traced(t)) return false;
+    if (node_is_traced(t) || t->site) return false;
     bool worth_computing = t->kind == NODE_MAP && t->size <= FEW && count == (size_t)t->rank &&
                            count && items[0].kind == V_INT;
     const Tensor *base = t->kind == NODE_VIEW ? t->inputs[0] : t;
     if ((worth_computing && !tensor_compute(c, t)) ||
         (base->kind == NODE_DATA &&
-         !(map_guard_admit(c, base->buffer) && async_await(c, base->buffer)))) {
+         !(map_guard_admit(c, base->buffer) && async_await(c, base->buffer) &&
+           buffer_fetch(c, base->buffer)))) {
         *result = FAILURE;
         return true;
     }
@@ -83,7 +85,8 @@ bool element_write(Ctx *c, Tensor *t, const Value *items, size_t count, Value v)
         return false;
     /* A second write in a row: once the first is done, the rest can go straight in. */
     if (t->kind == NODE_UPDATE && t->inputs[1]->size == 1 && !tensor_compute(c, t)) return false;
-    if (t->kind != NODE_DATA || t->buffer->refs > 1 || !t->buffer->writable) return false;
+    if (t->kind != NODE_DATA || t->buffer->refs > 1 || !t->buffer->writable || t->buffer->mirrors)
+        return false;
     char *element = locate(t, items, count);
     if (element) memcpy(element, value.bytes, dtype_size(t->dtype));
     return element != NULL;

@@ -237,6 +237,8 @@ static const struct {
     {"eprint", nothing},
     {"help", nothing},
     {"eval", first_argument},
+    {"_store", first_argument},
+    {"_beside", first_argument},
     {"async_eval", first_argument},
     {"wait", first_argument},
     {"to", move},
