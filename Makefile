@@ -33,6 +33,8 @@ ifeq ($(findstring clang,$(shell $(CC) --version)),)
 # GCC's -O3 would turn short fixed loops into string instructions, and make several copies of each.
 KERNEL_FLAGS += -fno-tree-loop-distribute-patterns -fno-loop-unroll-and-jam -fno-split-loops \
 	-fno-version-loops-for-strides -fno-ipa-cp-clone
+# It would also copy each Shape and Layout with a string instruction, which is slow to start.
+COPY_FLAGS := $(if $(filter x86_64%,$(TARGET)),-mstringop-strategy=libcall)
 else
 # One template serves every op, and those that call libm cannot vectorise.
 KERNEL_FLAGS += -Wno-pass-failed
@@ -67,7 +69,7 @@ $(UNIT_TESTS): %: %.o $(ALL_BUT_MAIN)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(TNS_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+	$(CC) $(TNS_CFLAGS) $(COPY_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 define kernel_rule
 $(BUILD)/%.$(1).o: %.c
