@@ -2,7 +2,8 @@
 
 #include "plan/run.h"
 
-const Device *route_around(Ctx *c, const char *what) {
+/* `what` is a dtype or an op that the present device lacks. */
+static const Device *route_around(Ctx *c, const char *what) {
     Engine *engine = c->engine;
     const char *name = engine->device->site.name;
     if (engine->fallback == FALLBACK_REFUSED) {

@@ -6,6 +6,3 @@
 
 const Device *route_program(Ctx *c, const Program *program);
 const Device *route_primitive(Ctx *c, const Command *command);
-
-/* `what` is a dtype or an op that the present device lacks. */
-const Device *route_around(Ctx *c, const char *what);

@@ -34,7 +34,6 @@ typedef struct Gpu {
 
     /* pipelines.c */
     struct Known *pipelines[PIPELINE_SLOTS];
-    long compiles; /* of source that neither cache had */
 } Gpu;
 
 /* Named "opencl" for card 0, then "opencl:1". Close it through its device. */

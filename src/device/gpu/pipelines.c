@@ -36,7 +36,6 @@ static Pipeline *compile(Ctx *c, Gpu *gpu, const char *source, int word_count) {
     if (ok && text_printf(c, &key, "#define PARAMETER_WORDS %d\n%s%s", word_count, dialect_text,
                           source)) {
         uint32_t stored = binaries_load(&key, &binary);
-        gpu->compiles += !binary.length;
         pipeline = gpu->driver->compile(c, gpu->card, key.bytes + start, &binary);
         if (pipeline) binaries_store(&key, &binary, stored);
     }
