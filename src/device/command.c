@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "device/device.h"
+#include "device/work.h"
 #include "tensor/mirror.h"
 
 void kernel_release(Kernel *kernel) {
@@ -16,6 +17,14 @@ Selection command_selection(const Command *command) {
     int first = command->kind == COMMAND_SCATTER;
     return (Selection){command->arrays[first], command->axis, command->count - first - 1,
                        command->arrays + first + 1};
+}
+
+Work command_work(const Command *command) {
+    Work work = *command->work;
+    work.count = command->count;
+    work.in = command->arrays;
+    work.out.buffer = command->out;
+    return work;
 }
 
 static bool bring_home(Ctx *c, const Command *command) {
@@ -49,7 +58,10 @@ bool command_writes(const Command *command, int i) {
 Command *command_copy(Ctx *c, const Command *command) {
     typedef struct {
         Command command;
-        Launch launch;
+        union {
+            Launch launch;
+            Work work;
+        };
         Array arrays[]; /* then the constants, then the shares */
     } Copy;
     size_t arrays = (size_t)command->count * sizeof(Array);
@@ -65,6 +77,7 @@ Command *command_copy(Ctx *c, const Command *command) {
     if (shares)
         copy->command.shares =
             memcpy((char *)copy->arrays + arrays + constants, command->shares, shares);
+    if (command->work) copy->command.work = memcpy(&copy->work, command->work, sizeof(Work));
     if (command->launch) {
         copy->launch = *command->launch;
         copy->launch.operands = copy->arrays;

@@ -27,6 +27,7 @@ typedef enum {
     COMMAND_SCATTER,  /* the values, the array that they go into, then its indices */
     COMMAND_COMPRESS, /* an array, which may have no buffer, and a dense mask */
     COMMAND_MATMUL,
+    COMMAND_ROUTINE,
 } CommandKind;
 
 typedef struct {
@@ -51,7 +52,8 @@ typedef struct {
     /* Of a scatter, whose last duplicate wins otherwise. It adds in order, to a dense array of a
      * float or complex compute type, and fails before it writes or not at all. */
     bool adds;
-    Span span; /* of a copy */
+    const struct Work *work; /* of a routine, but for its buffers: see command_work */
+    Span span;               /* of a copy */
 } Command;
 
 /* The elements that NumPy's array[:, ..., i, j, ...] picks, with `axis` colons. */
@@ -62,6 +64,8 @@ typedef struct {
 } Selection;
 
 Selection command_selection(const Command *command); /* of a gather, a check or a scatter */
+
+struct Work command_work(const Command *command); /* of a routine */
 
 bool command_execute(Ctx *c, const Command *command);
 

@@ -16,6 +16,7 @@ struct Device {
 
     /* Optional: an op of the program that it lacks, or NULL. */
     const char *(*lacks)(const Device *device, const Program *program);
+    bool (*has_routine)(const struct Work *work); /* optional too */
     Compiled *(*compile)(Ctx *c, const Device *device, const Program *program);
     void (*discard)(Compiled *compiled);
     bool (*run)(Ctx *c, const Command *command);

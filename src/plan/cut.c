@@ -224,13 +224,13 @@ static bool survey_node(Cut *cut, Tensor *t, const Box *box, Use use) {
     }
     Surveyor s = {cut, t, use, 0};
     if (!part_visit_inputs(t, box, survey_input, &s)) return false;
-    bool contracts = t->kind == NODE_REDUCE || t->kind == NODE_MATMUL;
+    bool contracts = t->kind == NODE_REDUCE || t->kind == NODE_MATMUL || t->kind == NODE_ROUTINE;
     if (t->kind != NODE_VIEW && (use.stored || contracts || node_is_primitive(t)))
         add_memory(cut, box_bytes(box, t));
     if (t->kind == NODE_REDUCE)
         add_memory(cut,
                    fold_scratch((double)shape_size(&box->shape), t->inputs[0]->size / t->size));
-    cut->demand.has_product |= t->kind == NODE_MATMUL;
+    cut->demand.has_product |= contracts && t->kind != NODE_REDUCE;
     if (contracts) rank_glutton(cut, t, s.intake);
     return true;
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "plan/part_routine.h"
+
 Layout box_layout(const Box *box, const Layout *whole) {
     Layout part = *whole;
     part.shape = box->shape;
@@ -221,6 +223,7 @@ bool part_can_be_made(const Tensor *t, const Box *box) {
     case NODE_UPDATE: return overlap(t, box, &value) != ASKEW;
     case NODE_SCATTER: return spans_axes(box, t, t->axis, t->axis + index_count(t));
     case NODE_COMPRESS: return spans_axes(box, t, 0, t->rank);
+    case NODE_ROUTINE: return routine_part_can_be_made(t, box);
     default: return true;
     }
 }
@@ -233,6 +236,7 @@ bool part_visit_inputs(const Tensor *t, const Box *box, PartVisit *visit, void *
     case NODE_GATHER: return visit_gather(t, box, visit, state);
     case NODE_SCATTER: return visit_scatter(t, box, visit, state);
     case NODE_MATMUL: return visit_product(t, box, visit, state);
+    case NODE_ROUTINE: return routine_part_visit_inputs(t, box, visit, state);
     case NODE_UPDATE:
         return visit(state, 0, box, false) &&
                (overlap(t, box, &other) == MISSES || visit(state, 1, &other, false));
@@ -268,9 +272,10 @@ static Tensor *make_alike(Ctx *c, const Tensor *t, const Box *box, Tensor *const
 Tensor *part_make(Ctx *c, const Tensor *t, const Box *box, Tensor *const *inputs, int count) {
     Span here = c->here;
     c->here = t->span;
-    Tensor *part = t->kind == NODE_VIEW     ? make_view(c, t, box, inputs[0])
-                   : t->kind == NODE_CONCAT ? tensor_concat(c, inputs, count, t->axis)
-                   : t->kind == NODE_UPDATE ? make_update(c, t, box, inputs)
+    Tensor *part = t->kind == NODE_VIEW      ? make_view(c, t, box, inputs[0])
+                   : t->kind == NODE_CONCAT  ? tensor_concat(c, inputs, count, t->axis)
+                   : t->kind == NODE_UPDATE  ? make_update(c, t, box, inputs)
+                   : t->kind == NODE_ROUTINE ? routine_part_make(c, t, box, inputs)
                    : t->kind == NODE_BITCAST && !node_is_elementwise(t)
                        ? make_bitcast(c, t, box, inputs[0])
                        : make_alike(c, t, box, inputs);

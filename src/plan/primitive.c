@@ -1,5 +1,6 @@
 /* primitive.c: the nodes that are no part of a fused kernel. */
 #include "base/memory.h"
+#include "device/work.h"
 #include "plan/capture.h"
 #include "plan/explain.h"
 #include "plan/paging.h"
@@ -46,6 +47,34 @@ static Buffer *run_matmul(Ctx *c, Tensor *t) {
     Array in[2];
     if (!as_arrays(c, t->inputs, 2, in)) return NULL;
     return run_into_new(c, t, "matmul", (Command){COMMAND_MATMUL, in, .count = 2});
+}
+
+/* `how` is a letter of routines.def. */
+static bool lay_out(Ctx *c, Tensor *t, char how) {
+    Array in;
+    if (how == 'd') return make_dense(c, t);
+    if (!as_array(c, t, &in)) return false;
+    bool aligned = (uintptr_t)array_start(&in) % dtype_size(dtype_real(t->dtype)) == 0;
+    bool fits = how == 'a' || array_size(&in, -1) == 1 || array_stride(&in, -1) == 1;
+    return (aligned && fits) || make_dense(c, t);
+}
+
+static Buffer *run_routine(Ctx *c, Tensor *t) {
+    const RoutineInfo *info = &routines[t->routine->id];
+    Array in[MAX_ROUTINE_INPUTS];
+    for (int i = 0; i < t->input_count; i++)
+        if (!lay_out(c, t->inputs[i], info->inputs[i])) return NULL;
+    if (!as_arrays(c, t->inputs, t->input_count, in)) return NULL;
+    for (Array *array = in; array < in + t->input_count; array++) {
+        for (int axis = 0; axis < t->routine->batch_rank; axis++) {
+            if (array->layout.shape.dims[axis] == 1) array->layout.strides[axis] = 0;
+            array->layout.shape.dims[axis] = t->dims[axis];
+        }
+    }
+    Shape shape = tensor_shape(t);
+    Work work = {*t->routine, .out = {NULL, t->dtype, layout_dense(&shape)}};
+    return run_into_new(c, t, info->name,
+                        (Command){COMMAND_ROUTINE, in, t->input_count, .work = &work});
 }
 
 static Buffer *run_compress(Ctx *c, Tensor *t) {
@@ -190,7 +219,8 @@ Buffer *run_primitive(Ctx *c, Tensor *t) {
     static Buffer *(*const runners[])(Ctx *, Tensor *) = {
         [NODE_BITCAST] = run_bitcast,   [NODE_SCAN] = run_scan,     [NODE_CONCAT] = run_concat,
         [NODE_UPDATE] = run_update,     [NODE_GATHER] = run_gather, [NODE_SCATTER] = run_scatter,
-        [NODE_COMPRESS] = run_compress, [NODE_MATMUL] = run_matmul, [NODE_FEED] = run_feed};
+        [NODE_COMPRESS] = run_compress, [NODE_MATMUL] = run_matmul, [NODE_ROUTINE] = run_routine,
+        [NODE_FEED] = run_feed};
     Buffer *out = runners[t->kind](c, t);
     note_read(t->inputs, t->input_count);
     return out;

@@ -1,5 +1,6 @@
 #include "plan/route.h"
 
+#include "device/work.h"
 #include "plan/run.h"
 
 /* `what` is a dtype or an op that the present device lacks. */
@@ -41,9 +42,20 @@ const Device *route_program(Ctx *c, const Program *program) {
     return op ? route_around(c, op) : device;
 }
 
-/* Only its first array may have any dtype. */
-const Device *route_primitive(Ctx *c, const Command *command) {
+static const Device *route_routine(Ctx *c, const Command *command) {
     const Device *device = c->engine->device;
-    DType dtype = command->arrays[0].dtype;
+    const Work *work = command->work;
+    for (int i = 0; i <= command->count; i++) {
+        DType dtype = i < command->count ? command->arrays[i].dtype : work->out.dtype;
+        if (!device_has(device, dtype)) return route_around(c, dtype_name(dtype));
+    }
+    bool has_it = !device->has_routine || device->has_routine(work);
+    return has_it ? device : route_around(c, routines[work->routine.id].phrase);
+}
+
+const Device *route_primitive(Ctx *c, const Command *command) {
+    if (command->work) return route_routine(c, command);
+    const Device *device = c->engine->device;
+    DType dtype = command->arrays[0].dtype; /* only this one may be of any type */
     return device_has(device, dtype) ? device : route_around(c, dtype_name(dtype));
 }

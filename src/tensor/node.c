@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "tensor/routine.h"
 
 static void *refuse_shape(Ctx *c, DType dtype, const Shape *shape) {
     TypeText type = type_text(dtype, shape);
@@ -91,6 +92,7 @@ static bool find_site(Ctx *c, Tensor *const *inputs, int count, const Site **sit
     return true;
 }
 
+/* After the node lie its sizes, its strides, its inputs and its routine. */
 Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor *const *inputs,
                  int input_count, const Layout *region) {
     int64_t size = shape_size(shape);
@@ -102,7 +104,8 @@ Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor 
     int stride_count = region ? region->shape.rank : 0;
     int stride_room = stride_count + (may_become_view ? shape->rank : 0);
     Tensor *t = mem_alloc(c, sizeof *t + (size_t)(shape->rank + stride_room) * sizeof(int64_t) +
-                                 (size_t)(input_count + may_become_view) * sizeof(Tensor *));
+                                 (size_t)(input_count + may_become_view) * sizeof(Tensor *) +
+                                 (kind == NODE_ROUTINE ? sizeof(Routine) : 0));
     if (!t) return NULL;
     int64_t *dims = (int64_t *)(t + 1), *strides = dims + shape->rank;
     *t = (Tensor){.refs = 1,
@@ -125,6 +128,13 @@ Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor 
     for (int i = 0; i < input_count; i++) t->inputs[i] = tensor_retain(inputs[i]);
     node_measure(t);
     if (is_summary(t)) ring_join(&t->summaries, &summaries);
+    return t;
+}
+
+Tensor *node_new_routine(Ctx *c, const Routine *routine, DType dtype, const Shape *shape,
+                         Tensor *const *inputs, int input_count) {
+    Tensor *t = node_new(c, NODE_ROUTINE, dtype, shape, inputs, input_count, NULL);
+    if (t) t->routine = memcpy(t->inputs + input_count, routine, sizeof *routine);
     return t;
 }
 
@@ -295,9 +305,10 @@ const char *node_operation(const Tensor *t) {
                                           [NODE_COMPRESS] = "a filter",
                                           [NODE_MATMUL] = "a matrix product",
                                           [NODE_FEED] = "an input"};
-    return t->kind == NODE_MAP      ? ops[t->op].name
-           : t->kind == NODE_REDUCE ? fold_names[t->fold]
-                                    : phrases[t->kind];
+    return t->kind == NODE_MAP       ? ops[t->op].name
+           : t->kind == NODE_REDUCE  ? fold_names[t->fold]
+           : t->kind == NODE_ROUTINE ? routines[t->routine->id].phrase
+                                     : phrases[t->kind];
 }
 
 Shape tensor_shape(const Tensor *t) {

@@ -9,6 +9,10 @@
 Tensor *node_new(Ctx *c, NodeKind kind, DType dtype, const Shape *shape, Tensor *const *inputs,
                  int input_count, const Layout *region);
 
+/* The same for a ROUTINE node, whose routine is copied. */
+Tensor *node_new_routine(Ctx *c, const struct Routine *routine, DType dtype, const Shape *shape,
+                         Tensor *const *inputs, int input_count);
+
 /* The error for arrays on different devices. Always false. */
 bool refuse_sites(Ctx *c, const Tensor *a, const Site *of_a, const Tensor *b, const Site *of_b);
 

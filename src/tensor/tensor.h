@@ -28,6 +28,7 @@ typedef enum {
     NODE_SCATTER,  /* inputs[0] with inputs[1] copied or added (`op`) where that would read */
     NODE_COMPRESS, /* the parts of inputs[0] where the mask inputs[1] is true */
     NODE_MATMUL,   /* [..., m, k] times [..., k, n], with equal leading axes */
+    NODE_ROUTINE,  /* `routine` of the inputs */
     NODE_FEED,     /* the elements, in row-major order, have yet to come from `feed` */
 } NodeKind;
 
@@ -60,6 +61,7 @@ struct Tensor {
         };
         Buffer *buffer;
         Feed *feed;
+        const struct Routine *routine; /* it lies in the node */
         Scalar value;
         struct {
             int64_t *strides, offset; /* the shape is the view's own, or that of inputs[1] */

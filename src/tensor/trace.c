@@ -25,10 +25,12 @@ Layout origin_region(const Origin *origin) {
     return region;
 }
 
-/* Only products and slopes look at traced values: a slope at its result too. */
+/* Only products, slopes and routines look at traced values: the last two at their results too. */
+static bool looks_at_result(NodeKind kind) { return kind == NODE_MAP || kind == NODE_ROUTINE; }
+
 static bool needs_value(const Tensor *t, const Tensor *input) {
-    return t->kind == NODE_MAP || t->kind == NODE_MATMUL ||
-           (input->traced & tracing.open) != t->traced || input->origin->kind == NODE_MAP;
+    return looks_at_result(t->kind) || t->kind == NODE_MATMUL ||
+           (input->traced & tracing.open) != t->traced || looks_at_result(input->origin->kind);
 }
 
 /* Takes `t`. */
@@ -44,6 +46,8 @@ static Tensor *mark(Ctx *c, Tensor *t, Levels traced, Tensor *const *inputs, int
     if (t->kind == NODE_VIEW || t->kind == NODE_UPDATE) {
         origin->strides = t->region.strides;
         origin->offset = t->region.offset;
+    } else if (t->kind == NODE_ROUTINE) {
+        origin->routine = t->routine;
     } else {
         origin->op = t->op, origin->fold = t->fold, origin->axes = t->axes, origin->axis = t->axis;
     }
@@ -60,7 +64,7 @@ static Tensor *mark(Ctx *c, Tensor *t, Levels traced, Tensor *const *inputs, int
 /* A comparison is a step, as floor is. These would more likely be taken to have a slope. */
 static void note_severance(Tensor *t, Levels lost) {
     bool truncates = t->kind == NODE_CAST && dtype_is_integer(t->dtype);
-    if (!lost || (!truncates && t->kind != NODE_REDUCE)) return;
+    if (!lost || (!truncates && t->kind != NODE_REDUCE && t->kind != NODE_ROUTINE)) return;
     int innermost = LEVEL_COUNT - 1 - __builtin_clz(lost);
     levels[innermost].severance = truncates ? "a cast to integers" : node_operation(t);
     t->severed = levels[innermost].serial;

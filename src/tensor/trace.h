@@ -25,7 +25,8 @@ typedef struct Origin {
     Fold fold;
     Axes axes;
     int axis;
-    const int64_t *strides; /* they lie in the node */
+    const struct Routine *routine; /* it lies in the node, as the strides do */
+    const int64_t *strides;
     int64_t offset;
     /* No transform needs the value of the first input, which may be gone. So a loop of assignments
      * works in place, and does not keep every state of its array. */

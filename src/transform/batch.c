@@ -2,6 +2,7 @@
  * is the same for the whole batch stays as it is wherever it can. */
 #include <string.h>
 
+#include "transform/routines.h"
 #include "transform/rules.h"
 
 typedef struct {
@@ -174,6 +175,7 @@ static Tensor *batch_node(Ctx *c, const void *size, const Origin *origin, Tensor
     case NODE_SCATTER: return batch_scatter(&b);
     case NODE_COMPRESS: return batch_compress(&b);
     case NODE_MATMUL: return batch_product(&b);
+    case NODE_ROUTINE: return routine_batch(c, origin, batches);
     default: break;
     }
     if (origin->kind != NODE_BITCAST || origin_is_alias(origin)) return batch_wholes(&b);

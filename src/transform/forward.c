@@ -1,5 +1,6 @@
 /* forward.c: forward mode. Most kinds of node are linear, and do to tangents what they did to
  * values. */
+#include "transform/routines.h"
 #include "transform/rules.h"
 
 static Tensor *through_map(Ctx *c, const Slopes *slopes, const Origin *origin,
@@ -43,6 +44,7 @@ static Tensor *push_forward(Ctx *c, const void *slopes, const Origin *origin,
                             Tensor *const *tangents) {
     if (origin->kind == NODE_MAP) return through_map(c, slopes, origin, tangents);
     if (origin->kind == NODE_MATMUL) return through_product(c, origin, tangents);
+    if (origin->kind == NODE_ROUTINE) return routine_push(c, slopes, origin, tangents);
     if (origin_is_alias(origin)) return tensor_to(c, tangents[1], origin->result->site);
     if (origin->fold != FOLD_SUM) return refuse_derivative(c, origin);
     Tensors in = {0};

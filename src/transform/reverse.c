@@ -2,6 +2,7 @@
  * cotangent by the time that it hands shares of it to its inputs. */
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "transform/routines.h"
 #include "transform/rules.h"
 #include "transform/spread.h"
 
@@ -181,11 +182,26 @@ static bool hand_back(const Reverse *r, const Origin *origin, int i, int64_t sta
     }
 }
 
+static bool hand_back_routine(const Reverse *r, const Origin *origin, Cotangent *g) {
+    Tensors shares = {0};
+    bool ok = routine_pull(r->c, r->trace, r->slopes, origin, g->total, &shares);
+    for (int i = 0; ok && i < origin->count; i++) {
+        if (!trace_has(r->trace, origin->inputs[i])) continue;
+        Cotangent *to = &r->cotangents[origin->inputs[i]->origin->position];
+        to->masked |= g->masked;
+        ok = add_term(r->c, &to->total, tensor_retain(shares.items[i]));
+    }
+    tensors_free(&shares);
+    tensor_replace(&g->total, NULL);
+    return ok && keep_going(r->c);
+}
+
 /* An input of the trace hands nothing back, and so keeps its cotangent. */
 static bool visit(const Reverse *r, const Origin *origin) {
     Cotangent *g = &r->cotangents[origin->position];
     if (!g->total || origin->result->size == 0) return true;
     r->c->here = origin->result->span;
+    if (origin->kind == NODE_ROUTINE) return hand_back_routine(r, origin, g);
     bool spent = false;
     int64_t start = 0;
     for (int i = 0; i < origin->count; i++) {

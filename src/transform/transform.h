@@ -8,9 +8,14 @@
 
 #include "tensor/trace.h"
 
-/* Works out the slopes of ops.def: that of a MAP node for one of its operands. */
+/* What is written in tns. */
 typedef struct {
+    /* A slope of ops.def: that of a MAP node for one of its operands. */
     Tensor *(*slope)(Ctx *c, void *state, const Origin *origin, int operand);
+    /* The PULL or PUSH of routines.def, for a ROUTINE node. `moving` has a bit for each input that
+     * changes. It puts what is not zero in `results`, which is blank. */
+    bool (*rule)(Ctx *c, void *state, const Origin *origin, unsigned rule, unsigned moving,
+                 const Tensors *changes, Tensors *results);
     void *state;
 } Slopes;
 

@@ -94,6 +94,7 @@ static bool cpu_run(Ctx *c, const Command *command) {
     case COMMAND_SCAN: return cpu_scan(c, out, command->fold, in, command->axis, command->carry);
     case COMMAND_COMPRESS: return cpu_compress(c, out, &in[0], &in[1]);
     case COMMAND_MATMUL: return cpu_matmul(c, out, &in[0], &in[1], command->carry);
+    case COMMAND_ROUTINE: return cpu_routine(c, command);
     default: break;
     }
     Selection selection = command_selection(command);

@@ -102,6 +102,11 @@ typedef struct {
     const Mover *move[5]; /* by log2 of the element size */
     Product *product[DTYPE_COUNT];
     Unpack *unpack_nibbles, *unpack_bits;
+    /* By dtype, for the files that declare these. */
+    const struct AttentionLoops *attention[DTYPE_COUNT];
+    const struct ConvolutionLoops *convolution[DTYPE_COUNT];
+    const struct ThinLoops *thin[DTYPE_COUNT];
+    const struct WindowLoops *window[DTYPE_COUNT];
     bool native; /* whether native.h serves this instruction set */
 } Loops;
 

@@ -10,4 +10,5 @@ bool cpu_scan(Ctx *c, Buffer *out, Fold fold, const Array *dense, int axis, Carr
 bool cpu_gather(Ctx *c, Buffer *out, const Selection *from);
 bool cpu_scatter(Ctx *c, const Selection *to, const Array *values, bool adds);
 bool cpu_compress(Ctx *c, Buffer *out, const Array *array, const Array *dense_mask);
+bool cpu_routine(Ctx *c, const Command *command);
 bool cpu_matmul(Ctx *c, Buffer *out, const Array *a, const Array *b, Carry *carry);

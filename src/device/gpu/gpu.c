@@ -77,7 +77,7 @@ static bool run(Ctx *c, const Command *command) {
         [COMMAND_LAUNCH] = fused_launch, [COMMAND_SCAN] = gpu_scan,
         [COMMAND_GATHER] = gpu_select,   [COMMAND_CHECK] = gpu_select,
         [COMMAND_SCATTER] = gpu_select,  [COMMAND_COMPRESS] = gpu_compress,
-        [COMMAND_MATMUL] = gpu_matmul};
+        [COMMAND_MATMUL] = gpu_matmul,   [COMMAND_ROUTINE] = gpu_routine};
     return keep_going(c) && families[command->kind](c, gpu_of(command->device), command);
 }
 
@@ -117,6 +117,7 @@ Gpu *gpu_open(Ctx *c, const Driver *driver, int index) {
                            .memory = gpu->info.is_gpu ? gpu->info.memory : 0,
                            .allocate = allocate,
                            .lacks = lacks,
+                           .has_routine = gpu_has_routine,
                            .compile = compile,
                            .discard = fused_discard,
                            .run = run,

@@ -85,3 +85,5 @@ bool gpu_scan(Ctx *c, Gpu *gpu, const Command *command);
 bool gpu_select(Ctx *c, Gpu *gpu, const Command *command); /* a gather, a check or a scatter */
 bool gpu_compress(Ctx *c, Gpu *gpu, const Command *command);
 bool gpu_matmul(Ctx *c, Gpu *gpu, const Command *command);
+bool gpu_has_routine(const struct Work *work);
+bool gpu_routine(Ctx *c, Gpu *gpu, const Command *command);

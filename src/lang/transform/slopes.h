@@ -1,4 +1,5 @@
-/* slopes.h: runs the slopes of ops.def, each compiled when it is first needed. */
+/* slopes.h: runs the slopes of ops.def and the rules of routines.def, each compiled when it is
+ * first needed. */
 #pragma once
 
 #include "lang/builtin.h"

@@ -1,0 +1,12 @@
+#include "device/gpu/routines.h"
+
+static GpuRoutine *const runners[ROUTINE_COUNT] = {
+    [ROUTINE_attention] = NULL,
+};
+
+bool gpu_has_routine(const Work *work) { return runners[work->routine.id] != NULL; }
+
+bool gpu_routine(Ctx *c, Gpu *gpu, const Command *command) {
+    Work work = command_work(command);
+    return runners[work.routine.id](c, gpu, &work);
+}

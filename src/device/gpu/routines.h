@@ -1,0 +1,9 @@
+/* routines.h: the routines that have kernels. The CPU does the others. */
+#pragma once
+
+#include "device/gpu/gpu.h"
+#include "device/work.h"
+
+typedef bool GpuRoutine(Ctx *c, Gpu *gpu, const Work *work);
+
+GpuRoutine gpu_attention, gpu_attention_back;

@@ -1,0 +1,80 @@
+/* part_routine.c: any routine can be cut along its batch axes, and some along their cores too. */
+#include "plan/part_routine.h"
+
+#include "tensor/attention.h"
+
+/* The routine that makes one box of a result, and the boxes of the inputs that it needs. */
+typedef struct {
+    Routine routine;
+    Box inputs[MAX_ROUTINE_INPUTS];
+} Part;
+
+/* Narrows the cores of a part's inputs, which start whole, and moves its settings to match. None
+ * may become empty. False if the box cannot be made alone. */
+typedef bool Cutter(const Tensor *t, const Box *box, Part *part);
+
+/* Gives an input the box's range along an axis. Both axes count from the end. */
+static void follow(Box *input, int input_axis, const Box *box, int axis) {
+    input->start[input->shape.rank + input_axis] = box->start[box->shape.rank + axis];
+    input->shape.dims[input->shape.rank + input_axis] = box->shape.dims[box->shape.rank + axis];
+}
+
+static bool cut_queries(const Tensor *t, const Box *box, Part *part) {
+    for (int i = 0; i < t->input_count; i++)
+        if (i != KEYS && i != VALUES && t->inputs[i]->dims[t->rank - 2] > 1)
+            follow(&part->inputs[i], -2, box, -2);
+    part->routine.settings[FIRST_QUERY].whole += box->start[t->rank - 2];
+    return box_spans(box, t, t->rank - 1);
+}
+
+static Cutter *const cutters[ROUTINE_COUNT] = {
+    [ROUTINE_attention] = cut_queries,
+};
+
+static bool spans_core(const Box *box, const Tensor *t, int batch_rank) {
+    for (int axis = batch_rank; axis < t->rank; axis++)
+        if (!box_spans(box, t, axis)) return false;
+    return true;
+}
+
+static bool find_part(const Tensor *t, const Box *box, Part *part) {
+    part->routine = *t->routine;
+    for (int i = 0; i < t->input_count; i++) {
+        Box *input = &part->inputs[i];
+        *input = box_whole(t->inputs[i]);
+        for (int axis = 0; axis < part->routine.batch_rank; axis++)
+            if (input->shape.dims[axis] > 1)
+                follow(input, axis - input->shape.rank, box, axis - t->rank);
+    }
+    Cutter *cutter = cutters[part->routine.id];
+    return spans_core(box, t, part->routine.batch_rank) || (cutter && cutter(t, box, part));
+}
+
+bool routine_part_can_be_made(const Tensor *t, const Box *box) {
+    Part part;
+    return find_part(t, box, &part);
+}
+
+bool routine_part_visit_inputs(const Tensor *t, const Box *box, PartVisit *visit, void *state) {
+    Part part;
+    find_part(t, box, &part);
+    int batch_rank = part.routine.batch_rank;
+    for (int i = 0; i < t->input_count; i++) {
+        const Tensor *input = t->inputs[i];
+        bool repeated =
+            !spans_core(box, t, batch_rank) && spans_core(&part.inputs[i], input, batch_rank);
+        for (int axis = 0; axis < batch_rank; axis++)
+            repeated |= input->dims[axis] == 1 && !box_spans(box, t, axis);
+        if (!visit(state, i, &part.inputs[i], repeated)) return false;
+    }
+    return true;
+}
+
+Tensor *routine_part_make(Ctx *c, const Tensor *t, const Box *box, Tensor *const *inputs) {
+    Part part;
+    find_part(t, box, &part);
+    Tensor *made =
+        node_new_routine(c, &part.routine, t->dtype, &box->shape, inputs, t->input_count);
+    if (made) made->site = t->site;
+    return made;
+}
