@@ -5,13 +5,14 @@
  * It gives [L, V], or [L, V + 1] with each query's *level* last: the log of the sum of the
  * exponentials of its scores. A query that sees no key gives zeros, and a level of infinity.
  *
- * attention_back takes the same, then that longer result and its cotangent. It gives the
- * cotangents of the queries, the keys and the values, flat and end to end. */
+ * attention_back takes the same; then the cotangent [L, V] of the result, the levels [L, 1], and
+ * for each query its *overlap* [L, 1]: the dot product of its result and cotangent, less the
+ * cotangent of its level. It gives the cotangents of the queries, keys and values, end to end. */
 #pragma once
 
 #include "tensor/routine.h"
 
-enum { QUERIES, KEYS, VALUES, MASK, SEEDS, ATTENDED, COTANGENT };
+enum { QUERIES, KEYS, VALUES, MASK, SEEDS, COTANGENT, LEVELS, OVERLAPS };
 
 enum {
     SCALE,       /* of the scores, before the mask */
@@ -20,3 +21,12 @@ enum {
     FIRST_QUERY, /* the position of query 0 */
     DROPPED,     /* the share of the weights that dropout zeroes */
 };
+
+/* Dropout zeroes the weight of key j if this is below DROPPED times 2^32. The kernel of the GPU and
+ * the library say the same. The mixer is Chris Wellons's lowbias32. */
+static inline uint32_t dropout_draw(uint32_t seed, uint32_t j) {
+    uint32_t x = seed + j * 0x9e3779b9;
+    x = (x ^ x >> 16) * 0x7feb352d;
+    x = (x ^ x >> 15) * 0x846ca68b;
+    return x ^ x >> 16;
+}

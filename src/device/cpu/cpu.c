@@ -11,11 +11,12 @@
 Loops loops;
 const float opaque_minus_one = -1;
 
-/* The files of kernels/cpu. Those on the second line replace loops of the others with faster ones.
+/* The files of kernels/cpu. Those on the last line replace loops of the others with faster ones.
  */
 // clang-format off
 #define EACH_PART(X, isa)                                                                           \
     X(map, isa) X(chain, isa) X(cast, isa) X(narrow, isa) X(fold, isa) X(move, isa) X(product, isa) \
+    X(attention, isa) \
     X(vector_math, isa) X(elementary, isa) X(random, isa) X(narrow_vector, isa)
 // clang-format on
 #define DECLARE_PART(part, isa) void install_##part##_##isa(Loops *table);

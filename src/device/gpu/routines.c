@@ -1,7 +1,8 @@
 #include "device/gpu/routines.h"
 
 static GpuRoutine *const runners[ROUTINE_COUNT] = {
-    [ROUTINE_attention] = NULL,
+    [ROUTINE_attention] = gpu_attention,
+    [ROUTINE_attention_back] = gpu_attention_back,
 };
 
 bool gpu_has_routine(const Work *work) { return runners[work->routine.id] != NULL; }
