@@ -2,6 +2,7 @@
 #include "plan/part_routine.h"
 
 #include "tensor/attention.h"
+#include "tensor/window.h"
 
 /* The routine that makes one box of a result, and the boxes of the inputs that it needs. */
 typedef struct {
@@ -25,6 +26,40 @@ static bool cut_queries(const Tensor *t, const Box *box, Part *part) {
             follow(&part->inputs[i], -2, box, -2);
     part->routine.settings[FIRST_QUERY].whole += box->start[t->rank - 2];
     return box_spans(box, t, t->rank - 1);
+}
+
+/* Narrows an axis of `input` to what it has of the range from `first` to `last`, or else to the
+ * nearest element. Gives the new start. */
+static int64_t keep_range(Box *input, int axis, int64_t first, int64_t last) {
+    int64_t end = input->shape.dims[axis] - 1;
+    first = min_i64(max_i64(first, 0), end);
+    input->shape.dims[axis] = max_i64(min_i64(last, end), first) - first + 1;
+    return input->start[axis] = first;
+}
+
+/* For a box of a window's places, narrows `input` to the elements under them: the halo too. */
+static void follow_window(Box *input, const Box *box, Routine *routine) {
+    for (int i = 0, rank = window_rank(routine); i < rank; i++) {
+        WindowAxis w = window_axis(routine, i);
+        int axis = box->shape.rank - rank + i;
+        int64_t first = box->start[axis] * w.stride - w.before;
+        int64_t last = first + (box->shape.dims[axis] - 1) * w.stride + window_span(w) - 1;
+        int64_t start = keep_range(input, input->shape.rank - rank + i, first, last);
+        routine->settings[window_setting(i) + WINDOW_BEFORE].whole = start - first;
+    }
+}
+
+/* For a box of elements, narrows `input` to the places at which the window covers any of them. */
+static void follow_window_back(Box *input, const Box *box, Routine *routine) {
+    for (int i = 0, rank = window_rank(routine); i < rank; i++) {
+        WindowAxis w = window_axis(routine, i);
+        int axis = box->shape.rank - rank + i;
+        int64_t first = box->start[axis] + w.before, last = first + box->shape.dims[axis] - 1;
+        int64_t start = keep_range(input, input->shape.rank - rank + i,
+                                   divide_down(first - window_span(w), w.stride) + 1,
+                                   divide_down(last, w.stride));
+        routine->settings[window_setting(i) + WINDOW_BEFORE].whole = first - start * w.stride;
+    }
 }
 
 static Cutter *const cutters[ROUTINE_COUNT] = {

@@ -106,6 +106,7 @@ const Builtin type_builtins[] = {
     {"_describe", "v", describe, PURE, 0, "The type of any value, for a message."},
     {"_is_weak", "*values", all_are, PURE, WEAK_NUMBERS, "Whether all are weak numbers."},
     {"_is_tuple", "*values", all_are, PURE, 1 << V_TUPLE, "Whether all are tuples."},
+    {"_is_string", "*values", all_are, PURE, 1 << V_STRING, "Whether all are strings."},
     {"_is_record", "*values", all_are, PURE, 1 << V_RECORD, "Whether all are records."},
     {"_names_dtype", "*values", all_are, PURE, DTYPE_NAMES, "Whether all could name dtypes."},
     {0},
