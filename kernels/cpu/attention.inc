@@ -1,5 +1,5 @@
-/* attention.inc: the AttentionLoops for T. Anything "across" is [.][TILE_QUERIES]: a column for each
- * query of a tile. */
+/* attention.inc: the AttentionLoops for T. Anything "across" is [.][TILE_QUERIES]: a column for
+ * each query of a tile. */
 #include "kernels/cpu/block.inc"
 
 #define Vector K(Vector)
@@ -54,20 +54,24 @@ OUTLINE void K(multiply)(K(Product) p) {
 
 /* tile = rows @ across, for the tile's keys. */
 static void K(dots)(const Tile *t, T *tile, Plane rows, const T *across, int64_t size) {
-    K(multiply)((K(Product)){tile, ROW(rows, t->key), across, TILE_QUERIES, STEP(rows), 1,
-                             TILE_QUERIES, t->keys, size, t->queries, false});
+    K(multiply)
+    ((K(Product)){tile, ROW(rows, t->key), across, TILE_QUERIES, STEP(rows), 1, TILE_QUERIES,
+                  t->keys, size, t->queries, false});
 }
 
 /* across += rows.T @ tile */
 static void K(add_across)(const Tile *t, T *across, Plane rows, const T *tile, int64_t size) {
-    K(multiply)((K(Product)){across, ROW(rows, t->key), tile, TILE_QUERIES, 1, STEP(rows),
-                             TILE_QUERIES, size, t->keys, t->queries, true});
+    K(multiply)
+    ((K(Product)){across, ROW(rows, t->key), tile, TILE_QUERIES, 1, STEP(rows), TILE_QUERIES, size,
+                  t->keys, t->queries, true});
 }
 
 /* sums += tile @ padded, which has a row for each query. */
-static void K(add_to_keys)(const Tile *t, Plane sums, const T *tile, const T *padded, int64_t size) {
-    K(multiply)((K(Product)){ROW(sums, t->key), tile, padded, STEP(sums), TILE_QUERIES, 1,
-                             STEP(sums), t->keys, t->queries, size, true});
+static void K(add_to_keys)(const Tile *t, Plane sums, const T *tile, const T *padded,
+                           int64_t size) {
+    K(multiply)
+    ((K(Product)){ROW(sums, t->key), tile, padded, STEP(sums), TILE_QUERIES, 1, STEP(sums), t->keys,
+                  t->queries, size, true});
 }
 
 static Plane K(as_rows)(T *across) {
@@ -88,23 +92,26 @@ static void K(add)(void *to, const void *from, int64_t count) {
     SIMD for (int64_t i = 0; i < count; i++)((T *)to)[i] += ((const T *)from)[i];
 }
 
-INLINE T K(bias)(const Head *h, const char *mask) {
-    static const T by_truth[] = {-INFINITY, 0};
-    return h->mask_is_bool ? by_truth[*(const uint8_t *)mask] : *(const T *)mask;
+/* A mask is first copied into the order of the scores. */
+static void K(add_mask)(const Head *h, Tile t, T *scores) {
+    T copy[TILE_KEYS * TILE_QUERIES];
+    ptrdiff_t size = h->mask_is_bool ? 1 : sizeof(T);
+    int count = t.keys * t.pitch;
+    if (t.queries < t.pitch) memset(copy, 0, (size_t)(count * size));
+    mover((size_t)size)
+        ->copy((Plane){(char *)copy, t.pitch * size, size},
+               plane_flipped(plane_at(h->in[MASK], t.query, t.key)), t.keys, t.queries);
+    if (h->mask_is_bool) {
+        SIMD for (int i = 0; i < count; i++) scores[i] += ((uint8_t *)copy)[i] ? 0 : -INFINITY;
+    } else {
+        K(add)(scores, copy, count);
+    }
 }
 
-static void K(apply_masks)(const Head *head, Tile t, T *scores) {
-    const Head h = *head;
-    Plane mask = h.in[MASK].data ? plane_at(h.in[MASK], t.query, t.key) : h.in[MASK];
-    for (int j = 0; mask.data && !mask.row && j < t.keys; j++) {
-        T bias = K(bias)(&h, mask.data + j * mask.column);
-        SIMD for (int i = 0; i < t.queries; i++) scores[j * t.pitch + i] += bias;
-    }
-    for (int i = 0; mask.data && mask.row && i < t.queries; i++)
-        for (int j = 0; j < t.keys; j++)
-            scores[j * t.pitch + i] += K(bias)(&h, plane_at(mask, i, j).data);
-    for (int64_t j = max_i64(0, t.query + h.lead - t.key); j < t.keys; j++) {
-        int64_t blind = min_i64(t.queries, t.key + j - h.lead - t.query + 1);
+static void K(apply_masks)(const Head *h, Tile t, T *scores) {
+    if (h->in[MASK].data) K(add_mask)(h, t, scores);
+    for (int64_t j = max_i64(0, t.query + h->lead - t.key); j < t.keys; j++) {
+        int64_t blind = min_i64(t.queries, t.key + j - h->lead - t.query + 1);
         for (int i = 0; i < blind; i++) scores[j * t.pitch + i] = -INFINITY;
     }
 }
@@ -147,23 +154,48 @@ static void K(finish)(const Head *h, int64_t query, T peak, T total) {
     if (h->has_levels) row[h->value_size] = total == 0 ? INFINITY : peak + (T)log(total);
 }
 
+INLINE T K(sum_lanes)(Vector v) {
+    UNROLLED for (int half = LANES / 2; half; half /= 2) {
+        UNROLLED for (int i = 0; i < half; i++) v[i] += v[i + half];
+    }
+    return v[0];
+}
+
 INLINE T K(dot)(const T *a, const T *b, int64_t size) {
-    Vector sums = {0};
-    T sum = 0;
+    Vector even = {0}, odd = {0};
     int64_t i = 0;
-    for (; i + LANES <= size; i += LANES) sums = K(madd)(K(load)(a + i), K(load)(b + i), sums);
+    for (; i + 2 * LANES <= size; i += 2 * LANES) {
+        even = K(madd)(K(load)(a + i), K(load)(b + i), even);
+        odd = K(madd)(K(load)(a + i + LANES), K(load)(b + i + LANES), odd);
+    }
+    T sum = K(sum_lanes)(even + odd);
     for (; i < size; i++) sum += a[i] * b[i];
-    _Pragma("GCC unroll 16") for (int lane = 0; lane < LANES; lane++) sum += sums[lane];
     return sum;
+}
+
+/* sums += weights @ rows. It reads and writes up to TILE_QUERIES elements past the end of a row. */
+static void K(add_rows)(T *sums, const T *weights, int count, Plane rows, int64_t size) {
+    enum { VECTORS = TILE_QUERIES / LANES < 8 ? TILE_QUERIES / LANES : 8 };
+    for (int64_t left = 0; left < size; left += VECTORS * LANES) {
+        Vector run[VECTORS];
+        UNROLLED for (int i = 0; i < VECTORS; i++) run[i] = K(load)(sums + left + i * LANES);
+        for (int j = 0; j < count; j++) {
+            UNROLLED for (int i = 0; i < VECTORS; i++) {
+                run[i] =
+                    K(madd)(K(splat)(weights[j]), K(load)(ROW(rows, j) + left + i * LANES), run[i]);
+            }
+        }
+        UNROLLED for (int i = 0; i < VECTORS; i++) K(store)(sums + left + i * LANES, run[i]);
+    }
 }
 
 /* A query by itself, as in decoding, would leave most lanes empty. So its keys take the lanes. */
 static void K(attend_alone)(const Head *h, int64_t query, T *scores) {
     enum { KEYS_AT_ONCE = 512 };
     const T *q = ROW(h->in[QUERIES], query);
-    T *out = ROW(h->out, query), peak = -INFINITY, total = 0;
+    T *sums = scores + KEYS_AT_ONCE + LANES, peak = -INFINITY, total = 0;
     int64_t seen = keys_seen(h, query + 1), size = h->value_size;
-    memset(out, 0, (size_t)size * sizeof(T));
+    memset(sums, 0, (size_t)head_padded(size) * sizeof(T));
     for (Tile t = {query, 0, 1, 0, 1}; t.key < seen && !interrupt_pending(); t.key += t.keys) {
         t.keys = (int)min_i64(KEYS_AT_ONCE, seen - t.key);
         for (int j = 0; j < t.keys; j++)
@@ -176,15 +208,12 @@ static void K(attend_alone)(const Head *h, int64_t query, T *scores) {
         K(soften)(scores, (int)divide_up(t.keys, LANES), LANES, &peaks, &totals);
         T fade = top == peak ? 1 : (T)exp(peak - top);
         peak = top;
-        total *= fade;
-        for (int lane = 0; lane < LANES; lane++) total += totals[lane];
-        K(scale)(out, size, fade);
+        total = total * fade + K(sum_lanes)(totals);
+        K(scale)(sums, size, fade);
         K(drop_out)(h, t, scores);
-        for (int j = 0; j < t.keys; j++) {
-            const T *value = ROW(h->in[VALUES], t.key + j), weight = scores[j];
-            SIMD for (int64_t i = 0; i < size; i++) out[i] += weight * value[i];
-        }
+        K(add_rows)(sums, scores, t.keys, plane_at(h->in[VALUES], t.key, 0), size);
     }
+    memcpy(ROW(h->out, query), sums, (size_t)size * sizeof(T));
     K(finish)(h, query, peak, total);
 }
 
@@ -240,9 +269,13 @@ static void K(attend_back)(const Head *h, int64_t first, void *scratch) {
     T *sums = query_rows + key_room, *cotangents = sums + key_room;
     T *cotangent_rows = cotangents + value_room, levels[TILE_QUERIES], overlaps[TILE_QUERIES];
     Tile t = K(begin)(h, first, queries);
-    K(fetch)(&t, (Plane){(char *)query_rows, h->key_sums.row, sizeof(T)}, key_room, h->in[QUERIES], key_size);
+    K(fetch)
+    (&t, (Plane){(char *)query_rows, h->key_sums.row, sizeof(T)}, key_room, h->in[QUERIES],
+     key_size);
     K(fetch)(&t, K(as_rows)(cotangents), value_room, h->in[COTANGENT], value_size);
-    K(fetch)(&t, (Plane){(char *)cotangent_rows, h->value_sums.row, sizeof(T)}, value_room, h->in[COTANGENT], value_size);
+    K(fetch)
+    (&t, (Plane){(char *)cotangent_rows, h->value_sums.row, sizeof(T)}, value_room,
+     h->in[COTANGENT], value_size);
     K(fetch)(&t, K(as_rows)(levels), TILE_QUERIES, h->in[LEVELS], 1);
     K(fetch)(&t, K(as_rows)(overlaps), TILE_QUERIES, h->in[OVERLAPS], 1);
     K(scale)(query_rows, key_room, (T)h->scale);
@@ -255,7 +288,8 @@ static void K(attend_back)(const Head *h, int64_t first, void *scratch) {
             for (int i = 0; i < t.queries; i += LANES) {
                 Vector weight = K(weight)(K(load)(weights + row + i) - K(load)(levels + i));
                 K(store)(weights + row + i, weight);
-                K(store)(changes + row + i, weight * (K(load)(changes + row + i) - K(load)(overlaps + i)));
+                K(store)
+                (changes + row + i, weight * (K(load)(changes + row + i) - K(load)(overlaps + i)));
             }
         }
         K(drop_out)(h, t, weights);

@@ -28,6 +28,8 @@ enum { UNMASKED, BOOL_MASK, ADDED_MASK };
 #define OUT_ROW P(13)
 #define START(input) P(14 + 3 * (input))
 #define PLACE(input, i, j) (starts[input] + (i) * P(15 + 3 * (input)) + (j) * P(16 + 3 * (input)))
+#define ARRAY(input) \
+    ((input) == QUERIES ? queries : (input) == KEYS ? keys : (input) == VALUES ? values : cotangent)
 #define WALKS (14 + 3 * INPUTS)
 
 FUNCTION u32 dropout_draw(u32 seed, u32 j) {
@@ -36,28 +38,6 @@ FUNCTION u32 dropout_draw(u32 seed, u32 j) {
     x = (x ^ x >> 15) * 0x846ca68bu;
     return x ^ x >> 16;
 }
-
-/* Sums, for this thread's part of the tile, the products of rows of an input that goes by queries
- * and one that goes by keys. */
-#define DOTS(dots, of_queries, QUERY_INPUT, of_keys, KEY_INPUT, size)                           \
-    for (int i = 0; i < EACH; i++) dots[i] = 0;                                                 \
-    for (i64 done = 0; done < (size); done += PANEL) {                                          \
-        for (u32 at = LOCAL_ID; at < SIDE * PANEL; at += GROUP_SIZE) {                          \
-            i64 column = done + at % PANEL, i = first_query + at / PANEL;                       \
-            i64 j = first_key + at / PANEL;                                                     \
-            u32 to = at + at / PANEL;                                                           \
-            panels[owns_keys * SIDE * (PANEL + 1) + to] =                                       \
-                column < (size) && i < QUERY_COUNT ? of_queries[PLACE(QUERY_INPUT, i, column)] : 0; \
-            panels[!owns_keys * SIDE * (PANEL + 1) + to] =                                      \
-                column < (size) && j < KEY_COUNT ? of_keys[PLACE(KEY_INPUT, j, column)] : 0;    \
-        }                                                                                       \
-        BARRIER();                                                                              \
-        for (int at = 0; at < PANEL; at++)                                                      \
-            for (int i = 0; i < EACH; i++)                                                      \
-                dots[i] = fma(panels[row * (PANEL + 1) + at],                                   \
-                              panels[(SIDE + lane + i * LANES) * (PANEL + 1) + at], dots[i]);   \
-        BARRIER();                                                                              \
-    }
 
 KERNEL(OUT(T, out, 0) IN(T, queries, 1) IN(T, keys, 2) IN(T, values, 3) IN(u8, mask, 4)
        IN(u32, seeds, 5) IN(T, cotangent, 6) IN(T, levels, 7) IN(T, overlaps, 8), 9) {
@@ -76,7 +56,7 @@ KERNEL(OUT(T, out, 0) IN(T, queries, 1) IN(T, keys, 2) IN(T, values, 3) IN(u8, m
         LOCATE(starts[input], item, walk);
     }
     int summed = MAKES == RESULT ? VALUES : MAKES == OF_QUERIES ? KEYS : MAKES == OF_KEYS ? QUERIES : COTANGENT;
-    GLOBAL const T *terms = MAKES == RESULT ? values : MAKES == OF_QUERIES ? keys : MAKES == OF_KEYS ? queries : cotangent;
+    i64 key_room = (KEY_SIZE + PANEL - 1) / PANEL * PANEL;
     T sums[COLUMNS / LANES], peak = -infinity, total = 0;
     for (int i = 0; i < COLUMNS / LANES; i++) sums[i] = 0;
 
@@ -86,8 +66,31 @@ KERNEL(OUT(T, out, 0) IN(T, queries, 1) IN(T, keys, 2) IN(T, values, 3) IN(u8, m
     for (; other < end; other += SIDE) {
         i64 first_query = owns_keys ? other : top, first_key = owns_keys ? top : other;
         T scores[EACH], changes[EACH], gains[EACH];
-        DOTS(scores, queries, QUERIES, keys, KEYS, KEY_SIZE);
-        DOTS(changes, cotangent, COTANGENT, values, VALUES, is_of_scores * VALUE_SIZE);
+        for (int n = 0; n < EACH; n++) scores[n] = changes[n] = 0;
+
+        /* The panels of queries and keys, then those of cotangents and values. */
+        for (i64 done = 0; done < key_room + is_of_scores * VALUE_SIZE; done += PANEL) {
+            int is_late = done >= key_room;
+            for (u32 at = LOCAL_ID; at < 2 * SIDE * PANEL; at += GROUP_SIZE) {
+                int is_key = (at < SIDE * PANEL) == owns_keys;
+                int input = is_key ? KEYS + is_late : is_late ? COTANGENT : QUERIES;
+                i64 i = (is_key ? first_key : first_query) + at / PANEL % SIDE;
+                i64 column = done - is_late * key_room + at % PANEL;
+                int is_inside = i < (is_key ? KEY_COUNT : QUERY_COUNT) &&
+                                column < (is_late ? VALUE_SIZE : KEY_SIZE);
+                panels[at + at / PANEL] = is_inside ? ARRAY(input)[PLACE(input, i, column)] : 0;
+            }
+            BARRIER();
+            for (int n = 0; n < EACH; n++) {
+                T dot = 0;
+                for (int at = 0; at < PANEL; at++)
+                    dot = fma(panels[row * (PANEL + 1) + at],
+                              panels[(SIDE + lane + n * LANES) * (PANEL + 1) + at], dot);
+                scores[n] += is_late ? 0 : dot;
+                changes[n] += is_late ? dot : 0;
+            }
+            BARRIER();
+        }
         for (int n = 0; n < EACH; n++) {
             i64 i = first_query + (owns_keys ? lane + n * LANES : row);
             i64 j = first_key + (owns_keys ? row : lane + n * LANES);
@@ -125,7 +128,7 @@ KERNEL(OUT(T, out, 0) IN(T, queries, 1) IN(T, keys, 2) IN(T, values, 3) IN(u8, m
         for (int n = 0; n < EACH; n++) tile[row * (SIDE + 1) + lane + n * LANES] = scores[n];
         BARRIER();
         for (int j = 0; j < lesser(SIDE, end - other); j++) {
-            GLOBAL const T *term = terms + PLACE(summed, other + j, 0) + left + lane;
+            GLOBAL const T *term = ARRAY(summed) + PLACE(summed, other + j, 0) + left + lane;
 #pragma unroll
             for (int i = 0; i < COLUMNS / LANES; i++)
                 if (left + lane + i * LANES < width)

@@ -69,6 +69,7 @@ def torch_call(
     torch = import_module("torch")
     names = {
         **vars(torch),
+        **vars(torch.nn.functional),
         "grad": torch.func.grad,
         "min": torch.amin,
         "copy": lambda a: a.contiguous(),

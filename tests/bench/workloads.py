@@ -91,6 +91,8 @@ def gradient(name: str, loss: str, inputs: dict[str, Input]) -> Work:
 # It measures the bandwidth of a card, so it has to do something that no one can skip.
 COPY = Work("copy", "move", "-a", {"a": f32(M)})
 
+ONLY_TORCH = {"numpy", "numexpr", "jax"}
+
 # fmt: off
 WORKS = [
     Work("axpy", "fused", "2*a + 3*b - c", each("abc", f32(16 * M))),
@@ -121,6 +123,11 @@ WORKS = [
     Work("gemm", "blas", "a @ b", each("ab", f32(1536, 1536))),
     Work("gemv", "blas", "a @ b", {"a": f32(8192, 2048), "b": f32(2048)}),
     Work("small_batched", "blas", "a @ b", each("ab", f32(20000, 8, 8))),
+
+    Work("attention", "nn", "scaled_dot_product_attention(q, k, v, is_causal=True)",
+         each("qkv", f32(1, 8, 2048, 64)), ONLY_TORCH),
+    Work("attention_grad", "nn", "grad(fn(q) = sum(scaled_dot_product_attention(q, k, v)**2))(q)",
+         each("qkv", f32(4, 12, 256, 64)), ONLY_TORCH),
 
     gradient("grad_map", "sum(tanh(w) * exp(-w*w) * a)", each("wa", f32(4 * M))),
     gradient("grad_softmax", "sum(softmax(w, axis=-1) * a)", each("wa", f32(4096, 1024))),

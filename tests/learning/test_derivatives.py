@@ -89,6 +89,11 @@ DIFFERENTIABLE = [
     *each("matmul dot", "$(c, b.T)", "$(r, w)", "$(z, y)", "$(r, c.mT)"),
     "z.T @ z", "c @ c.mT", "mv(a, r)", "outer(y, v)",
 
+    # Attention
+    "scaled_dot_product_attention(c, a, b[:, :2], is_causal=true)",
+    "scaled_dot_product_attention(a, b, u, v * w[:3], scale=s)",
+    "scaled_dot_product_attention(c, a[none], b[none], mask[:, 1:], enable_gqa=true)",
+
     # Losses
     *each("mse_loss l1_loss huber_loss", "$(a, r)", '$(a, b, "none", weight=u)'), "l1_loss(z, y)",
     "binary_cross_entropy(u, sigmoid(a), w)",
