@@ -1,5 +1,6 @@
 /* product.k: stands before each kernel that multiplies matrices of T, summing in Sum, and names the
- * words that they all take. The inner axis is cut into layers of DEPTH, and the result is dense:
+ * words that they all take. The operands are held as A and B, which from_a and from_b make T.
+ * The inner axis is cut into layers of DEPTH, and the result is dense:
  * [layer, matrix, row, column]. A dispatch does the items from FIRST to END. */
 #define MATRICES P(0)
 #define M P(1)
@@ -22,7 +23,7 @@
 #define A_WALK 18
 #define B_WALK NEXT_WALK(A_WALK)
 
-#define PRODUCT_KERNEL KERNEL(OUT(T, lows, 0) OUT(T, out, 1) IN(T, a, 2) IN(T, b, 3), 4)
+#define PRODUCT_KERNEL KERNEL(OUT(T, lows, 0) OUT(T, out, 1) IN(A, a, 2) IN(B, b, 3), 4)
 
 #if IS_FLOAT
 #define MULTIPLY_ADD(x, y, sum) fma(x, y, sum)

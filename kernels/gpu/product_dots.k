@@ -16,7 +16,8 @@ PRODUCT_KERNEL {
         for (i64 p = layer * DEPTH + lane, end = lesser((layer + 1) * DEPTH, K); p < end;) {
             Sum run = low, before = sum;
             for (int i = 0; i < RUN && p < end; i++, p += LANES)
-                run = MULTIPLY_ADD(a[a_at + p * A_COLUMN], HAS_B ? b[b_at + p * B_ROW] : (T)1, run);
+                run = MULTIPLY_ADD(from_a(a[a_at + p * A_COLUMN]),
+                                   HAS_B ? from_b(b[b_at + p * B_ROW]) : (T)1, run);
             sum += run;
             low = IS_FLOAT && sum - sum == 0 ? run - (sum - before) : 0;
         }

@@ -14,22 +14,17 @@
 #define EACH_PANEL(p) for (i64 p = layer * DEPTH, end = lesser(p + DEPTH, K); p < end; p += PANEL)
 
 /* `along` is the stride of the inner axis, and `across` that of the other. */
-FUNCTION void load_panel(IN_SHARED T *panel, u32 panel_across, u32 panel_along,
-                         GLOBAL const T *from, i64 across, i64 along, i64 width, i64 depth,
-                         u32 id) {
-    for (u32 at = id; at < TILE * PANEL; at += GROUP_SIZE) {
-        u32 i = along == 1 ? at / PANEL : at % TILE, p = along == 1 ? at % PANEL : at / TILE;
-        panel[i * panel_across + p * panel_along] =
-            i < width && p < depth ? from[i * across + p * along] : (T)0;
+#define LOAD_PANEL(panel, panel_across, panel_along, convert, from, across, along, width, p)      \
+    for (u32 at_ = LOCAL_ID; at_ < TILE * PANEL; at_ += GROUP_SIZE) {                             \
+        u32 i_ = along == 1 ? at_ / PANEL : at_ % TILE, p_ = along == 1 ? at_ % PANEL : at_ / TILE; \
+        panel[i_ * (panel_across) + p_ * (panel_along)] =                                         \
+            i_ < width && p + p_ < end ? convert((from)[i_ * across + (p + p_) * along]) : (T)0;  \
     }
-}
 
 #define LOAD_A(panel, across, along, p) \
-    load_panel(panel, across, along, a + a_at + p * A_COLUMN, A_ROW, A_COLUMN, M - top, \
-               end - p, LOCAL_ID)
+    LOAD_PANEL(panel, across, along, from_a, a + a_at, A_ROW, A_COLUMN, M - top, p)
 #define LOAD_B(panel, across, along, p) \
-    load_panel(panel, across, along, b + b_at + p * B_ROW, B_COLUMN, B_ROW, N - left, \
-               end - p, LOCAL_ID)
+    LOAD_PANEL(panel, across, along, from_b, b + b_at, B_COLUMN, B_ROW, N - left, p)
 
 #define STORE_RESULT(row, column, sum)                                     \
     do {                                                                   \

@@ -51,11 +51,13 @@ static Shape without_inner(Shape shape) {
     return shape;
 }
 
+static DType product_dtype(const Pass *pass) { return dtypes[pass->operands[0].t->dtype].compute; }
+
 /* If only the inner axis is cut, the result is its own tile. */
 static double tile_bytes(const Pass *pass, const Shape *box) {
     Shape tile = without_inner(*box);
     if (!(pass_cut_axes(pass, box) & ~pass->inner)) return 0;
-    return (double)shape_size(&tile) * (double)dtype_size(pass->operands[0].t->dtype);
+    return (double)shape_size(&tile) * (double)dtype_size(product_dtype(pass));
 }
 
 static bool place_tile(Ctx *c, const Placing *p, DType dtype, const Box *box) {
@@ -86,7 +88,7 @@ static bool multiply_parts(Ctx *c, Pass *pass, const Box *box, Tensor *const *pa
 
     Box results = *box;
     results.shape = without_inner(box->shape);
-    bool ok = !size || place_tile(c, p, parts[0]->dtype, &results);
+    bool ok = !size || place_tile(c, p, product_dtype(pass), &results);
     buffer_release(p->tile);
     buffer_release(p->carry.state);
     p->tile = p->carry.state = NULL;

@@ -1,4 +1,5 @@
-/* matmul.c: NumPy's matmul, brought down to stacks of matrices of one compute type. */
+/* matmul.c: NumPy's matmul, brought down to stacks of matrices of one compute type.
+ * An operand of a product in f32 may stay a narrow float, which the device widens as it reads. */
 #include <inttypes.h>
 
 #include "tensor/node.h"
@@ -13,6 +14,19 @@ static Shape stack_of(Shape batch, int64_t rows, int64_t columns) {
     batch.dims[batch.rank++] = rows;
     batch.dims[batch.rank++] = columns;
     return batch;
+}
+
+/* Small matrices are quicker widened all at once. The loops for a matrix and a vector are for 16
+ * bits. Transforms take a product to have the type of the operand that they follow. */
+static bool stays_narrow(const Tensor *t, DType compute, int64_t rows, int64_t columns,
+                         bool meets_vector) {
+    enum { LEAST_MATRIX = 64 * 64, LEAST_SIDE = 32 };
+    int bits = dtypes[t->dtype].bits;
+    if (compute != DT_F32 || dtype_kind(t->dtype) != KIND_FLOAT || (bits != 8 && bits != 16))
+        return false;
+    if (t->traced & tracing.open & ~(Levels)CAPTURED) return false;
+    return min_i64(rows, columns) >= LEAST_SIDE && (double)rows * (double)columns >= LEAST_MATRIX &&
+           (bits == 16 || !meets_vector);
 }
 
 static Tensor *as_stack(Ctx *c, Tensor *t, DType dtype, const Shape *own, const Shape *joint) {
@@ -36,8 +50,8 @@ static Tensor *sum_products(Ctx *c, Tensor *a, Tensor *b) {
     return result;
 }
 
-/* Inner and outer products fuse, and sum more accurately. So does a matrix of a storage type times
- * a vector, which saves storing it `widened`. */
+/* Inner and outer products fuse, and sum more accurately. So does a vector times a matrix that
+ * had to be `widened`, which saves storing that. */
 static Tensor *multiply_stacks(Ctx *c, Tensor *a, Tensor *b, const Shape *shape, bool widened) {
     if (!a || !b) return NULL;
     int last = a->rank - 1;
@@ -47,7 +61,8 @@ static Tensor *multiply_stacks(Ctx *c, Tensor *a, Tensor *b, const Shape *shape,
     /* Batching one side alone will make a matrix of it, so that stays a product. */
     bool is_inner = m == 1 && n == 1 && node_batches(a) == node_batches(b);
     if (widened ? m == 1 || n == 1 : is_inner) return sum_products(c, a, b);
-    return trace_node(c, node_new(c, NODE_MATMUL, a->dtype, shape, (Tensor *[]){a, b}, 2, NULL));
+    DType dtype = dtypes[a->dtype].compute;
+    return trace_node(c, node_new(c, NODE_MATMUL, dtype, shape, (Tensor *[]){a, b}, 2, NULL));
 }
 
 static void *refuse_product(Ctx *c, const Tensor *a, const Tensor *b) {
@@ -84,11 +99,14 @@ Tensor *tensor_matmul(Ctx *c, Tensor *a, Tensor *b) {
     Shape a_own = stack_of(a_batch, m, k), a_joint = stack_of(batch, m, k);
     Shape b_own = stack_of(b_batch, k, n), b_joint = stack_of(batch, k, n);
     Shape product = stack_of(batch, m, n);
-    Tensor *left = as_stack(c, a, compute, &a_own, &a_joint);
-    Tensor *right = as_stack(c, b, compute, &b_own, &b_joint);
+    DType a_dtype = stays_narrow(a, compute, m, k, n == 1) ? a->dtype : compute;
+    DType b_dtype = stays_narrow(b, compute, k, n, m == 1) ? b->dtype : compute;
+    Tensor *left = as_stack(c, a, a_dtype, &a_own, &a_joint);
+    Tensor *right = as_stack(c, b, b_dtype, &b_own, &b_joint);
     DType of_matrix = (n == 1 ? a : b)->dtype;
-    Tensor *result =
-        multiply_stacks(c, left, right, &product, dtypes[of_matrix].compute != of_matrix);
+    bool widened =
+        dtypes[of_matrix].compute != of_matrix && (n == 1 ? a_dtype : b_dtype) != of_matrix;
+    Tensor *result = multiply_stacks(c, left, right, &product, widened);
     tensor_replace(&result, tensor_cast(c, result, dtype));
     tensor_replace(&result, tensor_reshape(c, result, &shape));
     tensor_release(left);

@@ -1,17 +1,19 @@
 /* matmul.c: stacks of matrix products, cut into tiles of the result for the thread pool.
- * Large float products go to BLAS. Integers, and products too small to repay opening and calling
- * it, go to our own loops. An operand that lies badly for either is copied, a panel at a time. */
+ * Thin f32 products go to thin.c, and other large float ones to BLAS. Integers, and products too
+ * small to repay opening and calling it, go to our own loops. An operand that is narrow, or lies
+ * badly for either, is copied a panel at a time. */
 #include <limits.h>
 
 #include "base/interrupt.h"
+#include "base/memory.h"
 #include "base/threads.h"
 #include "device/cpu/blas.h"
 #include "device/cpu/primitives.h"
-#include "device/cpu/transfer.h"
+#include "device/cpu/products.h"
 
 enum {
     SMALL_PRODUCT = 32 * 32 * 32, /* multiplications */
-    THIN_PRODUCT = 64,            /* for each row of the result */
+    SHORT_PRODUCT = 64,           /* for each row of the result */
     OWN_ROWS = 128,               /* the tile for our own loops, and the depth of its panels */
     OWN_COLUMNS = 64,
     OWN_DEPTH = 256,
@@ -22,59 +24,64 @@ enum {
     LAYERED_RESULT = 128 * 128,
 };
 
-typedef struct {
-    Plane plane;
-    Layout batch;
-    bool copied;
-} Stack;
+typedef enum { IN_PLACE, BY_ROWS, BY_COLUMNS } Copying;
 
 typedef struct {
-    DType dtype;
-    int64_t size, m, k, n;
-    Stack a, b;
-    char *out;
-    bool by_blas, adds;                          /* to what `out` holds */
+    const Products *p;
+    int64_t size;
+    bool by_blas;
+    Copying a, b;
     int64_t height, width, depth;                /* of a tile and its panels */
     int64_t down, across, items, items_per_task; /* an item is one tile of one product */
     char *scratch;
-    int64_t scratch_size; /* for each worker */
-} Products;
+    int64_t a_size, b_size; /* of the panels that each worker has there */
+} Tiling;
 
 static Stack stack_of(const Array *array) {
     const Layout *layout = &array->layout;
     int rank = layout->shape.rank;
     int64_t size = (int64_t)dtype_size(array->dtype);
-    return (Stack){.plane = {array_start(array), layout->strides[rank - 2] * size,
+    return (Stack){.dtype = array->dtype,
+                   .plane = {array_start(array), layout->strides[rank - 2] * size,
                              layout->strides[rank - 1] * size},
                    .batch = as_walk(layout_of_axes(layout, all_axes(rank - 2)))};
 }
 
-static Plane matrix_of(const Products *p, const Stack *stack, int64_t index) {
-    Plane plane = stack->plane;
-    int64_t offset;
-    walk_run(&stack->batch, index, &offset);
-    plane.data += offset * p->size;
-    return plane;
+/* The bytes from one line of a copied panel to the next. */
+static int64_t pitch_of(const Tiling *t, const Stack *stack, int64_t length) {
+    return (stack->dtype == t->p->dtype ? length : round_up(length, GROUP)) * t->size;
 }
 
-static Plane copy_panel(const Products *p, char *scratch, Plane from, int rows, int columns) {
-    Plane panel = {scratch, columns * p->size, p->size};
-    mover((size_t)p->size)->copy(panel, from, rows, columns);
+static int64_t panel_size(const Tiling *t, const Stack *stack, Copying how, int64_t rows,
+                          int64_t columns) {
+    if (how == IN_PLACE) return 0;
+    int64_t size =
+        how == BY_ROWS ? rows * pitch_of(t, stack, columns) : columns * pitch_of(t, stack, rows);
+    return round_up(size + BUFFER_SLACK, 64);
+}
+
+static Plane copy_panel(const Tiling *t, char *scratch, const Stack *stack, Copying how, Plane from,
+                        int rows, int columns) {
+    if (how == BY_COLUMNS)
+        return plane_flipped(
+            copy_panel(t, scratch, stack, BY_ROWS, plane_flipped(from), columns, rows));
+    Plane panel = {scratch, pitch_of(t, stack, columns), t->size};
+    copy_widened(panel, from, stack->dtype, rows, columns);
     return panel;
 }
 
-static void multiply_tile(const Products *p, char *scratch, int64_t index, int64_t top,
+static void multiply_tile(const Tiling *t, char *scratch, int64_t index, int64_t top,
                           int64_t left) {
-    int m = (int)min_i64(p->height, p->m - top), n = (int)min_i64(p->width, p->n - left);
-    Plane a = matrix_of(p, &p->a, index), b = matrix_of(p, &p->b, index);
-    Plane c = plane_at((Plane){p->out, p->n * p->size, p->size}, index * p->m + top, left);
-    for (int64_t done = 0; done < p->k && !interrupt_pending(); done += p->depth) {
-        int k = (int)min_i64(p->depth, p->k - done);
+    const Products *p = t->p;
+    int m = (int)min_i64(t->height, p->m - top), n = (int)min_i64(t->width, p->n - left);
+    Plane a = stack_matrix(&p->a, index), b = stack_matrix(&p->b, index);
+    Plane c = plane_at((Plane){p->out, p->n * t->size, t->size}, index * p->m + top, left);
+    for (int64_t done = 0; done < p->k && !interrupt_pending(); done += t->depth) {
+        int k = (int)min_i64(t->depth, p->k - done);
         Plane a_panel = plane_at(a, top, done), b_panel = plane_at(b, done, left);
-        if (p->b.copied) b_panel = copy_panel(p, scratch, b_panel, k, n);
-        if (p->a.copied)
-            a_panel = copy_panel(p, scratch + p->depth * p->width * p->size, a_panel, m, k);
-        if (p->by_blas) {
+        if (t->a) a_panel = copy_panel(t, scratch, &p->a, t->a, a_panel, m, k);
+        if (t->b) b_panel = copy_panel(t, scratch + t->a_size, &p->b, t->b, b_panel, k, n);
+        if (t->by_blas) {
             blas_product(p->dtype, c, a_panel, b_panel, m, k, n, p->adds || done > 0);
         } else {
             loops.product[p->dtype](c, a_panel, b_panel, m, k, n, p->adds || done > 0);
@@ -83,86 +90,108 @@ static void multiply_tile(const Products *p, char *scratch, int64_t index, int64
 }
 
 static void multiply_task(void *data, int64_t task, int worker) {
-    const Products *p = data;
-    char *scratch = p->scratch + worker * p->scratch_size;
-    int64_t tiles = p->down * p->across;
-    int64_t item = task * p->items_per_task, end = min_i64(item + p->items_per_task, p->items);
+    const Tiling *t = data;
+    char *scratch = t->scratch + worker * (t->a_size + t->b_size);
+    int64_t tiles = t->down * t->across;
+    int64_t item = task * t->items_per_task, end = min_i64(item + t->items_per_task, t->items);
     for (; item < end; item++) {
         if (tiles == 1) {
-            multiply_tile(p, scratch, item, 0, 0);
+            multiply_tile(t, scratch, item, 0, 0);
         } else {
-            multiply_tile(p, scratch, item / tiles, item % tiles / p->across * p->height,
-                          item % p->across * p->width);
+            multiply_tile(t, scratch, item / tiles, item % tiles / t->across * t->height,
+                          item % t->across * t->width);
         }
     }
 }
 
+/* BLAS takes either order, so a copy keeps the one that it finds. */
+static Copying copying_for_blas(const Tiling *t, const Stack *stack, int64_t rows,
+                                int64_t columns) {
+    if (stack->dtype == t->p->dtype && blas_reads(stack->plane, rows, columns, t->size))
+        return IN_PLACE;
+    bool by_columns = rows > 1 && stack->plane.row == (ptrdiff_t)dtype_size(stack->dtype);
+    return by_columns || columns == 1 ? BY_COLUMNS : BY_ROWS;
+}
+
 /* BLAS packs both operands again for each tile, so tiles are as few and as square as will keep
  * the workers equally busy. */
-static void tile_for_blas(Products *p, int64_t count, int workers) {
+static void tile_for_blas(Tiling *t, int64_t count, int workers) {
     enum { ALIGN = 16 };
+    const Products *p = t->p;
     int64_t down = divide_up(p->m, BLAS_SIDE), across = divide_up(p->n, BLAS_SIDE);
     while (count * down * across < 4 * (int64_t)workers && count * down * across % workers)
         ++*(p->m / down >= p->n / across ? &down : &across);
-    p->height = min_i64(p->m, round_up(divide_up(p->m, down), ALIGN));
-    p->width = min_i64(p->n, round_up(divide_up(p->n, across), ALIGN));
-    p->a.copied = !blas_reads(p->a.plane, p->m, p->k, p->size);
-    p->b.copied = !blas_reads(p->b.plane, p->k, p->n, p->size);
-    p->depth = min_i64(p->k, p->a.copied || p->b.copied ? COPIED_DEPTH : BLAS_DEPTH);
+    t->height = min_i64(p->m, round_up(divide_up(p->m, down), ALIGN));
+    t->width = min_i64(p->n, round_up(divide_up(p->n, across), ALIGN));
+    t->a = copying_for_blas(t, &p->a, p->m, p->k);
+    t->b = copying_for_blas(t, &p->b, p->k, p->n);
+    int64_t line = workers * t->size * ((t->a ? t->height : 0) + (t->b ? t->width : 0));
+    int64_t depth = line ? (int64_t)mem_piece((size_t)line * COPIED_DEPTH) / line : BLAS_DEPTH;
+    t->depth = min_i64(p->k, round_up(max_i64(depth, 1), GROUP));
 }
 
-static void tile_for_own_loops(Products *p) {
-    p->height = min_i64(p->m, OWN_ROWS);
-    p->width = min_i64(p->n, OWN_COLUMNS);
-    p->depth = min_i64(p->k, OWN_DEPTH);
-    p->b.copied = p->b.plane.column != p->size || p->n > OWN_COLUMNS;
+static void tile_for_own_loops(Tiling *t) {
+    const Products *p = t->p;
+    t->height = min_i64(p->m, OWN_ROWS);
+    t->width = min_i64(p->n, OWN_COLUMNS);
+    t->depth = min_i64(p->k, OWN_DEPTH);
+    if (p->a.dtype != p->dtype) t->a = BY_ROWS;
+    if (p->b.dtype != p->dtype || p->b.plane.column != t->size || p->n > OWN_COLUMNS)
+        t->b = BY_ROWS;
 }
 
-static bool multiply(Ctx *c, Products p) {
+static bool multiply(Ctx *c, const Products *p) {
     enum { TASK_WORK = 1 << 18 };
-    int64_t count = shape_size(&p.a.batch.shape);
-    double each = (double)p.m * (double)p.k * (double)p.n;
-    double moved = (double)(p.m + p.n) * (double)p.k + (double)p.m * (double)p.n;
+    if (thin_suits(p)) return thin_multiply(c, p);
+    int64_t count = products_count(p);
+    double each = (double)p->m * (double)p->k * (double)p->n;
+    double moved = (double)(p->m + p->n) * (double)p->k + (double)p->m * (double)p->n;
     int workers = workers_for((double)count * (each / 16 + moved / 2));
-    bool thin = p.n > 1 && p.k * p.n <= THIN_PRODUCT;
-    p.by_blas = each > SMALL_PRODUCT && !thin && p.n <= INT_MAX && blas_multiplies(p.dtype);
-    if (p.by_blas) {
-        tile_for_blas(&p, count, workers);
+    bool is_short = p->n > 1 && p->k * p->n <= SHORT_PRODUCT;
+    Tiling t = {.p = p, .size = (int64_t)dtype_size(p->dtype)};
+    t.by_blas = each > SMALL_PRODUCT && !is_short && p->n <= INT_MAX && blas_multiplies(p->dtype);
+    if (t.by_blas) {
+        tile_for_blas(&t, count, workers);
     } else {
-        tile_for_own_loops(&p);
+        tile_for_own_loops(&t);
     }
-    p.down = divide_up(p.m, p.height);
-    p.across = divide_up(p.n, p.width);
-    p.items = count * p.down * p.across;
-    p.items_per_task = divide_up(TASK_WORK, p.height * p.width * p.depth);
-    if (p.a.copied || p.b.copied)
-        p.scratch_size = round_up(p.depth * (p.width + p.height) * p.size + BUFFER_SLACK, 64);
+    t.down = divide_up(p->m, t.height);
+    t.across = divide_up(p->n, t.width);
+    t.items = count * t.down * t.across;
+    t.items_per_task = divide_up(TASK_WORK, t.height * t.width * t.depth);
+    t.a_size = panel_size(&t, &p->a, t.a, t.height, t.depth);
+    t.b_size = panel_size(&t, &p->b, t.b, t.depth, t.width);
 
-    Buffer *scratch = buffer_new(c, (size_t)(workers * p.scratch_size));
+    Buffer *scratch = buffer_new(c, (size_t)(workers * (t.a_size + t.b_size)));
     if (!scratch) return false;
-    p.scratch = scratch->data;
-    bool ok = parallel_for(c, divide_up(p.items, p.items_per_task), workers, multiply_task, &p);
+    t.scratch = scratch->data;
+    bool ok = parallel_for(c, divide_up(t.items, t.items_per_task), workers, multiply_task, &t);
     buffer_release(scratch);
     return ok;
+}
+
+/* A stack of `count` matrices that start `distance` bytes apart. */
+static Stack layers_of(const Stack *stack, Plane first, int64_t count, int64_t distance) {
+    Layout batch = {{1, {count}}, {distance / (int64_t)dtype_size(stack->dtype)}, 0};
+    return (Stack){stack->dtype, first, as_walk(batch)};
 }
 
 /* A small result with a long inner axis, such as x.T @ x, has too few tiles for the threads, and
  * would lose digits to one running sum. So layers of that axis are multiplied side by side, into
  * `layers`, and those are added as a sum adds. */
 static bool multiply_in_layers(Ctx *c, const Products *p, Tally total, const Buffer *layers) {
-    int64_t results = p->m * p->n, most = (int64_t)layers->size / (results * p->size);
+    int64_t results = p->m * p->n, bytes = results * (int64_t)dtype_size(p->dtype);
+    int64_t most = (int64_t)layers->size / bytes;
     for (int64_t done = 0, count; done < p->k;) {
         Products wave = *p;
         wave.k = min_i64(LAYER_DEPTH, p->k - done);
         count = min_i64(most, (p->k - done) / wave.k);
-        wave.a.plane = plane_at(p->a.plane, 0, done);
-        wave.b.plane = plane_at(p->b.plane, done, 0);
-        wave.a.batch = as_walk((Layout){{1, {count}}, {wave.k * p->a.plane.column / p->size}, 0});
-        wave.b.batch = as_walk((Layout){{1, {count}}, {wave.k * p->b.plane.row / p->size}, 0});
+        wave.a = layers_of(&p->a, plane_at(p->a.plane, 0, done), count, wave.k * p->a.plane.column);
+        wave.b = layers_of(&p->b, plane_at(p->b.plane, done, 0), count, wave.k * p->b.plane.row);
         wave.out = layers->data;
-        if (!multiply(c, wave)) return false;
-        loops.fold[FOLD_SUM][p->dtype]->feed(total, layers->data, results * p->size, (int)count,
-                                             (int)results, 0);
+        if (!multiply(c, &wave)) return false;
+        loops.fold[FOLD_SUM][p->dtype]->feed(total, layers->data, bytes, (int)count, (int)results,
+                                             0);
         done += count * wave.k;
     }
     return true;
@@ -178,7 +207,7 @@ static bool multiply_deep(Ctx *c, const Products *p, Carry *carry) {
     if (!carry->done) sum->start(total, results);
     int64_t count =
         min_i64(divide_up(p->k, LAYER_DEPTH), (int64_t)LAYERS_PER_WORKER * threads_count());
-    Buffer *layers = buffer_new(c, (size_t)(count * results * p->size));
+    Buffer *layers = buffer_new(c, (size_t)(count * results) * dtype_size(p->dtype));
     bool ok = layers && multiply_in_layers(c, p, total, layers);
     if (ok && carry->last) sum->finish(p->out, total, results);
     buffer_release(layers);
@@ -187,19 +216,18 @@ static bool multiply_deep(Ctx *c, const Products *p, Carry *carry) {
 
 bool cpu_matmul(Ctx *c, Buffer *out, const Array *a, const Array *b, Carry *carry) {
     int rank = a->layout.shape.rank;
-    Products p = {.dtype = a->dtype,
-                  .size = (int64_t)dtype_size(a->dtype),
+    Products p = {.dtype = dtypes[a->dtype].compute,
                   .m = a->layout.shape.dims[rank - 2],
                   .k = a->layout.shape.dims[rank - 1],
                   .n = b->layout.shape.dims[rank - 1],
                   .a = stack_of(a),
                   .b = stack_of(b),
                   .out = out->data};
-    bool small = dtype_is_inexact(p.dtype) && shape_size(&p.a.batch.shape) == 1 &&
-                 p.m * p.n <= LAYERED_RESULT;
+    bool small =
+        dtype_is_inexact(p.dtype) && products_count(&p) == 1 && p.m * p.n <= LAYERED_RESULT;
     if (small && carry) return multiply_deep(c, &p, carry);
     p.adds = carry && carry->done;
-    if (!small || p.k <= BLAS_DEPTH) return multiply(c, p);
+    if (!small || p.k <= BLAS_DEPTH) return multiply(c, &p);
     Carry whole = {.last = true};
     bool ok = multiply_deep(c, &p, &whole);
     buffer_release(whole.state);

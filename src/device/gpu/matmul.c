@@ -3,12 +3,14 @@
  *
  * A small result with a long inner axis has too little for the threads, and would lose digits to
  * one running sum. So layers of that axis are multiplied side by side; adding them up is another
- * thin product, with a vector of ones. */
-#include <stdio.h>
-
+ * thin product, with a vector of ones.
+ *
+ * Our kernels widen a narrow operand as they read it. */
 #include "base/interrupt.h"
+#include "base/memory.h"
 #include "device/gpu/memory.h"
 #include "device/gpu/primitive.h"
+#include "device/gpu/source.h"
 #include "device/gpu/texts.h"
 #include "tensor/mirror.h"
 
@@ -33,6 +35,7 @@ typedef struct {
     int64_t layers, depth, lanes;
 } Cut;
 
+static DType dtype_of(const Products *p) { return dtypes[p->a.dtype].compute; }
 static int64_t results_of(const Products *p) { return p->count * p->m * p->n; }
 static int64_t row_stride(const Array *x) { return x->layout.strides[x->layout.shape.rank - 2]; }
 static int64_t column_stride(const Array *x) { return x->layout.strides[x->layout.shape.rank - 1]; }
@@ -72,13 +75,28 @@ static const char *tile_kernel(const Gpu *gpu, DType dtype) {
     return has_matrices && dtype == DT_F32 ? product_simd_text : product_tiles_text;
 }
 
+/* The types and conversions that product.k asks for, for mem_free. */
+static char *define_types(Ctx *c, DType dtype, DType a, DType b) {
+    bool is_float = dtype_is_inexact(dtype);
+    Source s = {.c = c};
+    text_printf(c, &s.body, "typedef %s T;\ntypedef %s Sum;\n#define IS_FLOAT %d\n",
+                dtype_name(dtype), dtype_size(dtype) < 4 ? "u32" : "T", is_float);
+    for (int i = 0; i < 2; i++) {
+        DType held = !is_float ? dtype : i ? b : a;
+        text_printf(c, &s.body, "typedef %s %c;\n#define from_%c(x) ", source_type(held), "AB"[i],
+                    "ab"[i]);
+        if (held != dtype) source_cast(&s, held, dtype, "x");
+        text_puts(c, &s.body, held != dtype ? "\n" : "(x)\n");
+    }
+    return source_finish(&s);
+}
+
 static bool run_items(Ctx *c, Gpu *gpu, const Products *p, Cut cut, int64_t first, int64_t end) {
-    bool is_float = dtype_is_inexact(p->a.dtype);
-    DType dtype = is_float ? p->a.dtype : dtype_of_bits(dtype_size(p->a.dtype));
-    char definitions[96];
-    snprintf(definitions, sizeof definitions,
-             "typedef %s T;\ntypedef %s Sum;\n#define IS_FLOAT %d\n", dtype_name(dtype),
-             dtype_size(dtype) < 4 ? "u32" : "T", is_float);
+    DType dtype = dtype_of(p);
+    if (!dtype_is_inexact(dtype)) dtype = dtype_of_bits(dtype_size(dtype));
+    const Array *operands[] = {&p->a, p->b.buffer ? &p->b : &p->a};
+    char *definitions = define_types(c, dtype, operands[0]->dtype, operands[1]->dtype);
+    if (!definitions) return false;
     Array out = dense_line(p->out, dtype, cut.layers * cut.lanes * results_of(p));
     Dispatch d;
     dispatch_begin(&d, c, gpu);
@@ -86,7 +104,6 @@ static bool run_items(Ctx *c, Gpu *gpu, const Products *p, Cut cut, int64_t firs
     dispatch_words(&d, p->count, p->m, p->k, p->n, cut.depth, cut.lanes, p->adds, p->lows != NULL,
                    p->b.buffer != NULL, first, end);
     dispatch_word(&d, dispatch_write(&d, &out));
-    const Array *operands[] = {&p->a, p->b.buffer ? &p->b : &p->a};
     for (int i = 0; i < 2; i++) {
         dispatch_word(&d, dispatch_read(&d, operands[i]));
         dispatch_words(&d, row_stride(operands[i]), column_stride(operands[i]));
@@ -94,8 +111,10 @@ static bool run_items(Ctx *c, Gpu *gpu, const Products *p, Cut cut, int64_t firs
     for (int i = 0; i < 2; i++) dispatch_walk(&d, &operands[i]->layout, batch_axes(operands[i]));
     const char *dots[] = {definitions, product_text, product_dots_text, NULL};
     const char *tiles[] = {definitions, product_text, tile_text, tile_kernel(gpu, dtype), NULL};
-    return is_thin(p) ? dispatch_primitive(&d, dots, gpu_groups_for(gpu, end - first))
-                      : dispatch_primitive(&d, tiles, end - first);
+    bool ok = is_thin(p) ? dispatch_primitive(&d, dots, gpu_groups_for(gpu, end - first))
+                         : dispatch_primitive(&d, tiles, end - first);
+    mem_free(definitions);
+    return ok;
 }
 
 /* A dispatch cannot be interrupted, and a watchdog ends one that takes seconds. */
@@ -115,7 +134,7 @@ static bool multiply(Ctx *c, Gpu *gpu, const Products *p) {
     Cut cut = (is_thin(p) ? cut_for_dots : cut_for_tiles)(gpu, p);
     int64_t layers = cut.layers * cut.lanes, results = results_of(p);
     if (layers == 1 && (is_thin(p) || !p->lows)) return run_layers(c, gpu, p, cut);
-    DType dtype = p->a.dtype;
+    DType dtype = dtype_of(p);
     Buffer *partials = gpu->device.allocate(c, (size_t)(layers * results) * dtype_size(dtype));
     Products parts = {p->count, p->m, p->k, p->n, p->a, p->b, .out = partials};
     Products sum = {1,
@@ -173,16 +192,60 @@ static bool as_matrices(Ctx *c, Gpu *gpu, const Array *array, bool written, Matr
            (matrices->memory = memory_of(c, gpu, array, written, &matrices->offset));
 }
 
-/* False with no error if the product is left to us. */
-static bool multiply_by_library(Ctx *c, Gpu *gpu, const Products *p) {
-    if (!gpu->driver->gemm || !dtype_is_inexact(p->a.dtype) || results_of(p) <= SMALL_RESULT ||
+/* Gives `array` a reference to a buffer of its compute type. What it repeats is widened once. */
+static bool widen(Ctx *c, Gpu *gpu, Array *array) {
+    Array from = *array;
+    array->dtype = dtypes[from.dtype].compute;
+    if (array->dtype == from.dtype) return buffer_retain(array->buffer);
+    Shape *distinct = &from.layout.shape;
+    for (int i = 0; i < distinct->rank - 2; i++)
+        if (!from.layout.strides[i]) distinct->dims[i] = 1;
+    Layout dense = layout_dense(distinct);
+    array->layout.offset = 0;
+    for (int i = 0; i < distinct->rank; i++)
+        if (from.layout.strides[i] || i >= distinct->rank - 2)
+            array->layout.strides[i] = dense.strides[i];
+    int64_t count = shape_size(distinct);
+    array->buffer = gpu->device.allocate(c, (size_t)count * dtype_size(array->dtype));
+    char *types = array->buffer ? define_types(c, array->dtype, from.dtype, from.dtype) : NULL;
+    if (!types) return false;
+    Dispatch d;
+    dispatch_begin(&d, c, gpu);
+    dispatch_buffer(&d, array->buffer, true);
+    dispatch_word(&d, count);
+    dispatch_word(&d, dispatch_read(&d, &from));
+    dispatch_walk(&d, &from.layout, all_axes(distinct->rank));
+    bool ok = dispatch_primitive(&d, (const char *[]){types, product_widen_text, NULL},
+                                 gpu_groups_for(gpu, count));
+    mem_free(types);
+    return ok;
+}
+
+/* The library takes no narrow operand. Only if each element is used many times does its speed
+ * repay a widened copy, which lasts for the one product. */
+static bool suits_library(const Gpu *gpu, const Products *p) {
+    enum { MANY_USES = 128 };
+    DType dtype = dtype_of(p);
+    if (!gpu->driver->gemm || !dtype_is_inexact(dtype) || results_of(p) <= SMALL_RESULT ||
         (double)results_of(p) * (double)p->k < LIBRARY_PRODUCT)
         return false;
-    Gemm gemm = {p->a.dtype, p->count, p->m, p->k, p->n, .adds = p->adds};
+    int64_t copied = (p->a.dtype == dtype ? 0 : p->m) + (p->b.dtype == dtype ? 0 : p->n);
+    return !copied || (min_i64(p->m, p->n) >= MANY_USES &&
+                       buffer_would_fit((size_t)(p->count * p->k * copied) * dtype_size(dtype)));
+}
+
+/* False with no error if the product is left to us. */
+static bool multiply_by_library(Ctx *c, Gpu *gpu, const Products *p) {
+    if (!suits_library(gpu, p)) return false;
+    Gemm gemm = {dtype_of(p), p->count, p->m, p->k, p->n, .adds = p->adds};
     Array out = {p->out, gemm.dtype, layout_dense(&(Shape){3, {p->count, p->m, p->n}})};
-    bool ok = as_matrices(c, gpu, &p->a, false, &gemm.a) &&
-              as_matrices(c, gpu, &p->b, false, &gemm.b) &&
+    Array a = p->a, b = p->b;
+    bool has_a = widen(c, gpu, &a);
+    bool ok = has_a && widen(c, gpu, &b) && as_matrices(c, gpu, &a, false, &gemm.a) &&
+              as_matrices(c, gpu, &b, false, &gemm.b) &&
               as_matrices(c, gpu, &out, true, &gemm.out) && gpu->driver->gemm(c, gpu->card, &gemm);
+    buffer_release(a.buffer);
+    if (has_a) buffer_release(b.buffer);
     memory_trim(gpu);
     return ok;
 }
@@ -199,11 +262,12 @@ bool gpu_matmul(Ctx *c, Gpu *gpu, const Command *command) {
                   .b = *b,
                   .out = command->out,
                   .adds = carry && carry->done};
-    if (carry && dtype_is_inexact(a->dtype) && results_of(&p) <= SMALL_RESULT) {
+    DType dtype = dtype_of(&p);
+    if (carry && dtype_is_inexact(dtype) && results_of(&p) <= SMALL_RESULT) {
         if (!carry->state)
-            carry->state = gpu->device.allocate(c, (size_t)results_of(&p) * dtype_size(a->dtype));
+            carry->state = gpu->device.allocate(c, (size_t)results_of(&p) * dtype_size(dtype));
         if (!(p.lows = carry->state)) return false;
     }
-    if (a->dtype == DT_F32 && !is_thin(&p) && !try_simd_matrices(c, gpu)) return false;
+    if (dtype == DT_F32 && !is_thin(&p) && !try_simd_matrices(c, gpu)) return false;
     return multiply_by_library(c, gpu, &p) || (!failed(c) && multiply(c, gpu, &p));
 }

@@ -6,6 +6,6 @@ extern const char numbers_text[], integers_text[], floats_text[], narrow_text[];
 
 extern const char primitive_text[], scan_text[], compress_text[];
 extern const char offsets_text[], gather_text[], merge_text[], scatter_text[];
-extern const char product_text[], product_dots_text[];
+extern const char product_text[], product_dots_text[], product_widen_text[];
 extern const char tile_text[], product_tiles_text[], product_simd_text[];
 extern const char attention_text[];

@@ -1,0 +1,209 @@
+/* thin.c: the loops of device/cpu/thin.h. Each works on a band of w at a time, and asks for the
+ * next band as it goes, so that memory is busy during the arithmetic. */
+#include "device/cpu/thin.h"
+
+#include "kernels/cpu/isa.h"
+#include "tensor/convert.h"
+
+#define DT F32
+#include "kernels/cpu/block.inc"
+
+typedef Vector_F32 Vector;
+typedef uint32_t Words __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t Halves __attribute__((vector_size(VECTOR_BYTES / 2)));
+
+enum {
+    LINE = 64,        /* bytes that one request brings */
+    BAND_ROWS = 8,    /* of w, where they are dense */
+    BAND_COLUMNS = 4, /* and otherwise */
+    DOT_ROWS = 3,     /* of x, that meet those columns at a time */
+};
+
+INLINE int size_of(DType dtype) { return dtype == DT_F32 ? 4 : 2; }
+
+INLINE Vector widen_f16(Halves codes) {
+#if defined(__AVX512F__)
+    return _mm512_cvtph_ps((__m256i)codes);
+#elif defined(__AVX2__)
+    return _mm256_cvtph_ps((__m128i)codes);
+#elif defined(__aarch64__)
+    return (Vector)vcvt_f32_f16((float16x4_t)codes);
+#else /* the product mends the bias, and makes subnormals normal */
+    Words bits = __builtin_convertvector(codes, Words), magnitude = (bits & 0x7fff) << 13;
+    Words beyond = (Words)(magnitude >= 0x7c00 << 13) & 0x7f800000;
+    return (Vector)((Words)((Vector)magnitude * 0x1p112F) | beyond | (bits & 0x8000) << 16);
+#endif
+}
+
+/* GCC would widen each half of the vector apart. */
+INLINE Vector widen_bf16(Halves codes) {
+#if defined(__AVX512F__)
+    return (Vector)((Words)_mm512_cvtepu16_epi32((__m256i)codes) << 16);
+#elif defined(__AVX2__)
+    return (Vector)((Words)_mm256_cvtepu16_epi32((__m128i)codes) << 16);
+#else
+    return (Vector)(__builtin_convertvector(codes, Words) << 16);
+#endif
+}
+
+INLINE Vector load_as(DType dtype, const char *from) {
+    Vector whole;
+    Halves codes;
+    if (dtype == DT_F32) {
+        memcpy(&whole, from, sizeof whole);
+        return whole;
+    }
+    memcpy(&codes, from, sizeof codes);
+    return dtype == DT_F16 ? widen_f16(codes) : widen_bf16(codes);
+}
+
+/* By way of an integer, since the place may lie outside the array. */
+INLINE void request(const char *from, ptrdiff_t distance) {
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)distance), 0, 2); // NOLINT
+}
+
+INLINE float *row_of(Plane plane, int row) { return (float *)(plane.data + row * plane.row); }
+
+/* Dense rows: each, times an element of x, is added to a row of sums. */
+
+INLINE void add_band(DType dtype, int m, Plane sums, Plane x, Plane w, int depth, int n) {
+    ptrdiff_t pitch = sums.row / (ptrdiff_t)sizeof(float);
+    for (int left = 0; left < n; left += BLOCK_WIDTH) {
+        Block_F32 block;
+        block_load_F32(&block, m, row_of(sums, 0) + left, pitch);
+        const char *from = w.data + left * size_of(dtype);
+        for (int p = 0; p < depth; p++, from += w.row) {
+            Vector from_w[BLOCK_VECTORS];
+            UNROLLED for (int j = 0; j < BLOCK_VECTORS; j++) {
+                int at = j * LANES * size_of(dtype);
+                from_w[j] = load_as(dtype, from + at);
+                if (at % LINE == 0) request(from, at + depth * w.row);
+            }
+            UNROLLED for (int i = 0; i < m; i++) {
+                Vector from_x = splat_F32(row_of(x, i)[p]);
+                UNROLLED for (int j = 0; j < BLOCK_VECTORS; j++) {
+                    block.sums[i][j] = madd_F32(from_x, from_w[j], block.sums[i][j]);
+                }
+            }
+        }
+        block_store_F32(&block, m, row_of(sums, 0) + left, pitch);
+    }
+}
+
+INLINE void along_rows(DType dtype, Plane sums, Plane x, Plane w, int m, int k, int n) {
+    int band = m > BLOCK_ROWS ? 2 * BAND_ROWS : BAND_ROWS;
+    for (int i = 0; i < m; i++) memset(row_of(sums, i), 0, (size_t)round_up(n, THIN_PAD) * 4);
+    for (int done = 0; done < k; done += band) {
+        int depth = k - done < band ? k - done : band;
+        for (int top = 0, rows; top < m; top += rows) {
+            Plane s = plane_at(sums, top, 0), a = plane_at(x, top, done), b = plane_at(w, done, 0);
+            int left = m - top;
+            if (left >= BLOCK_ROWS && left != 8) {
+                add_band(dtype, rows = BLOCK_ROWS, s, a, b, depth, n);
+            } else if (left >= 4) {
+                add_band(dtype, rows = 4, s, a, b, depth, n);
+            } else if (left >= 2) {
+                add_band(dtype, rows = 2, s, a, b, depth, n);
+            } else {
+                add_band(dtype, rows = 1, s, a, b, depth, n);
+            }
+        }
+    }
+}
+
+/* Dense columns: each sum is a dot product, in lanes. */
+
+typedef float Four __attribute__((vector_size(16)));
+_Static_assert(BAND_COLUMNS == 4, "the sums of a band make a Four");
+
+/* The sum of the lanes of each vector. */
+INLINE Four totals_of(const Vector *vectors) {
+    Four folded[BAND_COLUMNS], totals = {0};
+    UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
+        union {
+            Vector whole;
+            Four parts[LANES / 4];
+        } lanes = {vectors[j]};
+        folded[j] = lanes.parts[0];
+        UNROLLED for (int part = 1; part < LANES / 4; part++) folded[j] += lanes.parts[part];
+    }
+    UNROLLED for (int lane = 0; lane < 4; lane++) {
+        totals += (Four){folded[0][lane], folded[1][lane], folded[2][lane], folded[3][lane]};
+    }
+    return totals;
+}
+
+/* What lies past the end of a column may be a NaN, so `kept` has no bits there. */
+INLINE void dot_step(DType dtype, int m, Vector sums[DOT_ROWS][BAND_COLUMNS], Plane x,
+                     const char *const *columns, ptrdiff_t p, Words kept) {
+    Vector from_x[DOT_ROWS];
+    UNROLLED for (int i = 0; i < m; i++) from_x[i] = load_F32(row_of(x, i) + p);
+    UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
+        Vector from_w = (Vector)((Words)load_as(dtype, columns[j] + p * size_of(dtype)) & kept);
+        UNROLLED for (int i = 0; i < m; i++) sums[i][j] = madd_F32(from_x[i], from_w, sums[i][j]);
+    }
+}
+
+INLINE void dot_band(DType dtype, int m, Plane out, Plane x, const char *const *columns,
+                     ptrdiff_t to_next, int k, Words tail) {
+    Vector sums[DOT_ROWS][BAND_COLUMNS];
+    UNROLLED for (int i = 0; i < m; i++) {
+        UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) sums[i][j] = (Vector){0};
+    }
+    ptrdiff_t p = 0;
+    for (; p + LANES <= k; p += LANES) {
+        UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
+            if (m == 1 || to_next) request(columns[j], p * size_of(dtype) + to_next);
+        }
+        dot_step(dtype, m, sums, x, columns, p, ~(Words){0});
+    }
+    if (p < k) dot_step(dtype, m, sums, x, columns, p, tail);
+    UNROLLED for (int i = 0; i < m; i++) {
+        Four totals = totals_of(sums[i]);
+        memcpy(row_of(out, i), &totals, sizeof totals);
+    }
+}
+
+INLINE void along_columns(DType dtype, Plane sums, Plane x, Plane w, int m, int k, int n) {
+    enum { AHEAD = 4096 }; /* bytes, at least */
+    ptrdiff_t to_next =
+        divide_up(AHEAD, BAND_COLUMNS * k * size_of(dtype)) * BAND_COLUMNS * w.column;
+    Words tail = {0};
+    for (int lane = 0; lane < k % LANES; lane++) tail[lane] = UINT32_MAX;
+    for (int left = 0; left < n; left += BAND_COLUMNS) {
+        const char *columns[BAND_COLUMNS]; /* those past the last repeat it */
+        UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
+            columns[j] = w.data + (left + j < n ? left + j : n - 1) * w.column;
+        }
+        for (int top = 0, rows; top < m; top += rows) {
+            Plane s = plane_at(sums, top, left), a = plane_at(x, top, 0);
+            if (m - top == 1) {
+                dot_band(dtype, rows = 1, s, a, columns, to_next, k, tail);
+            } else if (m - top == 2 || m - top == 4) {
+                dot_band(dtype, rows = 2, s, a, columns, top ? 0 : to_next, k, tail);
+            } else {
+                dot_band(dtype, rows = DOT_ROWS, s, a, columns, top ? 0 : to_next, k, tail);
+            }
+        }
+    }
+}
+
+static void add(float *total, const float *terms, int64_t count) {
+    SIMD for (int64_t i = 0; i < count; i++) total[i] += terms[i];
+}
+
+#define EACH_DTYPE(X) X(F32) X(F16) X(BF16)
+
+#define DEFINE_PRODUCT(name, id)                                                 \
+    static void name##_##id(Plane sums, Plane x, Plane w, int m, int k, int n) { \
+        name(DT_##id, sums, x, w, m, k, n);                                      \
+    }
+#define DEFINE(id)                    \
+    DEFINE_PRODUCT(along_rows, id)    \
+    DEFINE_PRODUCT(along_columns, id) \
+    static const ThinLoops loops_##id = {along_rows_##id, along_columns_##id, add};
+#define ENTER(id) table->thin[DT_##id] = &loops_##id;
+
+EACH_DTYPE(DEFINE)
+
+INSTALL(thin) { EACH_DTYPE(ENTER) }

@@ -1,0 +1,107 @@
+"""Thin products, and products that read narrow floats as they lie."""
+
+import io
+import json
+import struct
+
+import numpy as np
+from harness import TnsCase, instruction_sets
+
+# Rows, the inner size and columns: for each way to multiply, with ends that fill no vector.
+SHAPES = [(1, 301, 77), (2, 523, 70), (5, 67, 131), (8, 70, 99), (19, 155, 81), (70, 70, 67)]
+SHAPES += [(1, 9001, 35), (1, 41, 9001), (6, 40, 130)]
+FORMS = [
+    "a @ w",
+    "a @ eval(copy(w.T)).T",
+    "(w.T @ a.T).T",
+    "(eval(copy(w.T)) @ a.T).T",
+    "a[:, ::-1] @ w[::-1]",
+    "(stack((2 * a, a)) @ eval(stack((-w, w))))[1]",
+    "(a @ eval(repeat(w, 2, axis=1))[:, ::2])",
+    "f32(eval(astype(a, w.dtype))) @ w",
+]
+
+
+def save_unaligned(path, arrays):
+    """As .safetensors, with the data at an odd place. NaNs lie behind each array."""
+    header, data = {}, b""
+    for name, array in arrays.items():
+        for key, part in (name, array), (f"_{name}", np.full(64, np.nan, array.dtype)):
+            extent = [len(data), len(data) + part.nbytes]
+            header[key] = {"dtype": f"F{8 * part.itemsize}", "shape": part.shape}
+            header[key]["data_offsets"] = extent
+            data += part.tobytes()
+    text = json.dumps(header).encode()
+    text += b" " * (1 - len(text) % 2)
+    path.write_bytes(struct.pack("<Q", len(text)) + text + data)
+
+
+class Products(TnsCase):
+    def setUp(self):
+        """Small integers, so that every sum is exact in any order."""
+        super().setUp()
+        random = np.random.default_rng(0)
+        self.arrays = {}
+        for i, (m, k, n) in enumerate(SHAPES):
+            self.arrays[f"a{i}"] = random.integers(-4, 5, (m, k)).astype("f4")
+            w = self.arrays[f"w{i}"] = random.integers(-8, 9, (k, n)).astype("f4")
+            self.arrays[f"h{i}"] = w.astype("f2")
+            self.arrays[f"t{i}"] = w.T.astype("f2", order="C")
+        save_unaligned(self.dir / "w.safetensors", self.arrays)
+
+    def check_forms(self, *options, env=None):
+        program = f"""
+            fn forms(a, w) = [{", ".join(FORMS)}]
+            fn kinds(w, h, t) = (w, h, t.T, eval(bf16(w)), eval(f8e4m3(w)))
+            {{[str(i)]: [forms(x[f"a{{i}}"], w) for w in kinds(*(x[f"{{n}}{{i}}"] for n in "wht"))]
+              for i in range({len(SHAPES)})}}"""
+        found = np.load(io.BytesIO(self.output(program, "w.safetensors", *options, env=env)))
+        for i, shape in enumerate(SHAPES):
+            want = self.arrays[f"a{i}"] @ self.arrays[f"w{i}"]
+            wrong = (found[str(i)] != want).any(axis=(2, 3))
+            self.assertFalse(wrong.any(), f"{shape}: kinds and forms {np.argwhere(wrong)}")
+
+    def test_layouts_on_each_instruction_set(self):
+        for isa in instruction_sets():
+            with self.subTest(isa):
+                self.check_forms(env={"TNS_ISA": isa})
+
+    def test_streamed(self):
+        self.check_forms("--memory", "1M")
+
+    def test_every_code_is_widened_exactly(self):
+        program = """
+            codes = u16(arange(2 ** 16))
+            fn agrees(dtype) {
+                w = eval(concat((bitcast(codes, dtype)[none], zeros(31, 2 ** 16, dtype=dtype))))
+                got, want = eye(1, 32, dtype=f32) @ w, f32(w[:1])
+                all((got == want) | isnan(got) & isnan(want))
+            }
+            agrees(f16) and agrees(bf16)"""
+        for isa in instruction_sets():
+            self.output("--test", program, env={"TNS_ISA": isa})
+
+    def test_nothing_is_widened_first(self):
+        program = "a = eval(copy(x.a5)); eprint('start'); eval((a @ x.h5, a[0] @ x.t5.T, x.h5 @ x.t5)); 0"
+        said = self.tns("--explain", program, "w.safetensors").stderr.decode().partition("start")[2]
+        self.assertEqual(said.count("matmul"), 3, said)
+        self.assertNotRegex(said, r"f32\[(70, 67|67, 70)\].*\n.*load")
+
+    def test_threads_change_no_bit(self):
+        program = """
+            w = eval(randn(1100, 1100, dtype=f32))
+            concat((reshape(w[:m] @ v, -1) for m in (1, 3, 16) for v in (w, w.T, eval(bf16(w)))))"""
+        runs = {self.output(program, "--seed", 1, "-j", threads) for threads in (1, 2, 7)}
+        self.assertEqual(len(runs), 1)
+
+    def test_transforms(self):
+        program = """
+            a, w = x.a2, x.h2
+            fn agree(f) = assert(all(f(w) == f(f32(w))))
+            agree(fn(w) = grad(fn(a) = sum(a @ w))(a))
+            agree(fn(w) = grad(fn(w) = sum(a @ w))(w))
+            agree(fn(w) = jvp(fn(a) = a @ w, (a,), (a,))[1])
+            agree(fn(w) = vmap(fn(row) = w.T @ row)(a))
+            agree(fn(w) = vmap(fn(v) = v @ w.T + f32(0))(sign(stack((w, -w)))))
+            agree(fn(w) = compile(fn(a, w) = a @ w)(a, w))"""
+        self.output(program, "w.safetensors")
