@@ -1,5 +1,5 @@
-/* thin.c: the loops of device/cpu/thin.h. Each works on a band of w at a time, and asks for the
- * next band as it goes, so that memory is busy during the arithmetic. */
+/* thin.c: the loops of device/cpu/thin.h. Each works on a band of w at a time. With a row or two of
+ * x the processor fetches best by itself; with more, asking ahead keeps the memory busy. */
 #include "device/cpu/thin.h"
 
 #include "kernels/cpu/isa.h"
@@ -67,6 +67,7 @@ INLINE float *row_of(Plane plane, int row) { return (float *)(plane.data + row *
 /* Dense rows: each, times an element of x, is added to a row of sums. */
 
 INLINE void add_band(DType dtype, int m, Plane sums, Plane x, Plane w, int depth, int n) {
+    enum { AHEAD = 512 };
     ptrdiff_t pitch = sums.row / (ptrdiff_t)sizeof(float);
     for (int left = 0; left < n; left += BLOCK_WIDTH) {
         Block_F32 block;
@@ -77,10 +78,10 @@ INLINE void add_band(DType dtype, int m, Plane sums, Plane x, Plane w, int depth
             UNROLLED for (int j = 0; j < BLOCK_VECTORS; j++) {
                 int at = j * LANES * size_of(dtype);
                 from_w[j] = load_as(dtype, from + at);
-                if (at % LINE == 0) request(from, at + depth * w.row);
+                if (m > 2 && at % LINE == 0) request(from, at + AHEAD);
             }
             UNROLLED for (int i = 0; i < m; i++) {
-                Vector from_x = splat_F32(row_of(x, i)[p]);
+                Vector from_x = splat_F32(*(const float *)plane_at(x, i, p).data);
                 UNROLLED for (int j = 0; j < BLOCK_VECTORS; j++) {
                     block.sums[i][j] = madd_F32(from_x, from_w[j], block.sums[i][j]);
                 }
@@ -90,13 +91,19 @@ INLINE void add_band(DType dtype, int m, Plane sums, Plane x, Plane w, int depth
     }
 }
 
+/* The rows of a band lie far apart where reading is all that counts, so that each is followed in
+ * memory by one of the next band. */
 INLINE void along_rows(DType dtype, Plane sums, Plane x, Plane w, int m, int k, int n) {
-    int band = m > BLOCK_ROWS ? 2 * BAND_ROWS : BAND_ROWS;
+    int most = m > BLOCK_ROWS ? 2 * BAND_ROWS : BAND_ROWS, bands = (int)divide_up(k, most);
+    int gap = m > BLOCK_ROWS ? 1 : bands;
     for (int i = 0; i < m; i++) memset(row_of(sums, i), 0, (size_t)round_up(n, THIN_PAD) * 4);
-    for (int done = 0; done < k; done += band) {
-        int depth = k - done < band ? k - done : band;
+    for (int band = 0; band < bands; band++) {
+        int first = gap > 1 ? band : band * most;
+        int depth = (int)min_i64(most, divide_up(k - first, gap));
         for (int top = 0, rows; top < m; top += rows) {
-            Plane s = plane_at(sums, top, 0), a = plane_at(x, top, done), b = plane_at(w, done, 0);
+            Plane s = plane_at(sums, top, 0), a = plane_at(x, top, first),
+                  b = plane_at(w, first, 0);
+            a.column *= gap, b.row *= gap;
             int left = m - top;
             if (left >= BLOCK_ROWS && left != 8) {
                 add_band(dtype, rows = BLOCK_ROWS, s, a, b, depth, n);
@@ -153,7 +160,7 @@ INLINE void dot_band(DType dtype, int m, Plane out, Plane x, const char *const *
     ptrdiff_t p = 0;
     for (; p + LANES <= k; p += LANES) {
         UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
-            if (m == 1 || to_next) request(columns[j], p * size_of(dtype) + to_next);
+            if (m > 1 && to_next) request(columns[j], p * size_of(dtype) + to_next);
         }
         dot_step(dtype, m, sums, x, columns, p, ~(Words){0});
     }
@@ -178,7 +185,7 @@ INLINE void along_columns(DType dtype, Plane sums, Plane x, Plane w, int m, int 
         for (int top = 0, rows; top < m; top += rows) {
             Plane s = plane_at(sums, top, left), a = plane_at(x, top, 0);
             if (m - top == 1) {
-                dot_band(dtype, rows = 1, s, a, columns, to_next, k, tail);
+                dot_band(dtype, rows = 1, s, a, columns, 0, k, tail);
             } else if (m - top == 2 || m - top == 4) {
                 dot_band(dtype, rows = 2, s, a, columns, top ? 0 : to_next, k, tail);
             } else {

@@ -8,6 +8,8 @@
 #include "base/threads.h"
 #include "device/cpu/products.h"
 
+enum { MOST_DEPTH = 1 << 12, MOST_SUMS = 1 << 16 }; /* of a task */
+
 /* out = x @ w, which is the transpose of what was asked for if the thin operand came second. */
 typedef struct {
     const Stack *x, *w;
@@ -87,25 +89,25 @@ static void multiply_task(void *data, int64_t task, int worker) {
         multiply_item(job, item, worker);
 }
 
-/* Memory is read fastest in long runs, so dense rows are shared out by layers before strips. */
+/* Memory is read fastest in long runs, so dense rows are shared out by layers before strips. A
+ * layer is deep enough that its results are little beside its part of w. */
+static int64_t layers_wanted(const View *v) {
+    enum { LEAST_DEPTH = 64, DEPTH_PER_ROW = 16, ENOUGH_ITEMS = 16 };
+    int64_t layers = 1, strips = divide_up(v->m * v->n, MOST_SUMS);
+    while (v->has_dense_rows && layers * strips < ENOUGH_ITEMS &&
+           v->k / (2 * layers) >= LEAST_DEPTH + DEPTH_PER_ROW * v->m)
+        layers *= 2;
+    return max_i64(layers, divide_up(v->k, MOST_DEPTH));
+}
+
 static void cut_job(Job *job, int64_t count, int workers) {
-    enum {
-        DEPTH_PER_ROW = 128, /* so that the results of a layer are little beside its part of w */
-        DOT_DEPTH = 4096,
-        MOST_LAYERS = 32,
-        MOST_SUMS = 1 << 13,
-        ITEMS_PER_WORKER = 6,
-        LEAST_RUN = 256,
-        TASK_ELEMENTS = 1 << 15,
-    };
+    enum { STRIPS_PER_WORKER = 6, TASK_ELEMENTS = 1 << 15 };
     const View *v = &job->view;
-    int64_t layers = v->has_dense_rows ? min_i64(v->k / (DEPTH_PER_ROW * v->m), MOST_LAYERS) : 1;
-    job->depth = round_up(divide_up(v->k, max_i64(layers, divide_up(v->k, DOT_DEPTH))), 16);
+    job->depth = round_up(divide_up(v->k, layers_wanted(v)), 8);
     job->layers = divide_up(v->k, job->depth);
-    int64_t wanted = workers > 1 ? divide_up(ITEMS_PER_WORKER * workers, count * job->layers) : 1;
-    if (v->has_dense_rows)
-        wanted = min_i64(wanted, max_i64(v->n / LEAST_RUN, divide_up(workers, job->layers)));
-    int64_t strips = max_i64(wanted, divide_up(v->m * v->n, MOST_SUMS));
+    int64_t wanted = (int64_t)workers * (v->has_dense_rows || workers == 1 ? 1 : STRIPS_PER_WORKER);
+    int64_t strips =
+        max_i64(divide_up(wanted, count * job->layers), divide_up(v->m * v->n, MOST_SUMS));
     if (count * job->layers == 1) strips = round_up(strips, workers);
     job->width = round_up(divide_up(v->n, strips), v->has_dense_rows ? THIN_PAD : 4);
     job->strips = divide_up(v->n, job->width);
