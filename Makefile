@@ -25,7 +25,7 @@ ISAS := neon
 endif
 ISA_FLAGS_avx2 := -mavx2 -mfma -mf16c
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512vl -mavx512bw -mavx512dq \
-	-mprefer-vector-width=512 $(UNUSED_ISA_FLAGS)
+	-mprefer-vector-width=512
 KERNEL_LEVEL ?= -O3
 KERNEL_FLAGS := $(KERNEL_LEVEL) -g1 -fwrapv -fno-math-errno -fno-trapping-math \
 	-fno-strict-aliasing -fopenmp-simd
@@ -42,8 +42,11 @@ endif
 
 SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 KERNELS := $(wildcard kernels/cpu/*.c)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) \
-	$(foreach isa,$(ISAS),$(KERNELS:%.c=$(BUILD)/%.$(isa).o))
+kernel_objects = $(foreach isa,$(2),$(KERNELS:%.c=$(1)/%.$(isa).o))
+# A build for checking compiles the loops of OWN_ISAS, and borrows the others from PLAIN_BUILD.
+OWN_ISAS ?= $(ISAS)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(call kernel_objects,$(BUILD),$(OWN_ISAS)) \
+	$(call kernel_objects,$(PLAIN_BUILD),$(filter-out $(OWN_ISAS),$(ISAS)))
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 
@@ -87,14 +90,13 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 # By default a sanitizer exits with 1, which some tests expect.
 test-sanitize: export ASAN_OPTIONS = exitcode=99
 test-sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
-# Instrumented loops do not vectorise, and at -O3 take minutes to compile.
-test-sanitize: export KERNEL_LEVEL = -O1
-# Nor is it worth minutes to instrument loops that this machine cannot run.
-test-sanitize: export UNUSED_ISA_FLAGS = \
-	$(shell grep -qs avx512f /proc/cpuinfo || echo -O0 -g0 -fno-sanitize=all)
-test-sanitize:
-	$(MAKE) test BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
-	$(MAKE) test BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \
+# All instruction sets share their source, so only the best that this machine has is instrumented.
+# Such loops do not vectorise, and at -O3 take minutes to compile.
+BEST_ISA = $(shell $(BUILD)/tns --devices | head -1 | grep -ow $(ISAS:%=-e %) | head -1)
+SANITIZED = KERNEL_LEVEL=-O1 PLAIN_BUILD=$(BUILD) OWN_ISAS=$(BEST_ISA) TNS_ISA=$(BEST_ISA)
+test-sanitize: $(BUILD)/tns
+	$(MAKE) test $(SANITIZED) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
+	$(MAKE) test $(SANITIZED) BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \
 		TESTS='$(or $(TESTS),unit python -k tests/unit -k tests/io -k tests/cli)'
 
 include tests/fuzz/rules.mk $(wildcard tests/devices/*/rules.mk)
