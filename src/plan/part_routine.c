@@ -2,6 +2,7 @@
 #include "plan/part_routine.h"
 
 #include "tensor/attention.h"
+#include "tensor/convolution.h"
 #include "tensor/window.h"
 
 /* The routine that makes one box of a result, and the boxes of the inputs that it needs. */
@@ -62,8 +63,24 @@ static void follow_window_back(Box *input, const Box *box, Routine *routine) {
     }
 }
 
+static bool cut_convolution(const Tensor *t, const Box *box, Part *part) {
+    int rank = window_rank(t->routine), group = GROUP_AXIS - rank;
+    Box *data = &part->inputs[DATA];
+    follow(data, IMAGE_AXIS - rank, box, IMAGE_AXIS - rank);
+    follow(data, group, box, group);
+    follow(&part->inputs[WEIGHTS], WEIGHT_GROUP_AXIS - rank, box, group);
+    if (t->input_count > BIAS) follow(&part->inputs[BIAS], -2, box, group);
+    (t->routine->id == ROUTINE_convolve ? follow_window : follow_window_back)(data, box,
+                                                                              &part->routine);
+    for (int i = 0; i < rank; i++)
+        part->routine.settings[window_setting(rank) + i].whole += box->start[t->rank - rank + i];
+    return box_spans(box, t, t->rank + CHANNEL_AXIS - rank);
+}
+
 static Cutter *const cutters[ROUTINE_COUNT] = {
     [ROUTINE_attention] = cut_queries,
+    [ROUTINE_convolve] = cut_convolution,
+    [ROUTINE_convolve_transposed] = cut_convolution,
 };
 
 static bool spans_core(const Box *box, const Tensor *t, int batch_rank) {

@@ -3,6 +3,9 @@
 static GpuRoutine *const runners[ROUTINE_COUNT] = {
     [ROUTINE_attention] = gpu_attention,
     [ROUTINE_attention_back] = gpu_attention_back,
+    [ROUTINE_convolve] = gpu_convolve,
+    [ROUTINE_convolve_transposed] = gpu_convolve,
+    [ROUTINE_convolve_weights] = gpu_convolve_weights,
 };
 
 bool gpu_has_routine(const Work *work) { return runners[work->routine.id] != NULL; }

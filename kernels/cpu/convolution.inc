@@ -1,0 +1,138 @@
+/* convolution.inc: the ConvolutionLoops for T. */
+#include "kernels/cpu/block.inc"
+#include "kernels/cpu/winograd.inc"
+
+typedef T K(Four) __attribute__((vector_size(4 * sizeof(T))));
+
+/* Rows are short, so a call to memcpy would cost more than the copy. The last of the pieces
+ * overlaps the one before. */
+INLINE void K(copy_row)(T *to, const T *from, int64_t count, int piece) {
+    for (int64_t i = 0; i < count - piece; i += piece) memcpy(to + i, from + i, piece * sizeof(T));
+    memcpy(to + count - piece, from + count - piece, piece * sizeof(T));
+}
+
+INLINE void K(copy_four_evens)(T *to, const T *from) {
+    K(Four) low, high;
+    memcpy(&low, from, sizeof low);
+    memcpy(&high, from + 3, sizeof high);
+    K(Four) evens = __builtin_shufflevector(low, high, 0, 2, 5, 7);
+    memcpy(to, &evens, sizeof evens);
+}
+
+INLINE void K(copy_evens)(T *to, const T *from, int64_t count) {
+    for (int64_t i = 0; i < count - 4; i += 4) K(copy_four_evens)(to + i, from + 2 * i);
+    K(copy_four_evens)(to + count - 4, from + 2 * (count - 4));
+}
+
+static void K(copy)(Brick to, Brick from, int64_t planes, int64_t rows, int64_t columns) {
+#define EACH_ROW(statement)                                                 \
+    for (int64_t p = 0; p < planes; p++) {                                  \
+        T *out = (T *)to.data + p * to.plane;                               \
+        const T *in = (const T *)from.data + p * from.plane;                \
+        for (int64_t r = 0; r < rows; r++, out += to.row, in += from.row) { \
+            statement;                                                      \
+        }                                                                   \
+    }
+    int64_t step = to.column == 1 && columns >= 4 ? from.column : 0;
+    if (step == 1 && columns >= LANES) {
+        EACH_ROW(K(copy_row)(out, in, columns, LANES))
+    } else if (step == 1) {
+        EACH_ROW(K(copy_row)(out, in, columns, 4))
+    } else if (step == 2) {
+        EACH_ROW(K(copy_evens)(out, in, columns))
+    } else {
+        EACH_ROW(for (int64_t i = 0; i < columns; i++) out[i * to.column] = in[i * from.column])
+    }
+#undef EACH_ROW
+}
+
+static void K(add)(char *to, const char *from, int64_t count) {
+    SIMD for (int64_t i = 0; i < count; i++)((T *)to)[i] += ((const T *)from)[i];
+}
+
+INLINE void K(multiply_block)(T *sums, int64_t pitch, const T *weights, int64_t weight_pitch,
+                              const T *data, Taps taps, int rows, bool adds, const T *bias) {
+    K(Block) block = {0};
+    _Pragma("GCC unroll 2") for (int64_t k = 0; k < taps.count; k++)
+        K(block_add)(&block, rows, weights + k, weight_pitch, data + taps.offsets[k]);
+    if (adds || bias) {
+        UNROLLED for (int i = 0; i < rows; i++) {
+            UNROLLED for (int j = 0; j < BLOCK_VECTORS; j++) {
+                block.sums[i][j] +=
+                    adds ? K(load)(sums + i * pitch + j * LANES) : K(splat)(bias[i]);
+            }
+        }
+    }
+    K(block_store)(&block, rows, sums, pitch);
+}
+
+static void K(multiply)(Rows sums, Rows weights, Taps taps, int64_t filters, int64_t places,
+                        bool adds, const char *bias) {
+#define MULTIPLY(rows)                                                                             \
+    K(multiply_block)                                                                              \
+    ((T *)sums.data + f * sums.pitch + p, sums.pitch, (const T *)weights.data + f * weights.pitch, \
+     weights.pitch, (const T *)taps.data + p, taps, rows, adds,                                    \
+     bias ? (const T *)bias + f : NULL),                                                           \
+        f += (rows)
+    for (int64_t p = 0; p < places; p += BLOCK_WIDTH) {
+        for (int64_t f = 0, left; (left = filters - f) > 0;) {
+            /* Two blocks of four keep more multipliers busy than one of six and one of two. */
+            if (left >= BLOCK_ROWS && left != 7 && left != 8) {
+                MULTIPLY(BLOCK_ROWS);
+            } else if (left >= 4 && left != 5) {
+                MULTIPLY(4);
+            } else if (left >= 3) {
+                MULTIPLY(3);
+            } else if (left == 2) {
+                MULTIPLY(2);
+            } else {
+                MULTIPLY(1);
+            }
+        }
+    }
+#undef MULTIPLY
+}
+
+/* Rows past the last repeat it, and are not stored. */
+INLINE void K(correlate_vectors)(T *sums, int64_t pitch, Taps taps, const int64_t *places,
+                                 int64_t count, const T *panel, int vectors) {
+    for (int64_t top = 0; top < taps.count; top += BLOCK_ROWS) {
+        K(Block) block = {0};
+        const T *rows[BLOCK_ROWS];
+        UNROLLED for (int i = 0; i < BLOCK_ROWS; i++) {
+            rows[i] = (const T *)taps.data + taps.offsets[min_i64(top + i, taps.count - 1)];
+        }
+        _Pragma("GCC unroll 2") for (int64_t p = 0; p < count; p++) {
+            UNROLLED for (int i = 0; i < BLOCK_ROWS; i++) {
+                K(Vector) x = K(splat)(rows[i][places[p]]);
+                UNROLLED for (int j = 0; j < vectors; j++) {
+                    K(Vector) y = K(load)(panel + p * BLOCK_WIDTH + j * LANES);
+                    block.sums[i][j] = K(madd)(x, y, block.sums[i][j]);
+                }
+            }
+        }
+        UNROLLED for (int i = 0; i < BLOCK_ROWS; i++) {
+            UNROLLED for (int j = 0; j < vectors; j++) {
+                T *to = sums + min_i64(top + i, taps.count - 1) * pitch + j * LANES;
+                if (top + i < taps.count) K(store)(to, K(load)(to) + block.sums[i][j]);
+            }
+        }
+    }
+}
+
+static void K(correlate)(Rows sums, Taps taps, const int64_t *places, int64_t count,
+                         const char *panel, int64_t filters) {
+    T *to = (T *)sums.data;
+    const T *from = (const T *)panel;
+    if (filters > BLOCK_WIDTH - LANES) {
+        K(correlate_vectors)(to, sums.pitch, taps, places, count, from, BLOCK_VECTORS);
+        return;
+    }
+    for (int64_t f = 0; f < filters; f += LANES)
+        K(correlate_vectors)(to + f, sums.pitch, taps, places, count, from + f, 1);
+}
+
+static const ConvolutionLoops K(convolution) = {
+    BLOCK_ROWS,        BLOCK_WIDTH,         K(copy),           K(add), K(multiply), K(correlate),
+    K(transform_data), K(transform_filter), K(transform_sums),
+};

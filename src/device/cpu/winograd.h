@@ -1,0 +1,12 @@
+/* winograd.h: 3 by 3 windows with 16 multiplications for each 2 by 2 results, instead of 36.
+ *
+ * This is Winograd's smallest form, F(2x2, 3x3). Its only constants are halves, and a result
+ * depends on its own window alone, so it is about as accurate as the plain sum. */
+#pragma once
+
+#include "device/cpu/slab.h"
+
+bool winograd_suits(const Convolution *v);
+
+/* Its differences turn an infinity into NaN, so it is not done unless all results are finite. */
+bool winograd_convolve(Ctx *c, const Operands *o, const Convolution *v, bool *is_done);
