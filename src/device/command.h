@@ -49,9 +49,9 @@ typedef struct {
     int share_count;
     Fold fold;
     int axis;
-    /* Of a scatter, whose last duplicate wins otherwise. It adds in order, to a dense array of a
-     * float or complex compute type, and fails before it writes or not at all. */
-    bool adds;
+    /* Of a scatter, which takes its values in order, into a dense array. Unless it copies, that is
+     * of a compute type, and it fails before it writes or not at all. */
+    Op op;
     const struct Work *work; /* of a routine, but for its buffers: see command_work */
     Span span;               /* of a copy */
 } Command;

@@ -158,8 +158,7 @@ static bool scatter_into(Ctx *c, Tensor *t, Buffer *out) {
         in[0] = in[1];
         in[1] = (Array){out, t->dtype, layout_dense(&shape)};
         ok = engine_run(c, &(Command){out ? COMMAND_SCATTER : COMMAND_CHECK, in + !out,
-                                      t->input_count - !out, .axis = t->axis,
-                                      .adds = t->op == OP_add});
+                                      t->input_count - !out, .axis = t->axis, .op = t->op});
     }
     mem_free(in);
     return ok;

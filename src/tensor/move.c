@@ -159,11 +159,11 @@ Tensor *tensor_scatter(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int 
     return scatter_node(c, OP_copy, t, axis, indices, count, value);
 }
 
-Tensor *tensor_scatter_add(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int count,
-                           Tensor *value) {
+Tensor *tensor_scatter_by(Ctx *c, Op op, Tensor *t, int axis, Tensor *const *indices, int count,
+                          Tensor *value) {
     if (!t) return NULL;
-    Tensor *result = tensor_cast(c, t, dtypes[t->dtype].compute);
-    tensor_replace(&result, scatter_node(c, OP_add, result, axis, indices, count, value));
+    Tensor *result = tensor_cast(c, t, op == OP_copy ? t->dtype : dtypes[t->dtype].compute);
+    tensor_replace(&result, scatter_node(c, op, result, axis, indices, count, value));
     tensor_replace(&result, tensor_cast(c, result, t->dtype));
     return result;
 }

@@ -25,7 +25,7 @@ typedef enum {
     NODE_CONCAT,   /* the inputs, joined along `axis` */
     NODE_UPDATE,   /* inputs[0] with inputs[1] written over its `region` */
     NODE_GATHER,   /* inputs[0] indexed, from `axis` on, by the other inputs */
-    NODE_SCATTER,  /* inputs[0] with inputs[1] copied or added (`op`) where that would read */
+    NODE_SCATTER,  /* inputs[0] with inputs[1] copied or combined by `op` where that reads */
     NODE_COMPRESS, /* the parts of inputs[0] where the mask inputs[1] is true */
     NODE_MATMUL,   /* [..., m, k] times [..., k, n], with equal leading axes */
     NODE_ROUTINE,  /* `routine` of the inputs */
@@ -187,9 +187,10 @@ Tensor *tensor_gather(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int c
 Tensor *tensor_scatter(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int count,
                        Tensor *value);
 
-/* The same, but `value` is added, once for each duplicate. For floats and complex numbers. */
-Tensor *tensor_scatter_add(Ctx *c, Tensor *t, int axis, Tensor *const *indices, int count,
-                           Tensor *value);
+/* The same, but each duplicate in turn is combined with what is there, by `op`: add, multiply,
+ * minimum or maximum; or it is copied. Only add and copy have derivatives. */
+Tensor *tensor_scatter_by(Ctx *c, Op op, Tensor *t, int axis, Tensor *const *indices, int count,
+                          Tensor *value);
 
 /* t[mask], for a bool mask over leading axes of `t` with exactly `count` true elements. The
  * caller computes the mask, then its sum. Of tensor_iota, this gives the true positions. */

@@ -126,8 +126,8 @@ static Tensor *batch_scatter(const Batching *b) {
         t = whole(b, 0);
         tensor_replace(&values, tensor_move_axis(c, values, 0, p.batch_axis));
         tensor_replace(&t, tensor_move_axis(c, t, 0, p.batch_axis));
-        tensor_replace(&t, (b->origin->op == OP_add ? tensor_scatter_add : tensor_scatter)(
-                               c, t, p.axis, p.indices.items, (int)p.indices.count, values));
+        tensor_replace(&t, tensor_scatter_by(c, b->origin->op, t, p.axis, p.indices.items,
+                                             (int)p.indices.count, values));
         tensor_replace(&t, tensor_move_axis(c, t, p.batch_axis, 0));
         tensor_release(values);
     }

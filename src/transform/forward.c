@@ -34,9 +34,7 @@ static Tensor *repeat_linear(Ctx *c, const Origin *origin, Tensor *const *in) {
     case NODE_UPDATE: return tensor_update(c, in[0], &region, in[1]);
     case NODE_GATHER: return tensor_gather(c, in[0], axis, in + 1, count - 1);
     case NODE_COMPRESS: return tensor_compress(c, in[0], in[1], origin->result->dims[0]);
-    default:
-        return (origin->op == OP_add ? tensor_scatter_add : tensor_scatter)(c, in[0], axis, in + 2,
-                                                                            count - 2, in[1]);
+    default: return tensor_scatter_by(c, origin->op, in[0], axis, in + 2, count - 2, in[1]);
     }
 }
 

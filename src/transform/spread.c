@@ -11,7 +11,7 @@ static bool keep_total(Ctx *c, Tensor **total, Tensor *changed) {
 bool spread_gather(Ctx *c, Tensor **total, const Tensor *source, int axis, Tensor *const *indices,
                    int count, Tensor *g) {
     if (!*total) *total = tensor_zeros_like(c, source);
-    return keep_total(c, total, tensor_scatter_add(c, *total, axis, indices, count, g));
+    return keep_total(c, total, tensor_scatter_by(c, OP_add, *total, axis, indices, count, g));
 }
 
 /* The same, where `places` counts through the first `axes` axes as if they were one. Takes it. */
@@ -26,7 +26,7 @@ static bool spread_places(Ctx *c, Tensor **total, const Tensor *source, int axes
     }
     if (!*total) *total = tensor_zeros_like(c, source);
     Tensor *changed = tensor_reshape(c, *total, &flat);
-    tensor_replace(&changed, tensor_scatter_add(c, changed, 0, &places, 1, g));
+    tensor_replace(&changed, tensor_scatter_by(c, OP_add, changed, 0, &places, 1, g));
     tensor_replace(&changed, tensor_reshape(c, changed, &shape));
     tensor_release(places);
     return keep_total(c, total, changed);

@@ -100,7 +100,8 @@ static bool cpu_run(Ctx *c, const Command *command) {
     }
     Selection selection = command_selection(command);
     if (command->kind == COMMAND_GATHER) return cpu_gather(c, out, &selection);
-    return cpu_scatter(c, &selection, command->kind == COMMAND_SCATTER ? in : NULL, command->adds);
+    if (command->kind == COMMAND_CHECK) return cpu_check(c, &selection);
+    return cpu_scatter(c, command->op, &selection, in);
 }
 
 const Device cpu_device = {

@@ -1,6 +1,7 @@
 /* select.c: gather and scatter. The array is seen as [outer, picked, inner], and the indices become
  * one offset for each pick. A scatter sorts its picks by offset, so that one thread can deal with
  * all the duplicates of each in order: that needs no atomics, and gives the host's bits. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/interrupt.h"
@@ -98,6 +99,20 @@ static bool sort_picks(Ctx *c, Gpu *gpu, Buffer *orders[2], const Array *offsets
     return true;
 }
 
+/* For scatter.k. Integers add and multiply without a sign, so that they wrap. */
+static void define_join(char *text, size_t size, Op op, DType dtype) {
+    bool is_extreme = op == OP_minimum || op == OP_maximum || dtype == DT_BOOL;
+    const char *join = op == OP_add ? "a + b" : "a * b";
+    if (is_extreme)
+        join = op == OP_add || op == OP_maximum ? "a > b || a != a ? a : b"
+                                                : "a < b || a != a ? a : b";
+    if (dtype == DT_BOOL || (!is_extreme && dtype_is_integer(dtype)))
+        dtype = dtype_of_bits(dtype_size(dtype));
+    bool would_be_int = !is_extreme && dtype_size(dtype) < sizeof(uint32_t);
+    snprintf(text, size, "typedef %s T;\ntypedef %s W;\n#define JOIN %s\n", dtype_name(dtype),
+             dtype_name(would_be_int ? DT_U32 : dtype), join);
+}
+
 static bool scatter_sorted(Ctx *c, Gpu *gpu, const Command *command, Buffer *order,
                            const Array *offsets, int64_t first, int64_t count) {
     Selection to = command_selection(command);
@@ -107,12 +122,15 @@ static bool scatter_sorted(Ctx *c, Gpu *gpu, const Command *command, Buffer *ord
     dispatch_buffer(&d, order, false);
     dispatch_read(&d, offsets);
     int64_t each = add_sizes(&d, &to, offsets);
-    dispatch_words(&d, first, count, command->adds);
+    dispatch_words(&d, first, count);
     dispatch_word(&d, dispatch_write(&d, &to.array));
     dispatch_word(&d, dispatch_read(&d, values));
     add_walks(&d, &to);
     dispatch_walk(&d, &values->layout, all_axes(values->layout.shape.rank));
-    return dispatch_items(&d, scatter_text, each * count);
+    char join[128] = "";
+    if (command->op != OP_copy) define_join(join, sizeof join, command->op, values->dtype);
+    return dispatch_primitive(&d, (const char *[]){join, scatter_text, NULL},
+                              gpu_groups_for(gpu, each * count));
 }
 
 static bool scatter(Ctx *c, Gpu *gpu, const Command *command, const Array *offsets) {
@@ -122,7 +140,7 @@ static bool scatter(Ctx *c, Gpu *gpu, const Command *command, const Array *offse
     bool ok = orders[0] && orders[1];
     for (int64_t first = 0; ok && first < picks; first += SORTED_PICKS) {
         int64_t count = min_i64(SORTED_PICKS, picks - first);
-        ok = (command->adds || keep_going(c)) &&
+        ok = (command->op != OP_copy || keep_going(c)) &&
              sort_picks(c, gpu, orders, offsets, first, count) &&
              scatter_sorted(c, gpu, command, orders[0], offsets, first, count);
     }

@@ -94,7 +94,28 @@ static Value index_axis(Ctx *c, const Call *call) {
     return result;
 }
 
+static Value scatter(Ctx *c, const Call *call) {
+    const Tuple *given = call->args[2].tuple;
+    Op op = 0;
+    while (!string_is(call->args[4].string, ops[op].name)) op++;
+    Tensor *t = value_to_tensor(c, call->args[0]), *result = NULL;
+    Tensors indices = {0};
+    int axis;
+    bool ok = t && value_to_axis(c, call->args[1], t, &axis);
+    for (size_t i = 0; ok && i < given->count; i++)
+        ok = tensors_add(c, &indices, value_to_tensor(c, given->items[i]));
+    if (ok) result = value_to_tensor_of(c, call->args[3], t->dtype);
+    tensor_replace(&result,
+                   ok ? tensor_scatter_by(c, op, t, axis, indices.items, (int)indices.count, result)
+                      : NULL);
+    tensors_free(&indices);
+    tensor_release(t);
+    return value_array(c, result);
+}
+
 const Builtin index_builtins[] = {
+    {"_scatter", "x, axis, indices, values, op", scatter, PURE, 0,
+     "tensor_scatter_by, for a tuple of indices and the name of an op that the dtype has."},
     {"_index_axis", "x, axis, index", index_axis, PURE, 0, "x[:, ..., :, index], at `axis`."},
     {0},
 };
