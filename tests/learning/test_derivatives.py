@@ -84,6 +84,10 @@ DIFFERENTIABLE = [
     "(fn(m) { m[1:, ::-2] = s; m[0] *= r; m })(a)", "(fn(m) { m[:, labels] = v; m })(a)",
     "(fn(m) { m[[0, 0, 1], labels] = r[:3]; m })(a)", "(fn(m) { m[mask] = m[mask] ** 2; m })(a)",
     "(fn(m) { m[m < 0] = s; m[1, 2] += s; m })(a)",
+    "gather(a, 1, [[3, 3], [0, 1]])", "gather_nd(c, [[[2], [2]], [[0], [1]]], 1)",
+    "masked_fill(a, mask, s)", "concat((a, r), broadcast=true)", "concat((a, b), 1, interleave=true)",
+    *each('none "sum" "prod" "max"', "scatter(a, 1, [[3, 3], [0, 1]], b, $)"),
+    'scatter_nd(a, [[1], [1], [0]], b * mask, "prod")', 'scatter_nd(a, [[1, 2], [1, 2]], s, "min")',
 
     # Products
     *each("matmul dot", "$(c, b.T)", "$(r, w)", "$(z, y)", "$(r, c.mT)"),
@@ -101,6 +105,20 @@ DIFFERENTIABLE = [
     "scaled_dot_product_attention(c, a, b[:, :2], is_causal=true)",
     "scaled_dot_product_attention(a, b, u, v * w[:3], scale=s)",
     "scaled_dot_product_attention(c, a[none], b[none], mask[:, 1:], enable_gqa=true)",
+
+    # Layers
+    *each("leaky_relu elu selu gelu silu mish softplus logsigmoid hardtanh hardswish glu", "$(2 * a)"),
+    'gelu(a, "tanh")', "softplus(a, 2, 1)", "linear(c, a, v[:, 0])", "embedding([2, 0, 2], a)",
+    "layer_norm(c, 4, r, w)", "rms_norm(c, (3, 4), u)", "group_norm(c.mT, 2, r, w)",
+    "batch_norm(a, r, w, w, r)", "batch_norm(c.mT, weight=w, bias=r, training=true)",
+    "instance_norm(c)", "normalize(z)", "normalize(a, 3, 0)", "dropout(a, 0)",
+    "stack(lstm_cell(a, (v, v * v), b[[0, 1, 2, 0]], w[:, none], r))", "gru_cell(a, v, b, v)",
+
+    # Resizing
+    *each('"nearest" "linear" "area"', "interpolate(c, 7, mode=$)"),
+    'interpolate(c[none], (2, 5), mode="bicubic", align_corners=true)',
+    *each("pixel_shuffle depth_to_space", "$(c.T, 2)"),
+    *each("pixel_unshuffle space_to_depth", "$(c[:, 1:], 2)"),
 
     # Losses
     *each("mse_loss l1_loss huber_loss", "$(a, r)", '$(a, b, "none", weight=u)'), "l1_loss(z, y)",

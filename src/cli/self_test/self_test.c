@@ -27,6 +27,7 @@ static const Family families[] = {
     {"gathers", .how = PLAINLY},
     {"scatters", .how = PLAINLY},
     {"masks", .how = PLAINLY},
+    {"resampling", .how = PLAINLY},
     {"attention", .how = PLAINLY},
     {"bounds", .how = FOR_ERRORS},
     {"carries", .how = ON_A_SMALL_BUDGET},

@@ -6,6 +6,7 @@ static GpuRoutine *const runners[ROUTINE_COUNT] = {
     [ROUTINE_convolve] = gpu_convolve,
     [ROUTINE_convolve_transposed] = gpu_convolve,
     [ROUTINE_convolve_weights] = gpu_convolve_weights,
+    [ROUTINE_resample] = gpu_resample,
 };
 
 bool gpu_has_routine(const Work *work) { return runners[work->routine.id] != NULL; }

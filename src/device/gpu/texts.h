@@ -10,3 +10,4 @@ extern const char product_text[], product_dots_text[], product_widen_text[];
 extern const char tile_text[], product_tiles_text[], product_simd_text[];
 extern const char attention_text[];
 extern const char convolution_text[], add_layers_text[];
+extern const char resample_text[];
