@@ -77,10 +77,36 @@ static bool cut_convolution(const Tensor *t, const Box *box, Part *part) {
     return box_spans(box, t, t->rank + CHANNEL_AXIS - rank);
 }
 
+/* Weights that differ from one channel to the next follow the box along its last axis. */
+static void follow_channels(const Box *box, Part *part) {
+    Box *weights = &part->inputs[1];
+    WindowAxis last = window_axis(&part->routine, window_rank(&part->routine) - 1);
+    if (weights->shape.dims[weights->shape.rank - 1] > last.size) follow(weights, -1, box, -1);
+}
+
+static bool cut_places(const Tensor *t, const Box *box, Part *part) {
+    (void)t;
+    follow_window(&part->inputs[0], box, &part->routine);
+    follow_channels(box, part);
+    return true;
+}
+
+static bool cut_elements(const Tensor *t, const Box *box, Part *part) {
+    if (t->routine->id == ROUTINE_window_route) {
+        Routine same = part->routine;
+        follow_window_back(&part->inputs[1], box, &same);
+    } else {
+        follow_channels(box, part);
+    }
+    follow_window_back(&part->inputs[0], box, &part->routine);
+    return true;
+}
+
 static Cutter *const cutters[ROUTINE_COUNT] = {
-    [ROUTINE_attention] = cut_queries,
-    [ROUTINE_convolve] = cut_convolution,
-    [ROUTINE_convolve_transposed] = cut_convolution,
+    [ROUTINE_window_sum] = cut_places,     [ROUTINE_window_max] = cut_places,
+    [ROUTINE_window_argmax] = cut_places,  [ROUTINE_window_spread] = cut_elements,
+    [ROUTINE_window_route] = cut_elements, [ROUTINE_attention] = cut_queries,
+    [ROUTINE_convolve] = cut_convolution,  [ROUTINE_convolve_transposed] = cut_convolution,
 };
 
 static bool spans_core(const Box *box, const Tensor *t, int batch_rank) {

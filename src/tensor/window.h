@@ -4,7 +4,17 @@
  * One that is not in the array is padding, so the padding at the far end needs no setting: it
  * follows from the number of places. `before` is negative where the first elements are skipped.
  *
- * A routine's settings start with its window, as _window_settings in windows.tns lays it out. */
+ * A routine's settings start with its window, as _window_settings in windows.tns lays it out.
+ *
+ * These routines need no more than that. All their arrays are f32, or all f64, and the cores have
+ * the window's rank. `x` has the elements, `g` a number for each place, and `w` one for each tap;
+ * but where the window's last axis has one tap, `w` may have a weight for each place along it.
+ *     window_sum(x, w)        the sum of the products at each place; the padding is 0
+ *     window_spread(g, w)     its gradient for x
+ *     window_weights(x, g)    its gradient for w
+ *     window_max(x, w)        the largest product; a further setting is the padding
+ *     window_argmax(x, w)     the row-major number of the first tap that gives it
+ *     window_route(g, taps)   for each element, the sum of `g` over the places whose tap meets it */
 #pragma once
 
 #include "tensor/routine.h"

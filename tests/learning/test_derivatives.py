@@ -101,6 +101,14 @@ DIFFERENTIABLE = [
     "conv_transpose2d(c, reshape(a, 2, 1, 3, 2), stride=2, padding=1, groups=2)",
     "conv_transpose3d(c[none], reshape(a, 1, 3, 2, 1, 2))",
 
+    # Windows
+    "pad(a, (1, 2), constant_values=s)", 'pad(z, ((1, 0), (5, 6)), "reflect")',
+    "stencil(c, a[:2, 1:], stride=(1, 2), offset=1)", 'stencil(z, y, mode="antiperiodic")',
+    *each("prod max", 'stencil(a, r[:2], "$", padding="valid")'),
+    *each("max_pool avg_pool l2_pool", "$(c, (2, 3), 1, ((0, 1), 1))"), "max_pool(a, (2, 4))",
+    *each("max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool2d avg_pool3d", "$(c, 2)"),
+    "adaptive_avg_pool2d(c, (2, 3))",
+
     # Attention
     "scaled_dot_product_attention(c, a, b[:, :2], is_causal=true)",
     "scaled_dot_product_attention(a, b, u, v * w[:3], scale=s)",

@@ -1,0 +1,48 @@
+/* window.c: the loops of window_loops.h. */
+#include "device/cpu/window_loops.h"
+#include "isa.h"
+
+/* larger(a, b) is `b` where either is NaN, or else NaN. */
+#if defined(__AVX512F__)
+#define larger_F32 _mm512_max_ps
+#define larger_F64 _mm512_max_pd
+#elif defined(__AVX2__)
+#define larger_F32 _mm256_max_ps
+#define larger_F64 _mm256_max_pd
+#elif defined(__aarch64__)
+#define larger_F32 vmaxq_f32
+#define larger_F64 vmaxq_f64
+#else
+#include <emmintrin.h>
+#define larger_F32 _mm_max_ps
+#define larger_F64 _mm_max_pd
+#endif
+
+#define COUNT_2(m, i) (m) * (i), (m) * ((i) + 1)
+#define COUNT_4(m, i) COUNT_2(m, i), COUNT_2(m, (i) + 2)
+#define COUNT_8(m, i) COUNT_4(m, i), COUNT_4(m, (i) + 4)
+#define COUNT_16(m, i) COUNT_8(m, i), COUNT_8(m, (i) + 8)
+
+/* 0, m, 2m and so on, for each lane. */
+#if VECTOR_BYTES == 64
+#define multiples_F32(m) COUNT_16(m, 0)
+#define multiples_F64(m) COUNT_8(m, 0)
+#elif VECTOR_BYTES == 32
+#define multiples_F32(m) COUNT_8(m, 0)
+#define multiples_F64(m) COUNT_4(m, 0)
+#else
+#define multiples_F32(m) COUNT_4(m, 0)
+#define multiples_F64(m) COUNT_2(m, 0)
+#endif
+
+#define DT F32
+#include "window.inc"
+#undef DT
+#define DT F64
+#include "window.inc"
+#undef DT
+
+INSTALL(window) {
+    table->window[DT_F32] = &window_F32;
+    table->window[DT_F64] = &window_F64;
+}
