@@ -9,6 +9,7 @@
 #pragma once
 
 #include "device/work.h"
+#include "tensor/window.h"
 
 enum { IMAGES, LAYERS, ROWS, COLUMNS, SLIDES };
 
@@ -38,10 +39,6 @@ static inline int64_t convolution_places(const Convolution *v) {
     int64_t places = 1;
     for (int i = 0; i < SLIDES; i++) places *= v->axes[i].outputs;
     return places;
-}
-
-static inline int64_t common_divisor(int64_t a, int64_t b) {
-    return b ? common_divisor(b, a % b) : a;
 }
 
 /* How far each tap lies from the first, in the weights. */

@@ -46,5 +46,14 @@ static inline const Setting *after_window(const Routine *routine) {
 /* From the first tap to the last, both included. */
 static inline int64_t window_span(WindowAxis axis) { return (axis.size - 1) * axis.dilation + 1; }
 
+static inline int64_t common_divisor(int64_t a, int64_t b) {
+    return b ? common_divisor(b, a % b) : a;
+}
+
+/* Taps that are this many apart lie a whole number of strides apart. */
+static inline int64_t window_period(WindowAxis axis) {
+    return axis.stride / common_divisor(axis.stride, axis.dilation);
+}
+
 /* a / b rounded down, for b > 0 and `a` of either sign. */
 static inline int64_t divide_down(int64_t a, int64_t b) { return a / b - (a % b < 0); }

@@ -28,6 +28,7 @@ static const Family families[] = {
     {"scatters", .how = PLAINLY},
     {"masks", .how = PLAINLY},
     {"resampling", .how = PLAINLY},
+    {"windows", .how = PLAINLY},
     {"attention", .how = PLAINLY},
     {"bounds", .how = FOR_ERRORS},
     {"carries", .how = ON_A_SMALL_BUDGET},

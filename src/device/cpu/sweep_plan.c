@@ -18,11 +18,9 @@ int64_t sweep_stride(const Sweep *s, const Array *array, int axis) {
     return s->batch_axis < 0 ? 0 : array->layout.strides[s->batch_axis];
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
-
 static void set_tile(const Sweep *s, SweepAxis *a, int64_t tile) {
     int64_t step = sweep_step(s, a), taps = a->window.size;
-    int64_t strands = min_i64(taps, step / common_divisor(step, a->window.dilation));
+    int64_t strands = s->transposed ? 1 : min_i64(taps, window_period(a->window));
     int64_t reach = sweep_origin(s, a, (taps - 1) / strands * strands) - sweep_origin(s, a, 0);
     int64_t length = tile + max_i64(reach, -reach) / step;
     bool shares = strands * length < taps * tile;

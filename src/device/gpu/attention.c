@@ -41,9 +41,7 @@ static bool run_groups(Ctx *c, Gpu *gpu, const Work *work, Making making, const 
     }
     for (int i = 0; i <= OVERLAPS; i++)
         dispatch_walk(&d, &input_of(work, i)->layout, work_batch_axes(work));
-    const char *definitions = out->dtype == DT_F32
-                                  ? "typedef f32 T;\n#define OF_BITS(x) F32_OF_BITS((u32)(x))\n"
-                                  : "typedef f64 T;\n#define OF_BITS(x) F64_OF_BITS(x)\n";
+    const char *definitions = float_definitions(out->dtype);
     return dispatch_primitive(&d, (const char *[]){definitions, attention_text, NULL}, count);
 }
 

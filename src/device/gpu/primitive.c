@@ -15,6 +15,11 @@ void dispatch_walk(Dispatch *d, const Layout *layout, Axes axes) {
         dispatch_words(d, walk.shape.dims[i], walk.strides[i]);
 }
 
+const char *float_definitions(DType dtype) {
+    return dtype == DT_F32 ? "typedef f32 T;\n#define OF_BITS(x) F32_OF_BITS((u32)(x))\n"
+                           : "typedef f64 T;\n#define OF_BITS(x) F64_OF_BITS(x)\n";
+}
+
 bool dispatch_primitive(Dispatch *d, const char *const *texts, int64_t groups) {
     enum { WORDS_AT_A_TIME = 32 }; /* since their number is part of the source */
     while (d->bindings.word_count % WORDS_AT_A_TIME) dispatch_word(d, 0);

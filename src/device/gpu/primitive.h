@@ -15,6 +15,9 @@ void dispatch_all(Dispatch *d, const int64_t *words, size_t count);
 /* Some axes of a layout, for LOCATE: a rank of 1 or more, then each size and its stride. */
 void dispatch_walk(Dispatch *d, const Layout *layout, Axes axes);
 
+/* A text that defines T as f32 or f64, and OF_BITS(word), which makes one. */
+const char *float_definitions(DType dtype);
+
 /* The kernel's source is kernels/gpu/primitive.k, then each of `texts`, up to a NULL. */
 bool dispatch_primitive(Dispatch *d, const char *const *texts, int64_t groups);
 

@@ -1,6 +1,12 @@
 #include "device/gpu/routines.h"
 
 static GpuRoutine *const runners[ROUTINE_COUNT] = {
+    [ROUTINE_window_sum] = gpu_window,
+    [ROUTINE_window_spread] = gpu_window,
+    [ROUTINE_window_weights] = gpu_window,
+    [ROUTINE_window_max] = gpu_window,
+    [ROUTINE_window_argmax] = gpu_window,
+    [ROUTINE_window_route] = gpu_window,
     [ROUTINE_attention] = gpu_attention,
     [ROUTINE_attention_back] = gpu_attention_back,
     [ROUTINE_convolve] = gpu_convolve,

@@ -6,6 +6,7 @@
 
 typedef bool GpuRoutine(Ctx *c, Gpu *gpu, const Work *work);
 
+GpuRoutine gpu_window;
 GpuRoutine gpu_attention, gpu_attention_back;
 GpuRoutine gpu_convolve, gpu_convolve_weights;
 GpuRoutine gpu_resample;

@@ -8,6 +8,7 @@ extern const char primitive_text[], scan_text[], compress_text[];
 extern const char offsets_text[], gather_text[], merge_text[], scatter_text[];
 extern const char product_text[], product_dots_text[], product_widen_text[];
 extern const char tile_text[], product_tiles_text[], product_simd_text[];
+extern const char window_text[], window_fold_text[], window_weights_text[];
 extern const char attention_text[];
 extern const char convolution_text[], add_layers_text[];
 extern const char resample_text[];
