@@ -13,10 +13,10 @@ typedef uint32_t Words __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t Halves __attribute__((vector_size(VECTOR_BYTES / 2)));
 
 enum {
-    LINE = 64,        /* bytes that one request brings */
-    BAND_ROWS = 8,    /* of w, where they are dense */
-    BAND_COLUMNS = 4, /* and otherwise */
-    DOT_ROWS = 3,     /* of x, that meet those columns at a time */
+    LINE = 64,                             /* bytes that one request brings */
+    BAND_ROWS = 8,                         /* of w, where they are dense */
+    BAND_COLUMNS = 4,                      /* and otherwise */
+    DOT_ROWS = BLOCK_VECTORS == 4 ? 5 : 3, /* of x, that meet those columns at a time */
 };
 
 INLINE int size_of(DType dtype) { return dtype == DT_F32 ? 4 : 2; }
@@ -123,20 +123,30 @@ INLINE void along_rows(DType dtype, Plane sums, Plane x, Plane w, int m, int k, 
 typedef float Four __attribute__((vector_size(16)));
 _Static_assert(BAND_COLUMNS == 4, "the sums of a band make a Four");
 
+#if VECTOR_BYTES == 64
+#define EACH_FOUR(X, ...) \
+    X(0, __VA_ARGS__), X(4, __VA_ARGS__), X(8, __VA_ARGS__), X(12, __VA_ARGS__)
+#elif VECTOR_BYTES == 32
+#define EACH_FOUR(X, ...) X(0, __VA_ARGS__), X(4, __VA_ARGS__)
+#else
+#define EACH_FOUR(X, ...) X(0, __VA_ARGS__)
+#endif
+#define EVERY_OTHER(at, from) at + from, at + from + 2, LANES + at + from, LANES + at + from + 2
+
+/* In each four lanes: the sums of the two pairs of `a`, and then of `b`. */
+INLINE Vector add_pairs(Vector a, Vector b) {
+    return __builtin_shufflevector(a, b, EACH_FOUR(EVERY_OTHER, 0)) +
+           __builtin_shufflevector(a, b, EACH_FOUR(EVERY_OTHER, 1));
+}
+
 /* The sum of the lanes of each vector. */
-INLINE Four totals_of(const Vector *vectors) {
-    Four folded[BAND_COLUMNS], totals = {0};
-    UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
-        union {
-            Vector whole;
-            Four parts[LANES / 4];
-        } lanes = {vectors[j]};
-        folded[j] = lanes.parts[0];
-        UNROLLED for (int part = 1; part < LANES / 4; part++) folded[j] += lanes.parts[part];
-    }
-    UNROLLED for (int lane = 0; lane < 4; lane++) {
-        totals += (Four){folded[0][lane], folded[1][lane], folded[2][lane], folded[3][lane]};
-    }
+INLINE Four totals_of(const Vector *v) {
+    union {
+        Vector whole;
+        Four parts[LANES / 4];
+    } lanes = {add_pairs(add_pairs(v[0], v[1]), add_pairs(v[2], v[3]))};
+    Four totals = lanes.parts[0];
+    UNROLLED for (int part = 1; part < LANES / 4; part++) totals += lanes.parts[part];
     return totals;
 }
 
@@ -167,29 +177,37 @@ INLINE void dot_band(DType dtype, int m, Plane out, Plane x, const char *const *
     if (p < k) dot_step(dtype, m, sums, x, columns, p, tail);
     UNROLLED for (int i = 0; i < m; i++) {
         Four totals = totals_of(sums[i]);
-        memcpy(row_of(out, i), &totals, sizeof totals);
+        UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
+            *(float *)plane_at(out, i, j).data = totals[j];
+        }
     }
 }
 
+/* The columns of a band lie far apart, as the rows do above. */
 INLINE void along_columns(DType dtype, Plane sums, Plane x, Plane w, int m, int k, int n) {
-    enum { AHEAD = 4096 }; /* bytes, at least */
-    ptrdiff_t to_next =
-        divide_up(AHEAD, BAND_COLUMNS * k * size_of(dtype)) * BAND_COLUMNS * w.column;
+    enum { AHEAD = 1024 }; /* bytes, at least */
+    ptrdiff_t to_next = divide_up(AHEAD, k * size_of(dtype)) * w.column;
+    int gap = (int)divide_up(n, BAND_COLUMNS);
     Words tail = {0};
     for (int lane = 0; lane < k % LANES; lane++) tail[lane] = UINT32_MAX;
-    for (int left = 0; left < n; left += BAND_COLUMNS) {
+    for (int left = 0; left < gap; left++) {
         const char *columns[BAND_COLUMNS]; /* those past the last repeat it */
         UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
-            columns[j] = w.data + (left + j < n ? left + j : n - 1) * w.column;
+            columns[j] = w.data + min_i64(left + j * gap, n - 1) * w.column;
         }
         for (int top = 0, rows; top < m; top += rows) {
             Plane s = plane_at(sums, top, left), a = plane_at(x, top, 0);
-            if (m - top == 1) {
-                dot_band(dtype, rows = 1, s, a, columns, 0, k, tail);
-            } else if (m - top == 2 || m - top == 4) {
-                dot_band(dtype, rows = 2, s, a, columns, top ? 0 : to_next, k, tail);
+            s.column *= gap;
+            ptrdiff_t ahead = top ? 0 : to_next;
+            int rest = m - top;
+            if (rest >= DOT_ROWS && rest != DOT_ROWS + 1) {
+                dot_band(dtype, rows = DOT_ROWS, s, a, columns, ahead, k, tail);
+            } else if (DOT_ROWS > 3 && rest >= 3 && rest != 4) {
+                dot_band(dtype, rows = 3, s, a, columns, ahead, k, tail);
+            } else if (rest >= 2) {
+                dot_band(dtype, rows = 2, s, a, columns, ahead, k, tail);
             } else {
-                dot_band(dtype, rows = DOT_ROWS, s, a, columns, top ? 0 : to_next, k, tail);
+                dot_band(dtype, rows = 1, s, a, columns, 0, k, tail);
             }
         }
     }
