@@ -9,10 +9,11 @@
 
 #include "base/background.h"
 #include "base/cgroup.h"
+#include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
 
-enum { SPINS = 4000, CYCLES_PER_WORKER = 60000, LONG_JOB = 64 /* tasks */ };
+enum { CYCLES_PER_WORKER = 60000, LONG_JOB = 64 /* tasks */ };
 enum { STACK_BYTES = 8 << 20 }; /* some systems give a thread far less than they give main */
 
 static struct {
@@ -63,6 +64,21 @@ static void relax(void) {
 #endif
 }
 
+typedef struct {
+    int turns;
+    double end;
+} Spin;
+
+/* Takes a turn, and says whether to go on. It goes by the clock, since a pause is ten times as long
+ * on some processors as on others. The time covers a few small kernels, run from cold caches. */
+static bool spin_on(Spin *spin) {
+    enum { TURNS_PER_LOOK = 64, MICROSECONDS = 300 };
+    relax();
+    if (++spin->turns % TURNS_PER_LOOK) return true;
+    if (spin->turns == TURNS_PER_LOOK) spin->end = clock_seconds() + MICROSECONDS * 1e-6;
+    return clock_seconds() < spin->end;
+}
+
 static void run_tasks(int worker, const Progress *progress) {
     while (!(pool.interruptible && interrupt_pending())) {
         int64_t index = atomic_fetch_add(&pool.next, 1);
@@ -74,18 +90,17 @@ static void run_tasks(int worker, const Progress *progress) {
 
 /* Waits for a seat at a job and gives its number, or 0 when the pool stops. */
 static int take_seat(void) {
-    for (int spin = 0;; spin++) {
+    for (Spin spin = {0};;) {
         int seat = atomic_load(&pool.free_seats);
         if (seat && atomic_compare_exchange_strong(&pool.free_seats, &seat, seat - 1)) return seat;
-        relax();
-        if (spin < SPINS) continue;
+        if (spin_on(&spin)) continue;
         pthread_mutex_lock(&pool.lock);
         if (!pool.stopping && !atomic_load(&pool.free_seats))
             pthread_cond_wait(&pool.posted, &pool.lock);
         bool stopping = pool.stopping;
         pthread_mutex_unlock(&pool.lock);
         if (stopping) return 0;
-        spin = 0;
+        spin = (Spin){0};
     }
 }
 
@@ -132,10 +147,8 @@ static void post_job(int seats) {
 
 static void await_job(void) {
     atomic_fetch_sub(&pool.unfinished, atomic_exchange(&pool.free_seats, 0));
-    for (int spin = 0; spin < SPINS; spin++) {
+    for (Spin spin = {0}; spin_on(&spin);)
         if (!atomic_load(&pool.unfinished)) return;
-        relax();
-    }
     pthread_mutex_lock(&pool.lock);
     while (atomic_load(&pool.unfinished)) pthread_cond_wait(&pool.finished, &pool.lock);
     pthread_mutex_unlock(&pool.lock);
