@@ -161,6 +161,13 @@ Value value_index(Ctx *c, Value v, Value key) {
 
 /* Assignment */
 
+/* Whether an index picks a view, and so means the same after integers as it does after m[i]. */
+static bool is_plain(Items index) {
+    for (const Value *item = index.items; item < index.items + index.count; item++)
+        if (item->kind != V_INT && item->kind != V_SLICE && item->kind != V_ELLIPSIS) return false;
+    return true;
+}
+
 static bool assign_in_array(Ctx *c, Value *slot, const Value *keys, size_t count, Value v) {
     if (keys->kind == V_STRING)
         return refuse(c, ERR_TYPE, "cannot assign to '%s' of %s: only a record has fields",
@@ -168,6 +175,13 @@ static bool assign_in_array(Ctx *c, Value *slot, const Value *keys, size_t count
     size_t used = 0; /* m[i][j] is m[i, j], which spares a copy of the row */
     while (used < count && keys[used].kind == V_INT) used++;
     Items index = used ? (Items){keys, used} : items_of(keys);
+    Value joined[MAX_RANK];
+    Items next = used && used < count ? items_of(&keys[used]) : (Items){0};
+    if (next.count && used + next.count <= MAX_RANK && is_plain(next)) {
+        for (size_t i = 0; i < used + next.count; i++)
+            joined[i] = i < used ? keys[i] : next.items[i - used];
+        index = (Items){joined, used++ + next.count};
+    }
     if (!used) used = 1;
     bool is_last = used == count;
     if (is_last && slot->kind == V_ARRAY &&

@@ -2,7 +2,7 @@
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
 #include "lang/array/element.h"
-#include "lang/array/selection.h"
+#include "lang/array/places.h"
 #include "plan/engine.h"
 
 static Tensor *read_selection(Ctx *c, Tensor *t, Selection *s) {
@@ -56,13 +56,14 @@ static Tensor *write_selection(Ctx *c, Tensor *t, Selection *s, Tensor *value) {
     Tensor *indices[MAX_RANK];
     bool fills = fills_mask(s, value);
     if (!fills && !selection_line_up(c, s, indices)) return NULL;
+    bool is_whole = shape_size(&s->view.shape) == t->size && layout_is_dense(&s->view);
+    if (!fills && !is_whole && places_are_few(c, t, s)) return places_write(c, t, s, value);
 
     Tensor *part = tensor_view(c, t, &s->view);
     tensor_replace(&part,
                    fills ? fill_mask(c, part, s, value)
                          : tensor_scatter(c, part, s->picks[0].axis, indices, s->count, value));
     Shape shape = tensor_shape(t);
-    bool is_whole = part && part->size == t->size && layout_is_dense(&s->view);
     tensor_replace(&part, is_whole ? tensor_reshape(c, part, &shape)
                                    : tensor_update(c, t, &s->view, part));
     return part;

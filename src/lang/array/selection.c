@@ -81,14 +81,17 @@ static bool all_within(const int64_t *positions, int64_t count, int64_t size) {
     return !outside;
 }
 
+bool selection_checks(const Ctx *c, const Tensor *indices) {
+    enum { MOST_CHECKED = 1 << 16 };
+    return indices->size <= MOST_CHECKED && !tensor_is_unknown(c, indices) &&
+           !node_is_traced(indices);
+}
+
 /* The engine checks all indices, but only when it gathers, which may be never, and is after the
  * calls that led here have returned. So they are checked now as well, unless they are a great
  * many or stand for others. */
 static bool check_positions(Ctx *c, const Walk *w, Tensor *indices) {
-    enum { MOST_CHECKED = 1 << 16 };
-    if (indices->size == 0 || indices->size > MOST_CHECKED || tensor_is_unknown(c, indices) ||
-        node_is_traced(indices))
-        return true;
+    if (indices->size == 0 || !selection_checks(c, indices)) return true;
     const void *elements = tensor_elements(c, indices);
     DType dtype = indices->dtype;
     if (elements && dtype == DT_I64 && all_within(elements, indices->size, w->t->dims[w->axis]))

@@ -21,6 +21,9 @@ typedef struct {
 bool selection_resolve(Ctx *c, Selection *s, const Tensor *t, const Value *items, size_t count);
 void selection_free(Selection *s);
 
+/* Whether resolving sees that such indices are in range, rather than leave it to the engine. */
+bool selection_checks(const Ctx *c, const Tensor *indices);
+
 /* The mask, if one mask does all the picking. */
 Tensor *selection_mask(const Selection *s);
 
