@@ -3,7 +3,8 @@
 A figure is the best of several runs, in milliseconds; `speed` is the fastest peer's time over
 tns's. The groups are fused, move, blas and grad, on arrays in memory; cold, whole processes from
 files to a file; loops, scalar code against this Python; memory; step, a compiled training step;
-train, a whole training; pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie
+train, a whole training; models, GPT-2 and MiniLM, whose weights you give;
+pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie
 about their size; and stream, within a memory budget. With --device, it times fused, move and blas
 on that card.
 """
@@ -22,6 +23,7 @@ from functools import partial
 from pathlib import Path
 
 import cards
+import models
 import numpy as np
 import peers
 import streams
@@ -121,6 +123,10 @@ def main() -> None:
     parser.add_argument(
         "--data", nargs=2, default=(), metavar="NPY", help="samples and their classes, for train"
     )
+    for model in "gpt2", "minilm":
+        parser.add_argument(
+            f"--{model}", type=os.path.abspath, metavar="FILE", help="its model.safetensors"
+        )
     parser.add_argument("--device", metavar="NAME", help="race PyTorch on a card, such as cuda")
     parser.add_argument(
         "--card-mib", type=int, metavar="N", help="the size of the largest input on a card"
@@ -134,6 +140,7 @@ def main() -> None:
     in_a_folder: dict[str, Callable[[str, Path], None]] = {
         "step": partial(training.race_steps, rivals=rivals),
         "train": partial(training.race_training, rivals=rivals, data=args.data),
+        "models": partial(models.race, rivals=rivals, gpt2=args.gpt2, minilm=args.minilm),
         "pipe": streams.race_pipe,
         "csv": streams.race_csv,
         "refuse": streams.report_refusals,
