@@ -166,7 +166,9 @@ static bool shrink_for_pipes(Ctx *c, Pass *pass, Trial now) {
 static Tensor *obstacle(const Pass *pass, Tensor *needed, Tensor *glutton, bool wasteful) {
     if (is_own(pass, needed)) needed = NULL;
     if (needed && needed->kind != NODE_FEED && can_keep(needed)) return needed;
-    if (glutton && !is_own(pass, glutton) && (can_keep(glutton) || (wasteful && !needed)))
+    /* Folds and products have passes of their own, but a routine would come back to this one. */
+    if (is_own(pass, glutton) && glutton->kind == NODE_ROUTINE) return needed;
+    if (glutton && (can_keep(glutton) || (wasteful && !needed && !is_own(pass, glutton))))
         return glutton;
     return needed;
 }
