@@ -23,7 +23,7 @@ static Convolution describe(const Work *work, const Array *x, const Array *w, co
         .x = {.group = array_stride(x, group), .channel = array_stride(x, channel)},
         .w = {0, array_stride(w, w_group), array_stride(w, filter), array_stride(w, channel)},
         .y = {.group = array_stride(y, group), .filter = array_stride(y, channel)},
-        .bias = {.group = work->count > BIAS ? array_stride(&work->in[BIAS], -2) : 0},
+        .bias = {.group = work->count > BIAS ? array_stride(&work->in[BIAS], -2) : 0, .filter = 1},
     };
     Slide *images = &v.axes[IMAGES];
     images->inputs = images->outputs = array_size(x, image);
