@@ -1,5 +1,5 @@
-/* winograd.inc: the transforms of F(2x2, 3x3) for T. Each is one of a line, done down the columns
- * and then along the rows. */
+/* winograd.inc: the transforms of F(2x2, 3x3) for T. Each is one of a line, done along both axes in
+ * turn. */
 
 static void K(transform_data)(char *panels, int64_t apart, int64_t panel_pitch, Taps taps,
                               int64_t places) {
@@ -25,31 +25,23 @@ static void K(transform_data)(char *panels, int64_t apart, int64_t panel_pitch, 
     }
 }
 
-/* There are corners to the end of the last vector. */
-static void K(transform_filter)(char *row, int64_t apart, Taps corners, int64_t row_step,
-                                int64_t column_step) {
-    for (int64_t source = 0; source < corners.count; source += LANES) {
-        const int64_t *at = corners.offsets + source;
-        K(Vector) t[4][3];
-        UNROLLED for (int j = 0; j < 3; j++) {
-            K(Vector) w[3];
-            UNROLLED for (int i = 0; i < 3; i++) {
-                const T *from = (const T *)corners.data + i * row_step + j * column_step;
-                T lanes[LANES];
-                _Pragma("GCC unroll 16") for (int k = 0; k < LANES; k++) lanes[k] = from[at[k]];
-                w[i] = K(load)(lanes);
-            }
-            K(Vector) ends = (w[0] + w[2]) * (T)0.5, middle = w[1] * (T)0.5;
-            t[0][j] = w[0], t[1][j] = ends + middle, t[2][j] = ends - middle, t[3][j] = w[2];
-        }
-        T *to = (T *)row + source;
-        UNROLLED for (int i = 0; i < 4; i++, to += 4 * apart) {
-            K(Vector) ends = (t[i][0] + t[i][2]) * (T)0.5, middle = t[i][1] * (T)0.5;
-            K(store)(to, t[i][0]);
-            K(store)(to + apart, ends + middle);
-            K(store)(to + 2 * apart, ends - middle);
-            K(store)(to + 3 * apart, t[i][2]);
-        }
+INLINE void K(transform_triples)(T *to, int64_t apart, const T *from, int64_t count) {
+    SIMD for (int64_t i = 0; i < count; i++) {
+        T first = from[3 * i], middle = from[3 * i + 1] * (T)0.5, last = from[3 * i + 2];
+        T ends = (first + last) * (T)0.5;
+        to[i] = first, to[apart + i] = ends + middle;
+        to[2 * apart + i] = ends - middle, to[3 * apart + i] = last;
+    }
+}
+
+static void K(transform_filter)(char *row, int64_t apart, const char *windows, int64_t sources) {
+    enum { RUN = 128 };
+    T columns[4][3 * RUN];
+    for (int64_t done = 0; done < sources; done += RUN) {
+        int64_t count = min_i64(RUN, sources - done);
+        K(transform_triples)((T *)columns, 3 * RUN, (const T *)windows + 9 * done, 3 * count);
+        _Pragma("GCC unroll 1") for (int j = 0; j < 4; j++)
+            K(transform_triples)((T *)row + j * apart + done, 4 * apart, columns[j], count);
     }
 }
 

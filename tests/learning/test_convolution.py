@@ -111,7 +111,9 @@ class Convolution(TnsCase):
 
     def test_threads_and_memory_change_no_bit(self):
         random = np.random.default_rng(6)
-        np.save(self.dir / "x.npy", random.standard_normal((1, 16, 151, 171), np.float32))
+        x = random.standard_normal((1, 16, 151, 171), np.float32)
+        x[0, 3, 140, 100] = np.inf  # which only some parts see
+        np.save(self.dir / "x.npy", x)
         np.save(self.dir / "w.npy", random.standard_normal((16, 16, 3, 3), np.float32))
         program = """(conv2d(x, y, padding=1), conv2d(x, y, stride=2),
             conv_transpose2d(x[..., :50], y, stride=3, padding=1), conv_transpose2d(x, y),

@@ -12,41 +12,21 @@
 enum {
     PATCH_OUTPUTS = 512,
     TASK_FILTERS = 192,
-    BAND_FILTERS = 48, /* whose weights stay near while the places go by */
-    DEPTH = 288,       /* the taps of one run of sums */
+    BAND_FILTERS = 48,   /* whose weights stay near while the places go by */
+    PACKED_FILTERS = 16, /* for each task */
+    DEPTH = 288,         /* the taps of one run of sums */
 };
 
 typedef struct {
     const Operands *o;
     Slab slab;
     int64_t taps, channels, filters; /* the last two at a time */
-    bool packs_weights;
+    BrickCopy *put;
     const int64_t *offsets;
     int64_t pitch; /* of the sums */
     char *scratch;
-    int64_t scratch_size, sums_at, weights_at; /* after the slab */
+    int64_t scratch_size, sums_at; /* after the slab */
 } Direct;
-
-static bool has_dense_filters(const Convolution *v) {
-    int64_t step = 1;
-    for (int i = SLIDES; i--; step *= v->axes[i].taps)
-        if (v->axes[i].taps > 1 && v->axes[i].w_step != step) return false;
-    return v->channels == 1 || v->w.channel == step;
-}
-
-static Rows weights_of(const Direct *d, char *scratch, char *w, int64_t filters, int64_t channels) {
-    const Convolution *v = &d->slab.v;
-    if (!d->packs_weights) return (Rows){w, v->w.filter};
-    int64_t size = d->o->size;
-    Rows packed = {scratch + d->weights_at, channels * d->taps};
-    for (int64_t tap = 0; tap < d->taps; tap++) {
-        Plane to = {packed.data + tap * size, packed.pitch * size, d->taps * size};
-        Plane from = {w + convolution_tap_offset(v, tap) * size, v->w.filter * size,
-                      v->w.channel * size};
-        mover((size_t)size)->copy(to, from, filters, channels);
-    }
-    return packed;
-}
 
 static void store_patch(const Direct *d, const Patch *patch, char *y, char *sums, int64_t filters) {
     const Convolution *v = &d->slab.v;
@@ -55,7 +35,7 @@ static void store_patch(const Direct *d, const Patch *patch, char *y, char *sums
         Brick to = {y + sheet.y * d->o->size, v->y.filter, v->axes[ROWS].y_step,
                     v->axes[COLUMNS].y_step};
         Brick from = {sums + sheet.place * d->o->size, d->pitch, d->slab.axes[ROWS].pitch, 1};
-        d->o->loops->copy(to, from, filters, patch->size[ROWS], patch->size[COLUMNS]);
+        d->put(to, from, filters, patch->size[ROWS], patch->size[COLUMNS]);
     }
 }
 
@@ -75,13 +55,12 @@ static void convolve_patch(void *job, int64_t index, int worker) {
         for (int64_t f = top; f < end; f += BAND_FILTERS) {
             int64_t filters = min_i64(BAND_FILTERS, end - f), done = 0;
             int64_t at = v->w.start + group * v->w.group + f * v->w.filter + first * v->w.channel;
-            Rows weights = weights_of(d, scratch, o->w + at * size, filters, channels);
             Rows sums = {scratch + d->sums_at + (f - top) * d->pitch * size, d->pitch};
             const char *bias = o->bias ? o->bias + (group * v->bias.group + f) * size : NULL;
             do {
                 if (interrupt_pending()) return;
                 Taps taps = {scratch, d->offsets + done, min_i64(DEPTH, depth - done)};
-                o->loops->multiply(sums, (Rows){weights.data + done * size, weights.pitch}, taps,
+                o->loops->multiply(sums, (Rows){o->w + (at + done) * size, v->w.filter}, taps,
                                    filters, patch.places, first || done, bias);
             } while ((done += DEPTH) < depth);
             if (first + channels == v->channels)
@@ -91,8 +70,8 @@ static void convolve_patch(void *job, int64_t index, int worker) {
     } while ((first += d->channels) < v->channels);
 }
 
-static bool convolve_directly(Ctx *c, const Operands *o, const Convolution *v) {
-    Direct d = {o, .taps = convolution_taps(v), .packs_weights = !has_dense_filters(v)};
+static bool convolve_directly(Ctx *c, const Operands *o, const Convolution *v, BrickCopy *put) {
+    Direct d = {o, .taps = convolution_taps(v), .put = put};
     double cycles = (double)d.taps * (double)v->filters / (double)o->loops->width;
     int workers = workers_for((cycles + 1) * (double)convolution_places(v) *
                               (double)(v->groups * (v->channels + 1)));
@@ -104,8 +83,6 @@ static bool convolve_directly(Ctx *c, const Operands *o, const Convolution *v) {
     int64_t depth = d.channels * d.taps, listed = round_up(depth * (int64_t)sizeof(int64_t), 64);
     set_aside(&d.scratch_size, slab_room(&d.slab, d.channels) * o->size);
     d.sums_at = set_aside(&d.scratch_size, d.filters * d.pitch * o->size);
-    d.weights_at = set_aside(&d.scratch_size,
-                             d.packs_weights * min_i64(d.filters, BAND_FILTERS) * depth * o->size);
     Buffer *scratch = buffer_new(c, (size_t)(listed + workers * d.scratch_size));
     if (!scratch) return false;
     slab_list_taps(&d.slab, d.channels, (int64_t *)scratch->data);
@@ -117,6 +94,66 @@ static bool convolve_directly(Ctx *c, const Operands *o, const Convolution *v) {
     return ok;
 }
 
+static bool convolve_dense(Ctx *c, const Operands *o, const Convolution *v) {
+    if (!winograd_suits(v)) return convolve_directly(c, o, v, o->loops->put);
+    bool is_finite;
+    return winograd_convolve(c, o, v, &is_finite) &&
+           (is_finite || convolve_directly(c, o, v, o->loops->mend));
+}
+
+static bool has_dense_filters(const Convolution *v) {
+    int64_t step = 1;
+    for (int i = SLIDES; i--; step *= v->axes[i].taps)
+        if (v->axes[i].taps > 1 && v->axes[i].w_step != step) return false;
+    return v->channels <= 1 || v->w.channel == step;
+}
+
+typedef struct {
+    const Operands *o;
+    const Convolution *v;
+    int64_t *offsets, depth; /* of the weights of a filter */
+    char *packed;
+} Packing;
+
+static void pack_filters(void *job, int64_t index, int worker) {
+    (void)worker;
+    const Packing *p = job;
+    const Convolution *v = p->v;
+    int64_t size = p->o->size, end = min_i64((index + 1) * PACKED_FILTERS, v->groups * v->filters);
+    for (int64_t done = 0; done < p->depth; done += DEPTH) {
+        for (int64_t i = index * PACKED_FILTERS; i < end; i++) {
+            int64_t at = v->w.start + i / v->filters * v->w.group + i % v->filters * v->w.filter;
+            mover((size_t)size)
+                ->gather(p->packed + (i * p->depth + done) * size, p->o->w + at * size,
+                         p->offsets + done, (int)min_i64(DEPTH, p->depth - done));
+        }
+    }
+}
+
+/* With a dense copy of the weights, which a transposed convolution always needs. */
+static bool convolve_packed(Ctx *c, const Operands *o, const Convolution *v) {
+    int64_t taps = convolution_taps(v), filters = v->groups * v->filters, used = 0;
+    Packing p = {o, v, .depth = v->channels * taps};
+    set_aside(&used, p.depth * (int64_t)sizeof(int64_t));
+    int64_t packed_at = set_aside(&used, filters * p.depth * o->size);
+    Buffer *scratch = buffer_new(c, (size_t)used);
+    if (!scratch) return false;
+    p.offsets = (int64_t *)scratch->data;
+    p.packed = scratch->data + packed_at;
+    for (int64_t i = 0; i < p.depth; i++)
+        p.offsets[i] = i < taps ? convolution_tap_offset(v, i) : p.offsets[i - taps] + v->w.channel;
+
+    Operands packed = *o;
+    Convolution dense = *v;
+    packed.w = p.packed;
+    dense.w = (Steps){.group = v->filters * p.depth, .filter = p.depth, .channel = taps};
+    bool ok = parallel_for(c, divide_up(filters, PACKED_FILTERS),
+                           workers_for((double)(filters * p.depth)), pack_filters, &p) &&
+              convolve_dense(c, &packed, &dense);
+    buffer_release(scratch);
+    return ok;
+}
+
 typedef struct {
     Ctx *c;
     Operands o;
@@ -124,9 +161,7 @@ typedef struct {
 
 static bool convolve_pass(void *state, const Convolution *v) {
     Item *item = state;
-    bool is_done = false;
-    if (winograd_suits(v) && !winograd_convolve(item->c, &item->o, v, &is_done)) return false;
-    return is_done || convolve_directly(item->c, &item->o, v);
+    return (has_dense_filters(v) ? convolve_dense : convolve_packed)(item->c, &item->o, v);
 }
 
 bool cpu_convolve(Ctx *c, const Work *work) {

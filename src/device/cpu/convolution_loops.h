@@ -1,5 +1,5 @@
 /* convolution_loops.h: the inner loops of convolution, for one float type. Offsets and pitches
- * count elements. Places come in whole blocks of `width`, so rows need room for that. */
+ * count elements. Places come in whole vectors, so rows need room for that. */
 #pragma once
 
 #include "device/cpu/loops.h"
@@ -23,11 +23,14 @@ typedef struct {
     int64_t count;
 } Taps;
 
+typedef void BrickCopy(Brick to, Brick from, int64_t planes, int64_t rows, int64_t columns);
+
 enum { WINOGRAD_POINTS = 16 };
 
 typedef struct ConvolutionLoops {
     int64_t height, width; /* of the block of sums that stays in registers */
-    void (*copy)(Brick to, Brick from, int64_t planes, int64_t rows, int64_t columns);
+    /* To dense rows; from dense rows; and from those, but only over what is not finite. */
+    BrickCopy *fetch, *put, *mend;
     void (*add)(char *to, const char *from, int64_t count);
 
     /* sums[f, p] = weights[f, :] @ taps[:, p], plus what it held if `adds`, or else any bias[f]. */
@@ -40,8 +43,7 @@ typedef struct ConvolutionLoops {
     /* Winograd's transforms. Each of the 16 points has a matrix, `apart` from the next. */
     void (*transform_data)(char *panels, int64_t apart, int64_t panel_pitch, Taps taps,
                            int64_t places);
-    void (*transform_filter)(char *row, int64_t apart, Taps corners, int64_t row_step,
-                             int64_t column_step);
+    void (*transform_filter)(char *row, int64_t apart, const char *windows, int64_t sources);
     /* Gives two rows with two results for each place. False if some result is not finite. */
     bool (*transform_sums)(Rows results, const char *sums, int64_t apart, int64_t places,
                            const char *bias);

@@ -36,7 +36,8 @@ static double lay(Slab *slab, int64_t outputs, Axes planes_for_taps, double cycl
     double each = slides[COLUMNS].stride > 2 ? 1 : 0.25 * (double)slides[COLUMNS].stride;
     each += CYCLES_PER_ROW / (double)slab->axes[COLUMNS].extent;
     double copying = (double)slab->channel * (slab->channel > CACHED_CHANNEL ? 8 * each : each);
-    return (double)slab->patches * ((double)(slab->places + width / 2) * cycles + copying);
+    return (double)slab->patches *
+           ((double)(places_of(slab, sizes) + width / 2) * cycles + copying);
 }
 
 Slab slab_plan(const Convolution *v, int64_t outputs, double cycles, int64_t width) {
@@ -95,15 +96,19 @@ static void fill_sheet(const Filling *f, char *to, char *from) {
     int64_t size = f->o->size, pitch = slab->axes[ROWS].pitch, channel = slab->v.x.channel;
     int64_t rows = f->counts[ROWS], columns = f->counts[COLUMNS];
     if (channel == 1 && f->channels >= 4) {
-        for (int64_t r = 0; r < rows; r++)
-            mover((size_t)size)
-                ->copy((Plane){to + r * pitch * size, slab->channel * size, size},
-                       (Plane){from + r * f->steps[ROWS] * size, size, f->steps[COLUMNS] * size},
-                       f->channels, columns);
+        enum { RUN = 16 }; /* so few columns that their lines stay in the cache until used up */
+        for (int64_t r = 0; r < rows; r++) {
+            Plane planes = {to + r * pitch * size, slab->channel * size, size};
+            Plane pixels = {from + r * f->steps[ROWS] * size, size, f->steps[COLUMNS] * size};
+            for (int64_t i = 0; i < columns; i += RUN)
+                mover((size_t)size)
+                    ->copy(plane_at(planes, 0, i), plane_at(pixels, 0, i), f->channels,
+                           min_i64(RUN, columns - i));
+        }
     } else {
-        f->o->loops->copy((Brick){to, slab->channel, pitch, 1},
-                          (Brick){from, channel, f->steps[ROWS], f->steps[COLUMNS]}, f->channels,
-                          rows, columns);
+        f->o->loops->fetch((Brick){to, slab->channel, pitch, 1},
+                           (Brick){from, channel, f->steps[ROWS], f->steps[COLUMNS]}, f->channels,
+                           rows, columns);
     }
 }
 

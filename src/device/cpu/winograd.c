@@ -13,7 +13,7 @@
 enum {
     LEAST_CHANNELS = 16, /* and filters, to repay the transforms */
     MOST_SOURCES = 2048,
-    PATCH_SQUARES = 200,
+    PATCH_SQUARES = 128,
     SLAB_CHANNELS = 16,
     BAND_FILTERS = 24,
     DEPTH = 256, /* the sources of one run of sums */
@@ -24,12 +24,12 @@ typedef struct {
     const Convolution *v;
     Slab slab;
     int64_t sources, filters; /* the last for each task */
-    int64_t *taps, *corners, *panel_rows;
+    int64_t *taps, *panel_rows;
     int64_t weight_pitch, sum_pitch;
     int64_t data_apart, weights_apart, sums_apart; /* from one point to the next */
     char *scratch;
     int64_t scratch_size, data_at, weights_at, sums_at, results_at; /* after the slab */
-    atomic_bool has_failed;
+    atomic_bool is_finite;
 } Winograd;
 
 bool winograd_suits(const Convolution *v) {
@@ -61,7 +61,7 @@ static void transform_patch(const Winograd *g, char *scratch, const Patch *patch
         o->loops->transform_data(scratch + g->data_at + first * layers * width * o->size,
                                  g->data_apart, g->sources * width,
                                  (Taps){scratch, g->taps, channels * layers * WINOGRAD_POINTS},
-                                 round_up(patch->places, width));
+                                 patch->places);
     }
 }
 
@@ -77,7 +77,7 @@ static void multiply_points(const Winograd *g, char *scratch, int64_t filters, i
                                       (Rows){weights + done * size, g->weight_pitch},
                                       (Taps){data + (p * g->sources + done * width) * size,
                                              g->panel_rows, min_i64(DEPTH, g->sources - done)},
-                                      filters, width, done > 0, NULL);
+                                      filters, min_i64(width, places - p), done > 0, NULL);
     }
 }
 
@@ -105,7 +105,7 @@ static void store_patch(const Winograd *g, const Patch *patch, char *y, Rows res
             int64_t row = r + rows.skipped;
             int64_t to = sheet.y + (rows.start + r) * down->y_step + columns.start * across->y_step;
             int64_t from = 2 * sheet.place + row % 2 * results.pitch + row / 2 * pitch;
-            g->o->loops->copy(
+            g->o->loops->put(
                 (Brick){y + to * size, g->v->y.filter, 2 * down->y_step, across->y_step},
                 (Brick){results.data + (from + columns.skipped) * size, 2 * results.pitch, pitch,
                         1},
@@ -124,7 +124,6 @@ static void convolve_patch(void *job, int64_t index, int worker) {
     int64_t group = index / shares / g->slab.patches;
     Patch patch = slab_patch(&g->slab, index / shares % g->slab.patches);
     Rows results = {scratch + g->results_at, 2 * g->slab.places};
-    if (g->has_failed) return;
     transform_patch(g, scratch, &patch, group);
     for (int64_t filters; top < end && !interrupt_pending(); top += filters) {
         filters = min_i64(BAND_FILTERS, end - top);
@@ -132,18 +131,18 @@ static void convolve_patch(void *job, int64_t index, int worker) {
             const char *w =
                 o->w + (v->w.start + group * v->w.group + (top + f) * v->w.filter) * size;
             o->loops->transform_filter(scratch + g->weights_at + f * g->weight_pitch * size,
-                                       g->weights_apart, (Taps){w, g->corners, g->sources},
-                                       v->axes[ROWS].w_step, v->axes[COLUMNS].w_step);
+                                       g->weights_apart, w, g->sources);
         }
         multiply_points(g, scratch, filters, patch.places);
         for (int64_t f = 0; f < filters; f++) {
             const char *bias = o->bias ? o->bias + (group * v->bias.group + top + f) * size : NULL;
             const char *sums = scratch + g->sums_at + f * g->sum_pitch * size;
-            if (!o->loops->transform_sums(results, sums, g->sums_apart, patch.places, bias))
-                g->has_failed = true;
-            store_patch(g, &patch, o->y + (group * v->y.group + (top + f) * v->y.filter) * size,
-                        results, 1);
+            Rows pair = {results.data + 2 * f * results.pitch * size, results.pitch};
+            if (!o->loops->transform_sums(pair, sums, g->sums_apart, patch.places, bias))
+                g->is_finite = false;
         }
+        store_patch(g, &patch, o->y + (group * v->y.group + top * v->y.filter) * size, results,
+                    filters);
     }
 }
 
@@ -158,12 +157,12 @@ static void share_scratch(Winograd *g) {
     g->data_at = set_aside(used, WINOGRAD_POINTS * g->data_apart * size);
     g->weights_at = set_aside(used, WINOGRAD_POINTS * g->weights_apart * size);
     g->sums_at = set_aside(used, WINOGRAD_POINTS * g->sums_apart * size);
-    g->results_at = set_aside(used, 4 * g->slab.places * size);
+    g->results_at = set_aside(used, 4 * BAND_FILTERS * g->slab.places * size);
 }
 
-bool winograd_convolve(Ctx *c, const Operands *o, const Convolution *v, bool *is_done) {
+bool winograd_convolve(Ctx *c, const Operands *o, const Convolution *v, bool *is_finite) {
     int64_t layers = v->axes[LAYERS].taps, width = o->loops->width;
-    Winograd g = {o, v, .sources = v->channels * layers};
+    Winograd g = {o, v, .sources = v->channels * layers, .is_finite = true};
     Convolution squares = in_squares(*v);
     double cycles = (double)(WINOGRAD_POINTS * layers * v->filters) / (double)width;
     int workers = workers_for(cycles * (double)convolution_places(&squares) *
@@ -173,22 +172,18 @@ bool winograd_convolve(Ctx *c, const Operands *o, const Convolution *v, bool *is
     share_scratch(&g);
 
     int64_t taps = SLAB_CHANNELS * layers * WINOGRAD_POINTS;
-    int64_t listed = (taps + g.weight_pitch + DEPTH) * (int64_t)sizeof(int64_t);
+    int64_t listed = (taps + DEPTH) * (int64_t)sizeof(int64_t);
     Buffer *scratch = buffer_new(c, (size_t)(listed + workers * g.scratch_size));
     if (!scratch) return false;
     g.taps = (int64_t *)scratch->data;
-    g.corners = g.taps + taps;
-    g.panel_rows = g.corners + g.weight_pitch;
+    g.panel_rows = g.taps + taps;
     g.scratch = scratch->data + listed;
     slab_list_taps(&g.slab, SLAB_CHANNELS, g.taps);
-    for (int64_t i = 0; i < g.weight_pitch; i++)
-        g.corners[i] =
-            i < g.sources ? i / layers * v->w.channel + i % layers * v->axes[LAYERS].w_step : 0;
     for (int64_t i = 0; i < DEPTH; i++) g.panel_rows[i] = i * width;
 
     int64_t tasks = v->groups * g.slab.patches * divide_up(v->filters, g.filters);
     bool ok = parallel_for(c, tasks, workers, convolve_patch, &g) && keep_going(c);
     buffer_release(scratch);
-    *is_done = !g.has_failed;
+    *is_finite = g.is_finite;
     return ok;
 }

@@ -8,5 +8,6 @@
 
 bool winograd_suits(const Convolution *v);
 
-/* Its differences turn an infinity into NaN, so it is not done unless all results are finite. */
-bool winograd_convolve(Ctx *c, const Operands *o, const Convolution *v, bool *is_done);
+/* The filters must be dense. The differences turn an infinity into NaN, so a result that is not
+ * finite has to be summed again. */
+bool winograd_convolve(Ctx *c, const Operands *o, const Convolution *v, bool *is_finite);
