@@ -1,7 +1,7 @@
 """Convolution against NumPy, at sizes that end within blocks and patches."""
 
 import numpy as np
-from harness import TnsCase, instruction_sets
+from harness import ROOT, TnsCase, instruction_sets
 
 # The shapes of x and w, then the stride, the padding of each axis, the dilation and the groups.
 # fmt: off
@@ -56,7 +56,10 @@ class Convolution(TnsCase):
             y = np.moveaxis(np.moveaxis(y, 1, -1) + b, -1, 1)
             conv, options = f"conv{len(padding)}d", f"{stride}, {padding}, {dilation}, {groups}"
             last = f'{conv}(moveaxis(a, 1, -1) + 0, w, b, {options}, "constant", true)'
-            for dtype, call in ("f32", f"{conv}(a, w, b, {options})"), ("f64", f"moveaxis({last}, -1, 1)"):
+            for dtype, call in (
+                ("f32", f"{conv}(a, w, b, {options})"),
+                ("f64", f"moveaxis({last}, -1, 1)"),
+            ):
                 lines += (f"{name} = {dtype}(x.{name}{n})" for name in "awbg")
                 lines.append(f"y, back = vjp(fn(a, w) = {call}, (a, w), g); r += (y, *back)")
                 wanted += y, dx, dw
@@ -102,12 +105,46 @@ class Convolution(TnsCase):
             y = conv2d(a, w)
             all(y[:, :3, :3] == inf) and all(isnan(y[:, 5:, 5:])) and sum(not isfinite(y)) == 16 * 13""")
 
+    def test_padding_modes(self):
+        self.holds("""
+            a, w = randn(3, 6), randn(2, 3, 4)
+            fn agrees(name, mode) = allclose(conv1d(a, w, padding="same", padding_mode=name),
+                                             conv1d(pad(a, ((0, 0), (1, 2)), mode), w))
+            all([agrees(m, m) for m in ("reflect", "symmetric", "edge", "wrap", "antiperiodic")]) and
+                agrees("zeros", "constant") and agrees("replicate", "edge") and agrees("circular", "wrap")""")
+
     def test_empty_arrays(self):
         self.holds("""
             none_in = conv2d(ones(2, 0, 4, 4), ones(3, 0, 2, 2), [1.0, 2, 3])
             all(none_in == reshape([1, 2, 3], 3, 1, 1)) and none_in.shape == (2, 3, 3, 3) and
                 conv1d(ones(2, 3, 4), ones(0, 3, 2)).shape == (2, 0, 3) and
                 all(grad(fn(w) = sum(conv1d(ones(0, 3, 4), w)))(ones(2, 3, 2)) == 0)""")
+
+    def test_mistakes_are_named_at_the_call(self):
+        for call, message in {
+            "conv2d(a[0, 0], w)": r"the input must have rank 4, or 3 .* f64\[3, 3\]",
+            "conv2d(a, w[0])": "the weights must have rank 4",
+            "conv2d(a, w, groups=3)": "the 4 channels .* do not divide into 3 groups",
+            "conv2d(a, w[:, :2], groups=2)": "the 3 filters .* do not divide into 2 groups",
+            "conv2d(a, w[:, :3])": "the input .* has 4 channels, but the weights .* expect 3",
+            "conv2d(a, w, dilation=(3, 1))": r"the window spans \(4, 2\), which is larger",
+            "conv2d(a, w, ones(2))": r"the bias must have the shape \(3,\)",
+        }.items():
+            program = f"a, w = ones(1, 4, 3, 3), ones(3, 4, 2, 2)\n{call}"
+            self.refuses(f":2:1: error: conv2d: {message}", program)
+
+    def test_the_example_finds_a_shape_wherever_it_lies(self):
+        random = np.random.default_rng(6)
+        classes, images = random.integers(0, 3, 300), random.integers(0, 4, (300, 6, 8), np.uint8)
+        shapes = np.uint8([np.eye(3), np.eye(3)[::-1], [[0, 1, 0]] * 3])
+        for image, shape in zip(images, shapes[classes]):
+            top, left = random.integers(0, (4, 6))
+            image[top : top + 3, left : left + 3] += 12 * shape
+        np.save(self.dir / "images.npy", images)
+        np.save(self.dir / "classes.npy", classes)
+        script = ROOT / "scripts/examples/cnn.tns", "images.npy", "classes.npy", "epochs=10"
+        done = self.tns(*script, "--seed", 0, "-o", "model.npz")
+        self.assertRegex(done.stderr, rb"^(100|9[5-9])\.0% right of 100 unseen")
 
     def test_threads_and_memory_change_no_bit(self):
         random = np.random.default_rng(6)

@@ -20,10 +20,6 @@ typedef struct {
     int64_t columns, inner, depth, layers;
 } Job;
 
-static const char *definitions(const Job *job) {
-    return job->out.dtype == DT_F32 ? "typedef f32 T;\n" : "typedef f64 T;\n";
-}
-
 static void add_digits(Dispatch *d, const Convolution *v, bool of_taps) {
     for (int i = SLIDES; i--;) {
         const Slide *s = &v->axes[i];
@@ -55,7 +51,8 @@ static bool run_tiles(const Job *job, const Convolution *v, int64_t first, int64
     add_digits(&d, v, !finds_weights);
     arrays[0] = &work->out;
     for (int i = 0; i < 4; i++) dispatch_walk(&d, &arrays[i]->layout, work_batch_axes(work));
-    return dispatch_primitive(&d, (const char *[]){definitions(job), convolution_text, NULL}, count);
+    return dispatch_primitive(
+        &d, (const char *[]){float_definitions(job->out.dtype), convolution_text, NULL}, count);
 }
 
 static int64_t tiles_of(const Job *job, const Convolution *v) {
@@ -93,8 +90,9 @@ static bool add_layers(const Job *job, int64_t size) {
     dispatch_begin(&d, job->c, job->gpu);
     dispatch_buffer(&d, job->out.buffer, false);
     dispatch_words(&d, job->layers, size, dispatch_write(&d, &job->work->out));
-    return dispatch_primitive(&d, (const char *[]){definitions(job), add_layers_text, NULL},
-                              gpu_groups_for(job->gpu, size));
+    return dispatch_primitive(
+        &d, (const char *[]){float_definitions(job->out.dtype), add_layers_text, NULL},
+        gpu_groups_for(job->gpu, size));
 }
 
 bool gpu_convolve_weights(Ctx *c, Gpu *gpu, const Work *work) {
