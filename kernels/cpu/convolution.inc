@@ -172,8 +172,12 @@ static void K(correlate)(Rows sums, Taps taps, const int64_t *places, int64_t co
         K(correlate_vectors)(to, sums.pitch, taps, places, count, from, BLOCK_VECTORS);
         return;
     }
-    for (int64_t f = 0; f < filters; f += LANES)
-        K(correlate_vectors)(to + f, sums.pitch, taps, places, count, from + f, 1);
+    int64_t f = 0;
+    if (BLOCK_VECTORS > 2 && filters > LANES) {
+        K(correlate_vectors)(to, sums.pitch, taps, places, count, from, 2);
+        f += 2 * LANES;
+    }
+    if (f < filters) K(correlate_vectors)(to + f, sums.pitch, taps, places, count, from + f, 1);
 }
 
 static const ConvolutionLoops K(convolution) = {

@@ -103,15 +103,17 @@ class Convolution(TnsCase):
             a, w = randn(16, 9, 9), rand(16, 16, 3, 3) + 1
             a[3, 2, 2], a[5, 7, 7] = inf, nan
             y = conv2d(a, w)
-            all(y[:, :3, :3] == inf) and all(isnan(y[:, 5:, 5:])) and sum(not isfinite(y)) == 16 * 13""")
+            all(y[:, :3, :3] == inf) and all(isnan(y[:, 5:, 5:])) and
+                sum(not isfinite(y)) == 16 * 13""")
 
     def test_padding_modes(self):
         self.holds("""
             a, w = randn(3, 6), randn(2, 3, 4)
             fn agrees(name, mode) = allclose(conv1d(a, w, padding="same", padding_mode=name),
                                              conv1d(pad(a, ((0, 0), (1, 2)), mode), w))
-            all([agrees(m, m) for m in ("reflect", "symmetric", "edge", "wrap", "antiperiodic")]) and
-                agrees("zeros", "constant") and agrees("replicate", "edge") and agrees("circular", "wrap")""")
+            modes = ("reflect", "symmetric", "edge", "wrap", "antiperiodic")
+            all([agrees(m, m) for m in modes]) and agrees("zeros", "constant") and
+                agrees("replicate", "edge") and agrees("circular", "wrap")""")
 
     def test_empty_arrays(self):
         self.holds("""
