@@ -2,7 +2,7 @@
 #include "kernels/cpu/scalar.h"
 
 // clang-format off
-#define EACH_RECIPE(X)      X(exp) X(tanh) X(log) X(log1p)
+#define EACH_RECIPE(X)      X(exp) X(expm1) X(tanh) X(log) X(log1p) X(erf) X(erfc)
 #define ON_BITS(x, op, y)   K(from_bits)(K(bits)(x) op K(bits)(y))
 #define Value               T
 #define RECIPE(name, x)     INLINE T K(name)(T x)

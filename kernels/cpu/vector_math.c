@@ -36,7 +36,6 @@ typedef float64x2_t VectorF64;
 #define EACH_UNARY(X)                     \
     X(cbrt,  ,        u35, ANY,  ANY)     \
     X(exp2,  ,        u10, ANY,  ANY)     \
-    X(expm1, ,        u10, 88,   709)     \
     X(log2,  ,        u35, ANY,  ANY)     \
     X(log10, ,        u10, ANY,  ANY)     \
     X(sin,   STEADY,  u35, ANY,  ANY)     \
@@ -49,9 +48,7 @@ typedef float64x2_t VectorF64;
     X(cosh,  ,        u35, 87,   708)     \
     X(asinh, ,        u10, 1e19, 1e154)   \
     X(acosh, ,        u10, 1e19, 1e154)   \
-    X(atanh, ,        u10, ANY,  ANY)     \
-    X(erf,   ,        u10, ANY,  ANY)     \
-    X(erfc,  ,        u15, 9,    26)
+    X(atanh, ,        u10, ANY,  ANY)
 #define EACH_BINARY(X)             \
     X(atan2, SLEEF(, atan2, u35))  \
     X(hypot, SLEEF(, hypot, u05))  \

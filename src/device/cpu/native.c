@@ -74,6 +74,9 @@ static Value literal(Builder *b, double number) {
     X(tanh,          USE(tanh, x))                         \
     X(log,           USE(log, x))                          \
     X(log1p,         USE(log1p, x))                        \
+    X(expm1,         USE(expm1, x))                        \
+    X(erf,           USE(erf, x))                          \
+    X(erfc,          USE(erfc, x))                         \
     X(where,         CHOOSE(x, y, z))                      \
     X(equal,         EQUAL(x, y))                          \
     X(not_equal,     EMIT(COMPARE, X86_UNEQUAL, x, y))     \

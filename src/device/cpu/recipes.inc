@@ -1,4 +1,4 @@
-/* recipes.inc: exp, tanh, log and log1p without branches or calls, at two to three times SLEEF's
+/* recipes.inc: the commonest functions without branches or calls, at two or more times SLEEF's
  * speed. They are written in primitives that the includer defines on its own Value, so that the
  * loops, which compute them, and native code, which emits them, give the same bits.
  *
@@ -14,6 +14,12 @@
 /* Adding this rounds a small number to an integer, and leaves that in the low bits. */
 #define ROUNDER BY_TYPE(0x1.8p23, 0x1.8p52)
 #define TERM(sum, x, coefficient) sum = MADD(sum, x, NUMBER(coefficient))
+/* The coefficients are those of one of two arrays, from the highest power down. */
+#define POLYNOMIAL(sum, x, single, twice)                                                         \
+    const double *terms = BY_TYPE(0, 1) ? twice : single;                                         \
+    size_t count = (BY_TYPE(0, 1) ? sizeof twice : sizeof single) / sizeof *terms;                \
+    Value sum = NUMBER(terms[0]);                                                                 \
+    _Pragma("GCC unroll 32") for (size_t i = 1; i < count; i++) TERM(sum, x, terms[i])
 
 /* g p(g r), where p is a Chebyshev fit of (exp(r) - 1 - r) / r^2 for |r| <= log(2) / 2. */
 #define EXP_SERIES(sum, r, g)                                                                     \
@@ -48,6 +54,20 @@ RECIPE(exp, x) {
     Value rest = SUBTRACT_BITS(SHIFT_LEFT(rounded, FRACTION), half);
     y = MULTIPLY(y, ADD_BITS(half, NUMBER(1)));
     return AND_NOT(vanishes, MULTIPLY(y, ADD_BITS(rest, NUMBER(1))));
+}
+
+/* 2^n (exp(r) - 1) + 2^n - 1, which is halved so that 2^n cannot overflow before the result. */
+RECIPE(expm1, x) {
+    x = AT_LEAST(AT_MOST(x, BY_TYPE(89, 710)), -40);
+    Value rounded = MADD(x, NUMBER(M_LOG2E), NUMBER(ROUNDER));
+    Value n = SUBTRACT(rounded, NUMBER(ROUNDER));
+    Value r = MADD(n, NUMBER(-LN2_LOW), MADD(n, NUMBER(-LN2_HIGH), x));
+    EXP_SERIES(t, r, 1);
+    TERM(t, r, 1);
+    t = MULTIPLY(t, r);
+    Value scale = ADD_BITS(SHIFT_LEFT(rounded, FRACTION), NUMBER(0.5));
+    Value half = MADD(scale, t, SUBTRACT(scale, NUMBER(0.5)));
+    return CHOOSE(EQUAL(n, NUMBER(0)), t, ADD(half, half));
 }
 
 /* t / (t + 1), where t = (exp(2x) - 1) / 2. The factors of 2 are folded into the constants. */
@@ -99,4 +119,52 @@ RECIPE(log1p, x) {
     Value corrected = ADD(y, DIVIDE(SUBTRACT(x, SUBTRACT(u, NUMBER(1))), u));
     y = CHOOSE(AND(LESS(NUMBER(0), u), LESS(u, NUMBER(0x1p60))), corrected, y);
     return CHOOSE(EQUAL(u, NUMBER(1)), x, y);
+}
+
+/* erfc(a) for a >= 0, as exp(-a^2) (1 + p) / (2a + 1), where p is a Chebyshev fit in
+ * (a - k) / (a + k). What is rounded off a^2 is made up for in the divisor. */
+RECIPE(tail, a) {
+    static const double single[] = {-0.000423322257, -0.0012623772, 0.00132829174, 0.00866313716,
+                                    -0.00806145042,  -0.0542140764, 0.16405506,    -0.166030427,
+                                    -0.0927639562,   0.276978377};
+    static const double twice[] = {
+        -8.827824139476265e-09, -9.229782964906569e-09,  1.018155763923159e-07,
+        5.829586025103651e-08,  -8.190803148450041e-07,  3.104608870181641e-07,
+        5.707283228489271e-06,  -1.12323425606321e-05,   -2.4398917153665706e-05,
+        0.00015062573837285406, -0.00019925657847632148, -0.0007577743135517262,
+        0.005031969925454691,   -0.01619773389628393,    0.03716751554600587,
+        -0.0663303658271374,    0.09373283499772478,     -0.10103906603559304,
+        0.06809705425471074,    0.015379652102606434,    -0.13962111684056264,
+        0.23299511862555256};
+    Value q = MADD(DIVIDE(a, ADD(a, NUMBER(BY_TYPE(2, 4)))), NUMBER(2), NUMBER(-1));
+    POLYNOMIAL(p, q, single, twice);
+    Value power = MULTIPLY(a, XOR(a, NUMBER(-0.0))), lost = MADD(a, a, power);
+    if (!FUSED) {
+        Value rounder = NUMBER(ROUNDER / BY_TYPE(0x1p7, 0x1p20));
+        Value high = SUBTRACT(ADD(a, rounder), rounder);
+        lost = MADD(SUBTRACT(a, high), ADD(a, high), MADD(high, high, power));
+    }
+    Value divisor = MADD(a, NUMBER(2), MADD(MADD(a, NUMBER(2), NUMBER(1)), lost, NUMBER(1)));
+    Value y = USE(exp, power);
+    return DIVIDE(MADD(y, p, y), divisor);
+}
+
+RECIPE(erfc, x) {
+    Value y = USE(tail, AT_MOST(AND_NOT(NUMBER(-0.0), x), BY_TYPE(11, 28)));
+    return CHOOSE(LESS(x, NUMBER(0)), SUBTRACT(NUMBER(2), y), y);
+}
+
+/* Below 1 it is x + x p, where p is a Chebyshev fit in x^2. */
+RECIPE(erf, x) {
+    static const double single[] = {-0.000564805987, 0.00492176203, -0.0267150542,
+                                    0.112803167,     -0.376123438,  0.128379126};
+    static const double twice[] = {
+        -7.795898827002142e-10, 1.3720064546777686e-08, -1.6208483801871705e-07,
+        1.6447424703317362e-06, -1.492473690741966e-05, 0.00012055294904839707,
+        -0.0008548325975389692, 0.0052239776071164225,  -0.02686617064323777,
+        0.11283791670945006,    -0.37612638903183543,   0.12837916709551256};
+    Value a = AT_MOST(AND_NOT(NUMBER(-0.0), x), 6), z = MULTIPLY(a, a);
+    POLYNOMIAL(p, z, single, twice);
+    Value near = MADD(a, p, a), far = SUBTRACT(NUMBER(1), USE(tail, a));
+    return OR(CHOOSE(LESS(a, NUMBER(1)), near, far), AND(x, NUMBER(-0.0)));
 }
