@@ -233,7 +233,7 @@ Compiled *cpu_compile(Ctx *c, const Device *device, const Program *program) {
 }
 
 const Compiled *cpu_code_for(Ctx *c, Compiled *code, int64_t elements) {
-    if (loops.native && code->elements < cpu_native_after &&
+    if (loops.native_bytes && code->elements < cpu_native_after &&
         (code->elements += elements) >= cpu_native_after)
         code->faster = compile(c, code->steps, code->step_count, true);
     return failed(c) ? NULL : code->faster ? code->faster : code;

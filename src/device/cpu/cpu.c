@@ -28,6 +28,7 @@ const float opaque_minus_one = -1;
 typedef struct {
     const char *name;
     void (*install)(void);
+    int native_bytes; /* see Loops */
 } Isa;
 
 #ifdef __x86_64__
@@ -35,7 +36,7 @@ DEFINE_INSTALLER(baseline)
 DEFINE_INSTALLER(avx2)
 DEFINE_INSTALLER(avx512)
 static const Isa isas[] = {
-    {"baseline", install_baseline}, {"avx2", install_avx2}, {"avx512", install_avx512}};
+    {"baseline", install_baseline, 0}, {"avx2", install_avx2, 32}, {"avx512", install_avx512, 64}};
 
 static int isa_count(void) {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 1;
@@ -45,7 +46,7 @@ static int isa_count(void) {
 }
 #else
 DEFINE_INSTALLER(neon)
-static const Isa isas[] = {{"neon", install_neon}};
+static const Isa isas[] = {{"neon", install_neon, 0}};
 
 static int isa_count(void) { return 1; }
 #endif
@@ -65,7 +66,7 @@ bool cpu_open(Ctx *c) {
     chosen = &isas[i];
     chosen->install();
     blas_prepare();
-    loops.native = strcmp(chosen->name, "avx2") == 0;
+    loops.native_bytes = chosen->native_bytes;
     return true;
 }
 

@@ -107,7 +107,7 @@ typedef struct {
     const struct ConvolutionLoops *convolution[DTYPE_COUNT];
     const struct ThinLoops *thin[DTYPE_COUNT];
     const struct WindowLoops *window[DTYPE_COUNT];
-    bool native; /* whether native.h serves this instruction set */
+    int native_bytes; /* in a vector, if native.h serves this instruction set */
 } Loops;
 
 extern Loops loops;

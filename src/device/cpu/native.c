@@ -175,6 +175,7 @@ void native_find_regions(const Step *steps, int count, int *roots) {
 bool native_compile(const Step *steps, const int *roots, int root, Native *native,
                     int inputs[X86_INPUTS], int *input_count) {
     Builder builder, *b = &builder; /* too large to clear */
+    b->line.vector_bytes = loops.native_bytes;
     b->line.wide = steps[root].dtype == DT_F64;
     b->line.inputs = b->line.count = b->full = 0;
     Value values[MAX_STEPS];

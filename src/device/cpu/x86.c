@@ -1,12 +1,13 @@
-/* x86.c: each value is four vectors wide, so that four chains of dependent operations overlap.
- * That leaves room for four values in the sixteen registers. The rest are read from memory; when
- * a register is wanted, the value whose next use lies furthest ahead gives way. */
+/* x86.c: each value is four vectors wide, or two with AVX-512, so that chains of dependent
+ * operations overlap. That leaves room for four or eight values in the first sixteen registers.
+ * The rest are read from memory; when a register is wanted, the value whose next use lies furthest
+ * ahead gives way. */
 #include "device/cpu/x86.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ABREAST = 4, SLOTS = 16 / ABREAST, VECTOR = 32, SPAN = ABREAST * VECTOR, NONE = -1 };
+enum { REGISTERS = 16, SPAN = 128, NONE = -1 }; /* a value takes SPAN bytes */
 enum { RAX, RCX, RDX, RBX, RBP = 5, RSI, RDI, R8, R9, R10, R11, R13 = 13, R14, R15, LITERALS };
 enum { STRIPS = RDI, CONSTANTS = RSI, SCRATCH = RDX, ROWS = RCX, GROUPS = R8, LEFT = R9 };
 
@@ -19,15 +20,20 @@ typedef struct {
     int base, offset, spacing;
 } Site;
 
+/* AVX-512 compares into these registers of its own, and chooses by them. */
+static const Site MASKS = {NONE, 1, 1};
+
 typedef struct {
     uint8_t map, prefix, opcode, w;
+    bool masked; /* by the MASKS */
 } Opcode;
 
 typedef struct {
     const X86Line *line;
     uint8_t *start, *at;
-    int now;         /* the value being computed */
-    int held[SLOTS]; /* the value in each */
+    int abreast, slots;
+    int now;             /* the value being computed */
+    int held[REGISTERS]; /* the value in each slot */
     Site homes[X86_VALUES];
     int spilt; /* bytes of scratch */
 } Assembler;
@@ -50,6 +56,8 @@ static void put_operand(Assembler *a, int reg, Site rm, int bytes_after) {
     }
 }
 
+static bool is_avx512(const Assembler *a) { return a->line->vector_bytes == 64; }
+
 static bool is_high(Site rm) { return (rm.base == NONE ? rm.offset : rm.base) & 8; }
 
 /* A 64-bit integer instruction. */
@@ -59,7 +67,7 @@ static void integer(Assembler *a, int opcode, int reg, Site rm) {
     put_operand(a, reg, rm, 0);
 }
 
-static Site in_slot(int slot) { return (Site){NONE, slot * ABREAST, 1}; }
+static Site in_slot(const Assembler *a, int slot) { return (Site){NONE, slot * a->abreast, 1}; }
 static Site fixed(int number) { return (Site){NONE, number, 0}; }
 static int number_of(Site p, int i) { return p.offset + i * p.spacing; }
 
@@ -67,11 +75,14 @@ static int number_of(Site p, int i) { return p.offset + i * p.spacing; }
  * NONE. They go downwards, as the result may replace an operand that fills only the first register.
  */
 static void vector(Assembler *a, Opcode code, Site reg, Site source, Site rm, Site last) {
-    for (int i = reg.spacing || source.spacing ? ABREAST - 1 : 0; i >= 0; i--) {
+    for (int i = reg.spacing || source.spacing ? a->abreast - 1 : 0; i >= 0; i--) {
         Site operand = {rm.base, number_of(rm, i), 0};
-        put(a, 0xc4);
-        put(a, !(number_of(reg, i) & 8) << 7 | 0x40 | !is_high(operand) << 5 | code.map);
+        bool evex = is_avx512(a);
+        put(a, evex ? 0x62 : 0xc4);
+        put(a,
+            !(number_of(reg, i) & 8) << 7 | 0x40 | !is_high(operand) << 5 | evex << 4 | code.map);
         put(a, code.w << 7 | (~number_of(source, i) & 15) << 3 | 4 | code.prefix);
+        if (evex) put(a, 0x48 | (code.masked ? number_of(MASKS, i) : 0));
         put(a, code.opcode);
         put_operand(a, number_of(reg, i), operand, last.offset != NONE);
         if (last.offset != NONE) put(a, number_of(last, i));
@@ -79,15 +90,15 @@ static void vector(Assembler *a, Opcode code, Site reg, Site source, Site rm, Si
 }
 
 static void load(Assembler *a, Site to, Site from) {
-    vector(a, (Opcode){1, 0, 0x10, 0}, to, fixed(0), from, fixed(NONE));
+    vector(a, (Opcode){1, 0, 0x10, .w = 0}, to, fixed(0), from, fixed(NONE));
 }
 
 static void store(Assembler *a, Site to, Site from) {
-    vector(a, (Opcode){1, 0, 0x11, 0}, from, fixed(0), to, fixed(NONE));
+    vector(a, (Opcode){1, 0, 0x11, .w = 0}, from, fixed(0), to, fixed(NONE));
 }
 
 static int slot_of(const Assembler *a, int value) {
-    for (int slot = 0; slot < SLOTS; slot++)
+    for (int slot = 0; slot < a->slots; slot++)
         if (a->held[slot] == value) return slot;
     return NONE;
 }
@@ -100,7 +111,7 @@ static bool is_uniform(const Assembler *a, int value) {
 
 static Site place_of(const Assembler *a, int value) {
     if (!is_held(a, value)) return a->homes[value];
-    return (Site){NONE, slot_of(a, value) * ABREAST, !is_uniform(a, value)};
+    return (Site){NONE, slot_of(a, value) * a->abreast, !is_uniform(a, value)};
 }
 
 /* The first operation from `from` on that reads a value; X86_VALUES if none does. */
@@ -120,16 +131,16 @@ static bool is_spent(const Assembler *a, int value) {
 /* Gives `value` the slot that is needed least from operation `from` on. */
 static Site claim_slot(Assembler *a, int value, int from) {
     int best = 0;
-    for (int slot = 1; slot < SLOTS; slot++)
+    for (int slot = 1; slot < a->slots; slot++)
         if (next_use(a, a->held[slot], from) > next_use(a, a->held[best], from)) best = slot;
     int evicted = a->held[best];
     if (next_use(a, evicted, from) < X86_VALUES && a->homes[evicted].base == NONE) {
-        a->homes[evicted] = (Site){SCRATCH, a->spilt, VECTOR};
+        a->homes[evicted] = (Site){SCRATCH, a->spilt, a->line->vector_bytes};
         a->spilt += SPAN;
-        store(a, a->homes[evicted], in_slot(best));
+        store(a, a->homes[evicted], in_slot(a, best));
     }
     a->held[best] = value;
-    return in_slot(best);
+    return in_slot(a, best);
 }
 
 /* The operands of the present operation are needed soonest, so none of them gives way. */
@@ -143,7 +154,7 @@ static Site in_registers(Assembler *a, int value) {
 /* An operand that may stay in memory. An idle slot saves loading it again and again. */
 static Site anywhere(Assembler *a, int value) {
     bool idle = false;
-    for (int slot = 0; slot < SLOTS; slot++)
+    for (int slot = 0; slot < a->slots; slot++)
         idle |= next_use(a, a->held[slot], a->now) == X86_VALUES;
     bool reread = is_uniform(a, value) || next_use(a, value, a->now + 1) < X86_VALUES;
     return idle && reread ? in_registers(a, value) : place_of(a, value);
@@ -160,7 +171,7 @@ static void swap(int *x, int *y) {
 /* x * y + z writes over one of its operands, and only one of the others may be in memory. */
 static void emit_madd(Assembler *a, int x, int y, int z) {
     enum { TIMES_MEMORY = 0x98, PLUS_MEMORY = 0xa8, ACCUMULATE = 0xb8 };
-    Opcode code = {2, 1, PLUS_MEMORY, a->line->wide};
+    Opcode code = {2, 1, PLUS_MEMORY, .w = a->line->wide};
     if (is_spent(a, y) || (!is_spent(a, x) && !is_held(a, y))) swap(&x, &y);
     if (is_spent(a, z)) {
         code.opcode = ACCUMULATE;
@@ -182,28 +193,43 @@ static void emit_madd(Assembler *a, int x, int y, int z) {
 }
 
 static Opcode opcode_of(X86Op op, uint8_t wide) {
-    static const uint8_t on_floats[] = {
+    static const uint8_t on_floats[X86_CHOOSE] = {
         [X86_ADD] = 0x58, [X86_MULTIPLY] = 0x59, [X86_AND] = 0x54,     [X86_OR] = 0x56,
         [X86_XOR] = 0x57, [X86_SUBTRACT] = 0x5c, [X86_DIVIDE] = 0x5e,  [X86_MIN] = 0x5d,
         [X86_MAX] = 0x5f, [X86_AND_NOT] = 0x55,  [X86_COMPARE] = 0xc2, [X86_SQRT] = 0x51};
     switch (op) {
-    case X86_ADD_BITS: return (Opcode){1, 1, wide ? 0xd4 : 0xfe, 0};
-    case X86_SUBTRACT_BITS: return (Opcode){1, 1, 0xfa + wide, 0};
+    case X86_ADD_BITS: return (Opcode){1, 1, wide ? 0xd4 : 0xfe, .w = wide};
+    case X86_SUBTRACT_BITS: return (Opcode){1, 1, 0xfa + wide, .w = wide};
     case X86_SHIFT_LEFT:
-    case X86_SHIFT_RIGHT: return (Opcode){1, 1, 0x72 + wide, 0};
-    case X86_CHOOSE: return (Opcode){3, 1, 0x4a + wide, 0};
-    default: return (Opcode){1, wide, on_floats[op], 0};
+    case X86_SHIFT_RIGHT: return (Opcode){1, 1, 0x72 + wide, .w = wide};
+    case X86_CHOOSE: return (Opcode){3, 1, 0x4a + wide, .w = 0};
+    default: return (Opcode){1, wide, on_floats[op], .w = wide};
     }
+}
+
+/* Between operations a mask is a vector, as with AVX2, so that it can be spilt or combined. */
+static void emit_through_masks(Assembler *a, const X86Value *v) {
+    enum { BLEND = 0x65, FROM_MASK = 0x38, TO_MASK = 0x39 };
+    uint8_t wide = a->line->wide;
+    Site first = in_registers(a, v->args[0]), none = fixed(NONE);
+    if (v->op == X86_COMPARE) {
+        vector(a, opcode_of(v->op, wide), MASKS, first, anywhere(a, v->args[1]), fixed(v->detail));
+        vector(a, (Opcode){2, 2, FROM_MASK, .w = wide}, result(a), fixed(0), MASKS, none);
+        return;
+    }
+    vector(a, (Opcode){2, 2, TO_MASK, .w = wide}, MASKS, fixed(0), first, none);
+    Site if_false = in_registers(a, v->args[2]), if_true = place_of(a, v->args[1]);
+    vector(a, (Opcode){2, 1, BLEND, wide, .masked = true}, result(a), if_false, if_true, none);
 }
 
 static void emit_operation(Assembler *a, const X86Value *v) {
     int x = v->args[0], y = v->args[1], z = v->args[2];
+    Opcode code = opcode_of(v->op, a->line->wide);
     if (v->op == X86_MADD) {
         emit_madd(a, x, y, z);
-        return;
-    }
-    Opcode code = opcode_of(v->op, a->line->wide);
-    if (v->op == X86_CHOOSE) {
+    } else if (is_avx512(a) && (v->op == X86_COMPARE || v->op == X86_CHOOSE)) {
+        emit_through_masks(a, v);
+    } else if (v->op == X86_CHOOSE) {
         Site mask = in_registers(a, x), if_false = in_registers(a, z), if_true = place_of(a, y);
         vector(a, code, result(a), if_false, if_true, (Site){NONE, mask.offset << 4, 16});
     } else if (v->op == X86_SQRT) {
@@ -221,25 +247,25 @@ static void emit_operation(Assembler *a, const X86Value *v) {
 
 /* The line, for the SPAN bytes that lie `offset` into a group. */
 static void emit_line(Assembler *a, int offset) {
-    int literals = 0;
+    int literals = 0, bytes = a->line->vector_bytes;
     a->spilt = 0;
-    for (int slot = 0; slot < SLOTS; slot++) a->held[slot] = NONE;
+    for (int slot = 0; slot < a->slots; slot++) a->held[slot] = NONE;
     for (a->now = 0; a->now < a->line->count; a->now++) {
         const X86Value *v = &a->line->values[a->now];
         Site *home = &a->homes[a->now];
-        *home = v->op == X86_INPUT      ? (Site){pointers[1 + v->detail], offset, VECTOR}
+        *home = v->op == X86_INPUT      ? (Site){pointers[1 + v->detail], offset, bytes}
                 : v->op == X86_CONSTANT ? (Site){CONSTANTS, v->detail, 0}
-                : v->op == X86_LITERAL  ? (Site){LITERALS, VECTOR * literals++, 0}
+                : v->op == X86_LITERAL  ? (Site){LITERALS, bytes * literals++, 0}
                                         : fixed(NONE);
         if (v->arity) emit_operation(a, v);
     }
-    store(a, (Site){pointers[0], offset, VECTOR}, place_of(a, a->line->count - 1));
+    store(a, (Site){pointers[0], offset, bytes}, place_of(a, a->line->count - 1));
 }
 
 static void emit_literals(Assembler *a) {
-    size_t size = a->line->wide ? 8 : 4;
+    size_t size = a->line->wide ? 8 : 4, bytes = (size_t)a->line->vector_bytes;
     for (int i = 0; i < a->line->count; i++)
-        for (size_t at = 0; a->line->values[i].op == X86_LITERAL && at < VECTOR; at += size)
+        for (size_t at = 0; a->line->values[i].op == X86_LITERAL && at < bytes; at += size)
             a->at = (uint8_t *)memcpy(a->at, &a->line->values[i].bits, size) + size;
 }
 
@@ -280,16 +306,15 @@ static void emit_function(Assembler *a) {
 
 /* The pages are never writable and executable at once. */
 bool x86_assemble(const X86Line *line, Native *native) {
-    /* An operation takes at most three spills, two loads and itself, in each half of a group. */
-    enum {
-        LONGEST_INSTRUCTION = 10,
-        PER_VALUE = 2 * 6 * ABREAST * LONGEST_INSTRUCTION,
-        FRAME = 1024
-    };
+    /* An operation takes at most three spills, two loads and itself, in each half of a group.
+     * Each of those is four instructions of up to ten bytes; AVX-512 needs less. */
+    enum { MOST_BYTES = 4 * 10, PER_VALUE = 2 * 6 * MOST_BYTES, FRAME = 1024 };
     size_t size = FRAME + (size_t)line->count * PER_VALUE;
     uint8_t *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) return false;
     Assembler a = {.line = line, .start = pages, .at = pages};
+    a.abreast = SPAN / line->vector_bytes;
+    a.slots = REGISTERS / a.abreast;
     emit_literals(&a);
     *native = (Native){(__typeof__(native->run))(void *)a.at, pages, size};
     emit_function(&a);

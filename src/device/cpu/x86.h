@@ -1,4 +1,4 @@
-/* x86.h: assembles a straight line of vector operations into an AVX2 loop over a tile. */
+/* x86.h: assembles a straight line of vector operations into a loop over a tile. */
 #pragma once
 
 #include "device/cpu/loops.h"
@@ -39,7 +39,8 @@ typedef struct {
 } X86Value;
 
 typedef struct {
-    bool wide; /* f64, not f32 */
+    int vector_bytes; /* 32 for AVX2, 64 for AVX-512 */
+    bool wide;        /* f64, not f32 */
     int inputs, count;
     X86Value values[X86_VALUES];
 } X86Line;
