@@ -13,8 +13,9 @@ enum {
     PATCH_OUTPUTS = 512,
     TASK_FILTERS = 192,
     BAND_FILTERS = 48,   /* whose weights stay near while the places go by */
-    PACKED_FILTERS = 16, /* for each task */
     DEPTH = 288,         /* the taps of one run of sums */
+    PACKED_FILTERS = 32, /* for each task */
+    PACKED_RUN = 16,     /* of each in turn, since transposed filters lie side by side */
 };
 
 typedef struct {
@@ -76,7 +77,7 @@ static bool convolve_directly(Ctx *c, const Operands *o, const Convolution *v, B
     int workers = workers_for((cycles + 1) * (double)convolution_places(v) *
                               (double)(v->groups * (v->channels + 1)));
     d.slab = slab_plan(v, PATCH_OUTPUTS, cycles, o->loops->width);
-    d.channels = max_i64(1, min_i64(v->channels, DEPTH / max_i64(d.taps, 2)));
+    d.channels = even_share(max_i64(v->channels, 1), DEPTH / max_i64(d.taps, 2));
     d.filters = filters_per_task(&d.slab, o, TASK_FILTERS, workers);
     d.pitch = odd_pitch(d.slab.places);
 
@@ -120,12 +121,12 @@ static void pack_filters(void *job, int64_t index, int worker) {
     const Packing *p = job;
     const Convolution *v = p->v;
     int64_t size = p->o->size, end = min_i64((index + 1) * PACKED_FILTERS, v->groups * v->filters);
-    for (int64_t done = 0; done < p->depth; done += DEPTH) {
+    for (int64_t done = 0; done < p->depth; done += PACKED_RUN) {
         for (int64_t i = index * PACKED_FILTERS; i < end; i++) {
             int64_t at = v->w.start + i / v->filters * v->w.group + i % v->filters * v->w.filter;
             mover((size_t)size)
                 ->gather(p->packed + (i * p->depth + done) * size, p->o->w + at * size,
-                         p->offsets + done, (int)min_i64(DEPTH, p->depth - done));
+                         p->offsets + done, (int)min_i64(PACKED_RUN, p->depth - done));
         }
     }
 }

@@ -100,10 +100,14 @@ static void fill_sheet(const Filling *f, char *to, char *from) {
         for (int64_t r = 0; r < rows; r++) {
             Plane planes = {to + r * pitch * size, slab->channel * size, size};
             Plane pixels = {from + r * f->steps[ROWS] * size, size, f->steps[COLUMNS] * size};
-            for (int64_t i = 0; i < columns; i += RUN)
+            for (int64_t i = 0; i < columns; i += RUN) {
+                for (int64_t next = i + RUN; next < i + 2 * RUN; next++)
+                    for (int64_t at = 0; at < f->channels * size; at += 64)
+                        __builtin_prefetch(plane_at(pixels, 0, next).data + at);
                 mover((size_t)size)
                     ->copy(plane_at(planes, 0, i), plane_at(pixels, 0, i), f->channels,
                            min_i64(RUN, columns - i));
+            }
         }
     } else {
         f->o->loops->fetch((Brick){to, slab->channel, pitch, 1},
