@@ -19,6 +19,7 @@ static Convolution describe(const Work *work, const Array *x, const Array *w, co
         .groups = array_size(x, group),
         .channels = array_size(x, channel),
         .filters = array_size(y, channel),
+        .all_filters = after_window(&work->routine)[rank].whole,
         .axes = {still, still, still, still},
         .x = {.group = array_stride(x, group), .channel = array_stride(x, channel)},
         .w = {0, array_stride(w, w_group), array_stride(w, filter), array_stride(w, channel)},

@@ -27,6 +27,7 @@ typedef struct {
 
 typedef struct {
     int64_t groups, channels, filters;
+    int64_t all_filters; /* of a result that is made in parts */
     Slide axes[SLIDES];
     Steps x, w, y, bias;
 } Convolution;

@@ -1,6 +1,7 @@
 /* part_routine.c: any routine can be cut along its batch axes, and some along their cores too. */
 #include "plan/part_routine.h"
 
+#include "base/memory.h"
 #include "tensor/attention.h"
 #include "tensor/convolution.h"
 #include "tensor/window.h"
@@ -64,17 +65,22 @@ static void follow_window_back(Box *input, const Box *box, Routine *routine) {
 }
 
 static bool cut_convolution(const Tensor *t, const Box *box, Part *part) {
-    int rank = window_rank(t->routine), group = GROUP_AXIS - rank;
+    int rank = window_rank(t->routine), group = GROUP_AXIS - rank, channel = CHANNEL_AXIS - rank;
+    bool is_plain = t->routine->id == ROUTINE_convolve;
     Box *data = &part->inputs[DATA];
     follow(data, IMAGE_AXIS - rank, box, IMAGE_AXIS - rank);
     follow(data, group, box, group);
     follow(&part->inputs[WEIGHTS], WEIGHT_GROUP_AXIS - rank, box, group);
     if (t->input_count > BIAS) follow(&part->inputs[BIAS], -2, box, group);
-    (t->routine->id == ROUTINE_convolve ? follow_window : follow_window_back)(data, box,
-                                                                              &part->routine);
+    (is_plain ? follow_window : follow_window_back)(data, box, &part->routine);
     for (int i = 0; i < rank; i++)
         part->routine.settings[window_setting(rank) + i].whole += box->start[t->rank - rank + i];
-    return box_spans(box, t, t->rank + CHANNEL_AXIS - rank);
+    follow(&part->inputs[WEIGHTS], is_plain ? FILTER_AXIS - rank : channel, box, channel);
+    if (t->input_count > BIAS) follow(&part->inputs[BIAS], -1, box, channel);
+    /* Each share of the filters reads all the data again, so that is a last resort. */
+    size_t image = dtype_size(t->dtype);
+    for (int axis = t->rank + channel; axis < t->rank; axis++) image *= (size_t)t->dims[axis];
+    return box_spans(box, t, t->rank + channel) || mem_exceeds_share(image, 2);
 }
 
 /* Weights that differ from one channel to the next follow the box along its last axis. */

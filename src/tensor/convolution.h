@@ -5,8 +5,8 @@
  *     convolve_weights     x, y -> w           y     [image, group, filter, *places]
  *                                              bias  [group, the result's third axis], if any
  *
- * The settings are the window, and then for each of its axes where this part of the result starts.
- */
+ * The settings are the window; for each of its axes, where this part of the result starts; and the
+ * size of the whole result's third axis. */
 #pragma once
 
 #include "tensor/window.h"

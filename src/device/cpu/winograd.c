@@ -37,7 +37,7 @@ bool winograd_suits(const Convolution *v) {
         if (v->axes[i].taps != 3 || v->axes[i].stride != 1 || v->axes[i].dilation != 1)
             return false;
     int64_t sources = v->channels * v->axes[LAYERS].taps;
-    return min_i64(sources, v->filters) >= LEAST_CHANNELS && sources <= MOST_SOURCES;
+    return min_i64(sources, v->all_filters) >= LEAST_CHANNELS && sources <= MOST_SOURCES;
 }
 
 /* Squares start at the even outputs of the whole result, whichever part of it this is. */
