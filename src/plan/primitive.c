@@ -198,18 +198,29 @@ static Buffer *room_to_append(Ctx *c, Tensor *t, int *parts_in_place) {
     return buffer;
 }
 
+/* Writes the parts of a concat, from the `first` on. One that is a concat too, and that nothing
+ * else needs, is never stored: its own parts go to their places. */
+static bool write_parts(Ctx *c, Tensor *t, int first, Buffer *out, Layout region) {
+    bool ok = true;
+    for (int i = 0; ok && i < t->input_count; i++) {
+        Tensor *part = t->inputs[i];
+        region.shape.dims[t->axis] = part->dims[t->axis];
+        if (i >= first && part->kind == NODE_CONCAT && part->refs == 1 && part->site == t->site) {
+            ok = write_parts(c, part, 0, out, region);
+            note_read(part->inputs, part->input_count);
+        } else if (i >= first) {
+            ok = write_region(c, part, out, &region);
+        }
+        region.offset += region.shape.dims[t->axis] * region.strides[t->axis];
+    }
+    return ok;
+}
+
 static Buffer *run_concat(Ctx *c, Tensor *t) {
     int parts_in_place = 0;
     Buffer *out = is_append(t) ? room_to_append(c, t, &parts_in_place) : new_result(c, t, "concat");
     Shape shape = tensor_shape(t);
-    Layout region = layout_dense(&shape);
-    bool ok = out != NULL;
-    for (int i = 0; ok && i < t->input_count; i++) {
-        region.shape.dims[t->axis] = t->inputs[i]->dims[t->axis];
-        ok = i < parts_in_place || write_region(c, t->inputs[i], out, &region);
-        region.offset += region.shape.dims[t->axis] * region.strides[t->axis];
-    }
-    return keep_if(ok, out);
+    return keep_if(out && write_parts(c, t, parts_in_place, out, layout_dense(&shape)), out);
 }
 
 static Buffer *run_feed(Ctx *c, Tensor *t) { return feed_take_all(c, t->feed); }
