@@ -18,22 +18,42 @@
 #define larger_F64 _mm_max_pd
 #endif
 
-#define COUNT_2(m, i) (m) * (i), (m) * ((i) + 1)
+/* Stores the lanes that have a bit in a mask. Where there is none of these, it is slow. */
+#if defined(__AVX512F__)
+#define masked_store_F32 _mm512_mask_storeu_ps
+#define masked_store_F64 _mm512_mask_storeu_pd
+#endif
+
+/* GCC would load a vector again for each use. */
+#if defined(__AVX2__)
+#define KEEP_IN_REGISTER(v) __asm__("" : "+v"(v))
+#else
+#define KEEP_IN_REGISTER(v) (void)(v)
+#endif
+
+#define COUNT_2(m, i) m(i), m((i) + 1)
 #define COUNT_4(m, i) COUNT_2(m, i), COUNT_2(m, (i) + 2)
 #define COUNT_8(m, i) COUNT_4(m, i), COUNT_4(m, (i) + 4)
 #define COUNT_16(m, i) COUNT_8(m, i), COUNT_8(m, (i) + 8)
 
-/* 0, m, 2m and so on, for each lane. */
+#define SAME(i) (i)
+#define TWICE(i) 2 * (i)
+#define HALF(i) (i) / 2
+#define HALF_ON(i) ((i) + LANES) / 2
+
+/* m(0), m(1) and so on, for each lane. */
 #if VECTOR_BYTES == 64
-#define multiples_F32(m) COUNT_16(m, 0)
-#define multiples_F64(m) COUNT_8(m, 0)
+#define each_lane_F32(m) COUNT_16(m, 0)
+#define each_lane_F64(m) COUNT_8(m, 0)
 #elif VECTOR_BYTES == 32
-#define multiples_F32(m) COUNT_8(m, 0)
-#define multiples_F64(m) COUNT_4(m, 0)
+#define each_lane_F32(m) COUNT_8(m, 0)
+#define each_lane_F64(m) COUNT_4(m, 0)
 #else
-#define multiples_F32(m) COUNT_4(m, 0)
-#define multiples_F64(m) COUNT_2(m, 0)
+#define each_lane_F32(m) COUNT_4(m, 0)
+#define each_lane_F64(m) COUNT_2(m, 0)
 #endif
+
+#define UNROLLED_FULLY _Pragma("GCC unroll 16")
 
 #define DT F32
 #include "window.inc"

@@ -5,7 +5,9 @@
 #define Mask K(Mask)
 typedef __typeof__((Vector){0} < (Vector){0}) Mask;
 
-INLINE Mask K(first_lanes)(int64_t count) { return (Vector){K(multiples)(1)} < K(splat)((T)count); }
+INLINE Mask K(first_lanes)(int64_t count) {
+    return (Vector){K(each_lane)(SAME)} < K(splat)((T)count);
+}
 
 INLINE Vector K(only)(Mask mask, Vector v) { return (Vector)(mask & (Mask)v); }
 
@@ -17,35 +19,56 @@ static void K(fill)(void *stage, int64_t count, double value) {
     for (int64_t i = 0; i < count; i += LANES) K(store)((T *)stage + i, K(splat)((T)value));
 }
 
-INLINE Vector K(load_every)(const T *from, int step) {
-    if (step == 1) return K(load)(from);
-    return __builtin_shufflevector(K(load)(from), K(load)(from + LANES), K(multiples)(2));
+INLINE Vector K(evens)(Vector low, Vector high) {
+    return __builtin_shufflevector(low, high, K(each_lane)(TWICE));
 }
 
-INLINE void K(copy_vectors)(Plane to, Plane from, int64_t rows, int64_t columns, int step, T fill) {
-    int64_t last = (columns - 1) / LANES * LANES;
-    Mask kept = K(first_lanes)(columns - last);
-    for (; rows--; to.data += to.row, from.data += from.row) {
-        T *out = (T *)to.data;
-        const T *in = (const T *)from.data;
-        for (int64_t i = 0; i < last; i += LANES)
-            K(store)(out + i, K(load_every)(in + i * step, step));
-        K(store)
-        (out + last, K(choose)(kept, K(load_every)(in + last * step, step), K(splat)(fill)));
+/* `step` is 1, 2, 4 or 8. */
+INLINE Vector K(load_every)(const T *from, int step) {
+    Vector v[8];
+    UNROLLED for (int i = 0; i < step; i++) v[i] = K(load)(from + i * LANES);
+    UNROLLED for (int i = 0; i < 4; i++) if (step > 4) v[i] = K(evens)(v[2 * i], v[2 * i + 1]);
+    UNROLLED for (int i = 0; i < 2; i++) if (step > 2) v[i] = K(evens)(v[2 * i], v[2 * i + 1]);
+    return step > 1 ? K(evens)(v[0], v[1]) : v[0];
+}
+
+INLINE void K(copy_vectors)(Delivery d, int step, T fill) {
+    int64_t last = (d.columns - 1) / LANES * LANES;
+    Mask kept = K(first_lanes)(d.columns - last);
+    for (; d.planes--; d.to.data += d.to_pitch, d.from.data += d.from_pitch) {
+        char *to = d.to.data, *from = d.from.data;
+        for (int64_t row = d.rows; row--; to += d.to.row, from += d.from.row) {
+            for (int64_t i = 0; i < last; i += LANES)
+                K(store)((T *)to + i, K(load_every)((T *)from + i * step, step));
+            Vector end = K(load_every)((T *)from + last * step, step);
+            K(store)((T *)to + last, K(choose)(kept, end, K(splat)(fill)));
+        }
     }
 }
 
-static void K(copy)(Plane to, Plane from, int64_t rows, int64_t columns, double value) {
-    if (from.column == sizeof(T)) {
-        K(copy_vectors)(to, from, rows, columns, 1, (T)value);
-    } else if (from.column == 2 * sizeof(T)) {
-        K(copy_vectors)(to, from, rows, columns, 2, (T)value);
-    } else {
-        mover(sizeof(T))->copy(to, from, rows, columns);
+static void K(copy)(const Delivery *delivery, double value) {
+    Delivery d = *delivery;
+    switch (d.from.column / (ptrdiff_t)sizeof(T)) {
+    case 1: K(copy_vectors)(d, 1, (T)value); break;
+    case 2: K(copy_vectors)(d, 2, (T)value); break;
+    case 4: K(copy_vectors)(d, 4, (T)value); break;
+    case 8: K(copy_vectors)(d, 8, (T)value); break;
+    default:
+        for (; d.planes--; d.to.data += d.to_pitch, d.from.data += d.from_pitch)
+            mover(sizeof(T))->copy(d.to, d.from, d.rows, d.columns);
     }
 }
 
 OUTLINE void K(store_some)(T *to, Vector v, int lanes, int64_t step) {
+#ifdef masked_store_F32
+    if (step == 2) {
+        uint32_t mask = 0x55555555u >> 2 * (16 - lanes);
+        K(masked_store)(to, mask, __builtin_shufflevector(v, v, K(each_lane)(HALF)));
+        Vector rest = __builtin_shufflevector(v, v, K(each_lane)(HALF_ON));
+        K(masked_store)(to + LANES, mask >> LANES, rest);
+        return;
+    }
+#endif
     T items[LANES], *from = items;
     K(store)(items, v);
     if (step != 1) {
@@ -61,11 +84,21 @@ OUTLINE void K(store_some)(T *to, Vector v, int lanes, int64_t step) {
 
 INLINE void K(store_spot)(const Tile *tile, const Spot *spot, Vector v) {
     T *to = (T *)tile->results + spot->to;
+#ifdef masked_store_F32
+    if (tile->step == 1) {
+        K(masked_store)(to, (1u << spot->lanes) - 1, v);
+        return;
+    }
+#endif
     if (spot->lanes == LANES && tile->step == 1) {
         K(store)(to, v);
     } else if (spot->lanes) {
         K(store_some)(to, v, spot->lanes, tile->step);
     }
+}
+
+INLINE Vector K(weight)(const Tile *tile, const T *weights, const Tap *tap) {
+    return tile->weight_per_lane ? K(load)(weights + tap->weight) : K(splat)(weights[tap->weight]);
 }
 
 /* Folds some taps for `count` spots. */
@@ -79,9 +112,7 @@ INLINE void K(fold_taps)(TileKind kind, const Tile *tile, const Spot *spots, int
         results[i] = kind == TILE_MAX ? best[i] : (Vector){0};
     }
     for (T turn = 0; tap < end; tap++, turn++) {
-        Vector w = kind == TILE_ROUTE      ? K(splat)((T)tap->weight)
-                   : tile->weight_per_lane ? K(load)(weights + tap->weight)
-                                           : K(splat)(weights[tap->weight]);
+        Vector w = kind == TILE_ROUTE ? K(splat)((T)tap->weight) : K(weight)(tile, weights, tap);
         UNROLLED for (int i = 0; i < count; i++) {
             Vector x = K(load)(from[i] + tap->from);
             if (kind == TILE_SUM) {
@@ -115,22 +146,61 @@ INLINE void K(fold_tile)(TileKind kind, const Tile *given, int count) {
     }
 }
 
-/* A long sum goes in runs, which keeps its rounding errors near those of a short one. */
-static void K(sum_tile)(const Tile *tile) {
-    enum { RUN = 128 };
-    if (tile->tap_count <= RUN) {
-        K(fold_tile)(TILE_SUM, tile, BUNDLE);
+/* Adds `count` taps that lie a row apart, as the spots do: so one load serves them all. */
+INLINE void K(slide)(const Tile *tile, const T *from, const T *weights, const Tap *taps, int count,
+                     Vector *sums) {
+    Vector w[LONGEST_SLIDE];
+    UNROLLED for (int t = 0; t < count; t++) w[t] = K(weight)(tile, weights, &taps[t]);
+    UNROLLED_FULLY for (int row = 0; row < BUNDLE + count - 1; row++, from += tile->row) {
+        Vector x = K(load)(from);
+        KEEP_IN_REGISTER(x);
+        UNROLLED for (int t = 0; t < count; t++) {
+            if (t <= row && row - t < BUNDLE) sums[row - t] = K(madd)(x, w[t], sums[row - t]);
+        }
+    }
+}
+
+INLINE void K(short_sum)(const Tile *tile, const Bundle *b, int64_t first, bool slides,
+                         Vector *sums) {
+    const T *weights = (const T *)tile->weights + b->weights;
+    const Tap *tap = tile->taps + first,
+              *end = tile->taps + min_i64(first + SHORT_SUM, tile->tap_count);
+    if (!slides) {
+        K(fold_taps)(TILE_SUM, tile, b->spots, BUNDLE, weights, tap, end, sums);
         return;
     }
-    for (const Bundle *b = tile->bundles; b < tile->bundles + tile->bundle_count; b++) {
-        Vector totals[BUNDLE] = {{0}}, sums[BUNDLE];
-        for (int64_t t = 0; t < tile->tap_count; t += RUN) {
-            K(fold_taps)
-            (TILE_SUM, tile, b->spots, BUNDLE, (const T *)tile->weights + b->weights,
-             tile->taps + t, tile->taps + min_i64(t + RUN, tile->tap_count), sums);
-            UNROLLED for (int i = 0; i < BUNDLE; i++) totals[i] += sums[i];
+    UNROLLED for (int i = 0; i < BUNDLE; i++) sums[i] = (Vector){0};
+    for (; tap < end; tap += tap->slide) {
+        const T *from = (const T *)tile->stage + b->spots[0].from + tap->from;
+        switch (tap->slide) {
+        case 1: K(slide)(tile, from, weights, tap, 1, sums); break;
+        case 2: K(slide)(tile, from, weights, tap, 2, sums); break;
+        case 3: K(slide)(tile, from, weights, tap, 3, sums); break;
+        default: K(slide)(tile, from, weights, tap, LONGEST_SLIDE, sums);
         }
-        for (int i = 0; i < BUNDLE; i++) K(store_spot)(tile, &b->spots[i], totals[i]);
+    }
+}
+
+INLINE void K(sum_bundles)(const Tile *given, bool slides) {
+    const Tile tile = *given;
+    Vector earlier[BUNDLE] = {{0}};
+    for (const Bundle *b = tile.bundles; b < tile.bundles + tile.bundle_count; b++) {
+        Vector sums[BUNDLE];
+        for (int64_t first = 0;;) {
+            K(short_sum)(&tile, b, first, slides, sums);
+            if (first) UNROLLED for (int i = 0; i < BUNDLE; i++) sums[i] += earlier[i];
+            if ((first += SHORT_SUM) >= tile.tap_count) break;
+            UNROLLED for (int i = 0; i < BUNDLE; i++) earlier[i] = sums[i];
+        }
+        UNROLLED for (int i = 0; i < BUNDLE; i++) K(store_spot)(&tile, &b->spots[i], sums[i]);
+    }
+}
+
+static void K(sum_tile)(const Tile *tile) {
+    if (tile->row) {
+        K(sum_bundles)(tile, true);
+    } else {
+        K(sum_bundles)(tile, false);
     }
 }
 
@@ -156,7 +226,7 @@ INLINE void K(weigh_taps)(const Tile *tile, const Bundle *bundles, const Bundle 
                           int count) {
     const T *from[9];
     Vector sums[9];
-    _Pragma("GCC unroll 9") for (int t = 0; t < count; t++) {
+    UNROLLED_FULLY for (int t = 0; t < count; t++) {
         from[t] = (const T *)tile->stage + tile->taps[min_i64(first + t, tile->tap_count - 1)].from;
         sums[t] = (Vector){0};
     }
@@ -164,17 +234,16 @@ INLINE void K(weigh_taps)(const Tile *tile, const Bundle *bundles, const Bundle 
         _Pragma("GCC unroll 1") for (const Spot *s = b->spots; s < b->spots + BUNDLE; s++) {
             Mask kept = K(first_lanes)(s->lanes);
             Vector g = K(only)(kept, K(load)((const T *)tile->results + s->to));
-            _Pragma("GCC unroll 9") for (int t = 0; t < count; t++) {
+            UNROLLED_FULLY for (int t = 0; t < count; t++) {
                 sums[t] = K(madd)(K(only)(kept, K(load)(from[t] + s->from)), g, sums[t]);
             }
         }
     }
     T *weights = (T *)tile->weights + bundles->weights;
-    _Pragma("GCC unroll 9") for (int t = 0; t < count; t++) {
+    UNROLLED_FULLY for (int t = 0; t < count; t++) {
         if (first + t >= tile->tap_count) break;
-        K(add_to_weight)
-        (weights + tile->taps[first + t].weight, sums[t], bundles->spots[0].lanes,
-         tile->weight_per_lane);
+        T *weight = weights + tile->taps[first + t].weight;
+        K(add_to_weight)(weight, sums[t], bundles->spots[0].lanes, tile->weight_per_lane);
     }
 }
 

@@ -41,6 +41,9 @@ def windows(random, count):
     yield (300, 7, 7), (3, 3), (1, 1), (1, 1), ((1, 1), (1, 1))
     yield (2, 20, 45), (12, 13), (1, 1), (1, 1), ((3, 9), (6, 6))
     yield (3, 50, 40), (2, 9), (17, 20), (1, 1), ((0, 0), (0, 0))
+    yield (2, 37, 150), (7, 4), (2, 4), (1, 1), ((3, 3), (0, 1))
+    yield (290, 280), (2, 8), (3, 8), (1, 1), ((1, 0), (0, 0))
+    yield (400, 150), (3, 2), (2, 1), (1, 1), ((1, 0), (0, 0))
 
 
 class Windows(TnsCase):
@@ -127,6 +130,39 @@ class Windows(TnsCase):
                 self.expect_with_gradients(expression, (x, w), "f32", (under * weights).sum(-1), pull)
         self.check(instruction_sets())
 
+    def test_transposed_depthwise_is_the_gradient(self):
+        window = Window((2, 9, 12, 22), (4, 4), (2, 2), (1, 1), ((1, 1), (1, 1)))
+        g, w = (self.random.standard_normal(n) for n in ((2, 9, 6, 11), (9, 1, 4, 4)))
+        want = window.back(g[..., None] * w.reshape(9, 1, 1, -1)).reshape(window.shape)
+        options = f"{self.given(w)}, arange(9), {window.text}, groups=9"
+        want += np.arange(9).reshape(9, 1, 1)
+        self.expect(f"conv_transpose2d({self.given(g)}, {options})", want)
+        last = f"conv_transpose2d({self.given(np.moveaxis(g, 1, -1))}, {options}, channels_last=true)"
+        self.expect(last, np.moveaxis(want, 1, -1))
+        self.check()
+
+    def test_offsets_far_beyond_the_edge(self):
+        x = self.random.standard_normal(4)
+        for mode in "constant", "edge", "reflect", "symmetric", "wrap":
+            for offset in -29, -3, 5, 31:
+                want = np.correlate(np.pad(x, 40, mode), [1, 2, 4])[39 + offset :][:4]
+                far = offset + np.sign(offset) * 24 * 10**7 * (abs(offset) > 9)
+                self.expect(f'stencil({self.given(x)}, [1, 2, 4], offset={far}, mode="{mode}")', want)
+        self.check()
+
+    def test_indices_and_adaptive_bins(self):
+        window = Window((11, 14), (3, 4), (2, 3), (2, 1), ((1, 1), (2, 0)))
+        x = self.random.standard_normal(window.shape)
+        taps = window.under(x, -np.inf).argmax(-1)[..., None]
+        self.expect(
+            f"max_pool2d({self.given(x)}, (3, 4), {window.text}, return_indices=true)[1]",
+            np.take_along_axis(window.met, taps, -1),
+        )
+        rows, columns = ([slice(i * n // 5, -(-(i + 1) * n // 5)) for i in range(5)] for n in x.shape)
+        want = [x[i, j].mean() for i in rows for j in columns]
+        self.expect(f"adaptive_avg_pool2d({self.given(x)}, 5)", want)
+        self.check()
+
     def test_pools_of_other_kinds(self):
         for geometry in list(windows(self.random, 4))[:4]:
             window = Window((9, *geometry[0][-len(geometry[1]) :]), *geometry[1:])
@@ -148,6 +184,7 @@ class Windows(TnsCase):
         for mode in "constant", "edge", "reflect", "symmetric", "wrap":
             for widths in 1, (4, 5), ((2, 0), (0, 7), (13, 9)), ((3,),):
                 self.expect(f'pad({self.given(x)}, {widths}, "{mode}")', np.pad(x, widths, mode))
+            self.expect(f'pad({self.given(x[None])}, 1, "{mode}")', np.pad(x[None], 1, mode))
         for values in (1, 2), ((1, 2), (3, 4), (5, 6)):
             want = np.pad(x, 1, constant_values=values)
             self.expect(f"pad({self.given(x)}, 1, constant_values={values})", want)

@@ -8,20 +8,25 @@ enum { ALIGNMENT = 128, TILES_PER_TASK = 4 };
 
 typedef int64_t Position[MAX_SWEEP_RANK];
 
-/* What a thread keeps from one tile to the next, since most are alike. */
+/* The taps and the spots of a tile. */
 typedef struct {
-    Position border; /* the tile's start where it meets padding, else -1 */
     Position counts; /* the places that `bundles` cover */
     Bundle *bundles;
     Tap *taps;
-    char *stage;
     int64_t bundle_count, tap_count;
     int spot_count; /* in the last bundle */
+} Lists;
+
+/* What a thread keeps from one tile to the next, since most are alike. */
+typedef struct {
+    Lists staged, in_place;
+    Position border; /* the tile's start where it meets padding, else -1 */
+    char *stage;
     bool is_filled;
 } Desk;
 
 typedef struct {
-    const Sweep *sweep;
+    const Sweep *staged, *in_place; /* the second may be NULL */
     char *desks;
     int64_t desk_size, tiles, tiles_per_task;
 } Job;
@@ -49,22 +54,29 @@ static Stretch stretch_of(const Sweep *s, int axis, int64_t start, int64_t stran
 typedef struct {
     const Sweep *sweep;
     const int64_t *start;
-    Position strides; /* of the source, in bytes */
+    Position strides, steps; /* in bytes, between elements of the source and those of a strand */
     Position counts;
 } Copy;
 
 static void copy_box(const Copy *copy, int axis, char *to, char *from) {
     const Sweep *s = copy->sweep;
+    const int64_t *counts = copy->counts + axis, *steps = copy->steps + axis;
     const SweepAxis *a = &s->axes[axis];
-    int64_t pitch = a->pitch * s->element_size, stride = copy->strides[axis] * sweep_step(s, a);
-    if (axis == s->rank - 2) {
-        Plane source = {from, stride, copy->strides[axis + 1] * sweep_step(s, a + 1)};
-        s->loops->copy((Plane){to, pitch, s->element_size}, source, copy->counts[axis],
-                       copy->counts[axis + 1], s->fill);
+    int64_t size = s->element_size;
+    if (axis < s->rank - 3) {
+        for (int64_t i = 0; i < counts[0]; i++)
+            copy_box(copy, axis + 1, to + i * a->pitch * size, from + i * steps[0]);
         return;
     }
-    for (int64_t i = 0; i < copy->counts[axis]; i++)
-        copy_box(copy, axis + 1, to + i * pitch, from + i * stride);
+    int row = s->rank - 2 - axis; /* 0 if there is no axis for planes */
+    s->loops->copy(&(Delivery){{to, a[row].pitch * size, size},
+                               {from, steps[row], steps[row + 1]},
+                               a->pitch * size,
+                               steps[0],
+                               row ? counts[0] : 1,
+                               counts[row],
+                               counts[row + 1]},
+                   s->fill);
 }
 
 /* This goes through the stage in order, so what one row overruns is written after it. */
@@ -103,8 +115,10 @@ static void set_stage(const Sweep *s, Desk *desk, int64_t item, const int64_t *s
     memcpy(desk->border, border, sizeof border);
     for (int k = 0; k < sources; k++) {
         Copy copy = {.sweep = s, .start = start};
-        for (int i = 0; i < s->rank; i++)
+        for (int i = 0; i < s->rank; i++) {
             copy.strides[i] = sweep_stride(s, s->sources[k], i) * s->element_size;
+            copy.steps[i] = copy.strides[i] * sweep_step(s, &s->axes[i]);
+        }
         copy_strands(&copy, 0, desk->stage + k * s->stage_size * s->element_size,
                      work_item(s->work, s->sources[k], item));
     }
@@ -112,53 +126,69 @@ static void set_stage(const Sweep *s, Desk *desk, int64_t item, const int64_t *s
 
 /* Taps and spots */
 
-static void list_taps(const Sweep *s, Desk *desk, const int64_t *phase, int axis, Tap tap) {
-    if (axis == s->rank) {
-        desk->taps[desk->tap_count++] = tap;
+/* A sum takes the taps that may lie a row apart one after another. It does so whether or not it
+ * slides, so that the size of a tile changes no bit. */
+static void list_taps(const Sweep *s, Lists *lists, const int64_t *phase, int depth, Tap tap) {
+    if (depth == s->rank) {
+        lists->taps[lists->tap_count++] = tap;
         return;
     }
+    bool is_sum = s->kind == TILE_SUM;
+    int axis = is_sum && depth >= s->rank - 2 ? 2 * s->rank - 3 - depth : depth;
     const SweepAxis *a = &s->axes[axis];
     const WindowAxis *w = &a->window;
-    for (int64_t j = 0; j < w->size; j++) {
-        if (s->transposed && (j * w->dilation - w->before - phase[axis]) % w->stride) continue;
-        int64_t strand = j % a->strands;
-        int64_t shift = (sweep_origin(s, a, j) - strand_origin(s, a, strand)) / sweep_step(s, a);
-        list_taps(s, desk, phase, axis + 1,
-                  (Tap){tap.from + strand * a->strand_pitch + shift * a->pitch,
-                        tap.weight + j * a->tap_pitch});
+    int64_t period = is_sum ? min_i64(window_period(*w), w->size) : 1;
+    for (int64_t first = 0; first < period; first++) {
+        for (int64_t n = first; n < w->size; n += period) {
+            int64_t j = s->transposed ? w->size - 1 - n : n, strand = j % a->strands;
+            if (s->transposed && (j * w->dilation - w->before - phase[axis]) % w->stride) continue;
+            int64_t gap = sweep_origin(s, a, j) - strand_origin(s, a, strand);
+            int64_t from = strand * a->strand_pitch + gap / sweep_step(s, a) * a->pitch;
+            list_taps(s, lists, phase, depth + 1,
+                      (Tap){tap.from + from, tap.weight + j * a->tap_pitch, 1});
+        }
     }
 }
 
-static void add_spot(Desk *desk, Spot spot, int64_t weights) {
-    if (desk->spot_count == BUNDLE || desk->bundles[desk->bundle_count - 1].weights != weights) {
-        desk->bundles[desk->bundle_count++] = (Bundle){.weights = weights};
-        desk->spot_count = 0;
+static void find_slides(Lists *lists, int64_t row) {
+    for (int64_t t = lists->tap_count - 1; t > 0; t--) {
+        Tap *tap = &lists->taps[t];
+        if (t % SHORT_SUM && tap->slide < LONGEST_SLIDE && tap->from - tap[-1].from == row)
+            tap[-1].slide += tap->slide;
     }
-    desk->bundles[desk->bundle_count - 1].spots[desk->spot_count++] = spot;
+}
+
+static void add_spot(Lists *lists, Spot spot, int64_t weights) {
+    if (lists->spot_count == BUNDLE || lists->bundles[lists->bundle_count - 1].weights != weights) {
+        lists->bundles[lists->bundle_count++] = (Bundle){.weights = weights};
+        lists->spot_count = 0;
+    }
+    lists->bundles[lists->bundle_count - 1].spots[lists->spot_count++] = spot;
 }
 
 static Spot spot_moved(const SweepAxis *a, Spot spot, int64_t places) {
     spot.to += places * a->phases * a->result_pitch;
-    spot.from += (int32_t)(places * a->pitch);
+    spot.from += places * a->pitch;
     return spot;
 }
 
-static void list_spots(const Sweep *s, Desk *desk, int axis, Spot spot, int64_t weights) {
+static void list_spots(const Sweep *s, Lists *lists, int axis, Spot spot, int64_t weights) {
     const SweepAxis *a = &s->axes[axis];
-    int64_t rows = desk->counts[axis];
+    int64_t rows = lists->counts[axis];
     if (axis < s->rank - 2) {
         for (int64_t i = 0; i < rows; i++)
-            list_spots(s, desk, axis + 1, spot_moved(a, spot, i), weights + i * a->weight_pitch);
+            list_spots(s, lists, axis + 1, spot_moved(a, spot, i), weights + i * a->weight_pitch);
         return;
     }
     /* Vectors that share their weights must be neighbours in the list. */
-    int64_t columns = desk->counts[axis + 1], lanes = s->loops->lanes;
-    int64_t band = s->weight_per_lane ? rows : 1;
+    int64_t columns = lists->counts[axis + 1], lanes = s->loops->lanes;
+    int64_t band = s->slides ? BUNDLE : s->weight_per_lane ? rows : 1;
     for (int64_t first = 0; first < rows; first += band) {
         for (int64_t j = 0; j < columns; j += lanes) {
-            spot.lanes = (int32_t)min_i64(lanes, columns - j);
-            for (int64_t i = first; i < first + band; i++)
-                add_spot(desk, spot_moved(a, spot_moved(a + 1, spot, j), i),
+            spot.lanes = (int)min_i64(lanes, columns - j);
+            if (s->slides) lists->spot_count = BUNDLE;
+            for (int64_t i = first; i < min_i64(first + band, rows); i++)
+                add_spot(lists, spot_moved(a, spot_moved(a + 1, spot, j), i),
                          weights + i * a->weight_pitch + j * a[1].weight_pitch);
         }
     }
@@ -167,13 +197,15 @@ static void list_spots(const Sweep *s, Desk *desk, int axis, Spot spot, int64_t 
 static int64_t most_bundles(const Sweep *s) {
     int64_t vectors = divide_up(s->axes[s->rank - 1].tile, s->loops->lanes);
     for (int i = 0; i < s->rank - 1; i++) vectors *= s->axes[i].tile;
-    int64_t changes = s->weight_per_lane ? vectors / s->axes[s->rank - 2].tile : s->axes[0].tile;
+    int64_t changes =
+        s->weight_per_lane || s->slides ? vectors / s->axes[s->rank - 2].tile : s->axes[0].tile;
     return vectors / BUNDLE + changes;
 }
 
 /* Tiles */
 
-static void run_phase(const Sweep *s, Desk *desk, Tile tile, const int64_t *start, int64_t index) {
+static void run_phase(const Sweep *s, Lists *lists, Tile tile, const int64_t *start,
+                      int64_t index) {
     Position phase, counts = {0};
     int64_t result = 0;
     for (int i = s->rank; i--; index /= s->axes[i].phases) {
@@ -183,21 +215,38 @@ static void run_phase(const Sweep *s, Desk *desk, Tile tile, const int64_t *star
         if (counts[i] <= 0) return;
         result += (start[i] * a->phases + phase[i]) * a->result_pitch;
     }
-    if (s->phases > 1 || !desk->tap_count) {
-        desk->tap_count = 0;
-        list_taps(s, desk, phase, 0, (Tap){0});
+    if (s->phases > 1 || !lists->tap_count) {
+        lists->tap_count = 0;
+        list_taps(s, lists, phase, 0, (Tap){0});
+        if (s->slides) find_slides(lists, tile.row);
     }
-    if (memcmp(counts, desk->counts, sizeof counts) != 0) {
-        memcpy(desk->counts, counts, sizeof counts);
-        desk->bundle_count = 0, desk->spot_count = BUNDLE;
-        list_spots(s, desk, 0, (Spot){0}, 0);
+    if (memcmp(counts, lists->counts, sizeof counts) != 0) {
+        memcpy(lists->counts, counts, sizeof counts);
+        lists->bundle_count = 0, lists->spot_count = BUNDLE;
+        list_spots(s, lists, 0, (Spot){0}, 0);
     }
     tile.results = (char *)tile.results + result * s->element_size;
-    tile.tap_count = desk->tap_count, tile.bundle_count = desk->bundle_count;
+    tile.taps = lists->taps, tile.bundles = lists->bundles;
+    tile.tap_count = lists->tap_count, tile.bundle_count = lists->bundle_count;
     s->loops->run[s->kind](&tile);
 }
 
-static void run_tile(const Sweep *s, Desk *desk, int64_t index) {
+/* Where a tile's first tap lies in its item of the source, or NULL if any meets padding. */
+static char *find_in_source(const Sweep *s, int64_t item, const int64_t *start) {
+    int64_t offset = 0;
+    for (int i = 0; i < s->rank; i++) {
+        const SweepAxis *a = &s->axes[i];
+        int64_t first = start[i] * a->window.stride - a->window.before;
+        int64_t end = first + window_span(a->window) +
+                      (min_i64(a->tile, a->places - start[i]) - 1) * a->window.stride;
+        if (first < 0 || end > sweep_size(s, s->sources[0], i)) return NULL;
+        offset += first * sweep_stride(s, s->sources[0], i);
+    }
+    return (char *)work_item(s->work, s->sources[0], item) + offset * s->element_size;
+}
+
+static void run_tile(const Job *job, Desk *desk, int64_t index) {
+    const Sweep *s = job->staged;
     Position start;
     int64_t weights = 0;
     for (int i = s->rank; i--;) {
@@ -208,17 +257,19 @@ static void run_tile(const Sweep *s, Desk *desk, int64_t index) {
         weights += start[i] * a->weight_pitch;
     }
     int64_t item = index * s->axes[0].places;
-    set_stage(s, desk, item, start);
-    Tile tile = {.stage = desk->stage,
+    char *source = job->in_place ? find_in_source(s, item, start) : NULL;
+    if (!source) set_stage(s, desk, item, start);
+    Tile tile = {.stage = source ? source : desk->stage,
                  .results = work_item(s->work, s->results, item),
-                 .bundles = desk->bundles,
-                 .taps = desk->taps,
+                 .row = s->slides ? s->axes[s->rank - 2].pitch : 0,
                  .step = s->axes[s->rank - 1].phases,
                  .second_stage = s->stage_size,
                  .weight_per_lane = s->weight_per_lane};
     if (s->weights)
         tile.weights = (char *)work_item(s->work, s->weights, item) + weights * s->element_size;
-    for (int64_t phase = 0; phase < s->phases; phase++) run_phase(s, desk, tile, start, phase);
+    for (int64_t phase = 0; phase < s->phases; phase++)
+        run_phase(source ? job->in_place : s, source ? &desk->in_place : &desk->staged, tile, start,
+                  phase);
 }
 
 static void sweep_task(void *data, int64_t task, int worker) {
@@ -226,7 +277,7 @@ static void sweep_task(void *data, int64_t task, int worker) {
     Desk *desk = (Desk *)(job->desks + worker * job->desk_size);
     int64_t first = task * job->tiles_per_task;
     for (int64_t i = first; i < min_i64(first + job->tiles_per_task, job->tiles); i++)
-        run_tile(job->sweep, desk, i);
+        run_tile(job, desk, i);
 }
 
 static int64_t aligned(int64_t count, size_t size) {
@@ -249,17 +300,21 @@ bool sweep_run(Ctx *c, Sweep *s) {
     int64_t tasks = divide_up(tiles, tiles_per_task);
     workers = (int)min_i64(workers, tasks);
 
-    int64_t bundles = aligned(1, sizeof(Desk));
-    int64_t taps = bundles + aligned(most_bundles(s), sizeof(Bundle));
-    int64_t stage = taps + aligned(s->taps, sizeof(Tap));
-    int64_t size =
-        stage + aligned(s->stage_size * (s->sources[1] ? 2 : 1), (size_t)s->element_size);
+    int64_t staged = aligned(s->stage_size * (s->sources[1] ? 2 : 1), (size_t)s->element_size);
+    int64_t bundles = aligned(most_bundles(s), sizeof(Bundle));
+    int64_t lists = bundles + aligned(s->taps, sizeof(Tap));
+    int64_t head = aligned(1, sizeof(Desk)), size = head + staged + 2 * lists;
     Buffer *desks = buffer_new(c, (size_t)(workers * size));
     if (!desks) return false;
-    Job job = {s, desks->data, size, tiles, tiles_per_task};
-    for (char *at = job.desks; at < job.desks + workers * size; at += size)
-        *(Desk *)at = (Desk){
-            .bundles = (Bundle *)(at + bundles), .taps = (Tap *)(at + taps), .stage = at + stage};
+    Sweep in_place = *s;
+    Job job = {
+        s, sweep_in_place(&in_place) ? &in_place : NULL, desks->data, size, tiles, tiles_per_task};
+    for (char *desk = job.desks; desk < job.desks + workers * size; desk += size) {
+        char *first = desk + head + staged, *second = first + lists;
+        *(Desk *)desk = (Desk){{.bundles = (Bundle *)first, .taps = (Tap *)(first + bundles)},
+                               {.bundles = (Bundle *)second, .taps = (Tap *)(second + bundles)},
+                               .stage = desk + head};
+    }
     bool ok = parallel_for(c, tasks, workers, sweep_task, &job);
     buffer_release(desks);
     return ok;

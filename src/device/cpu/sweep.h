@@ -5,6 +5,8 @@
  * neighbouring elements of one strand for neighbouring places, whatever the stride, the dilation
  * and the layout. Taps share a strand unless they are so far apart that one each takes less room.
  *
+ * A tile that meets no padding, and whose lanes are neighbours already, is read where it lies.
+ *
  * A transposed sweep goes from the places back to the elements. Those that are a stride apart form
  * a *phase*, which meets only some of the taps, at a stride of 1. So it gathers too, and each
  * result is written once, by one thread, with its taps in order. */
@@ -39,6 +41,7 @@ typedef struct {
     int64_t element_size, taps, phases, stage_size;
     int rank, batch_axis; /* -1 if the batch is one item */
     bool weight_per_lane;
+    bool slides; /* a bundle is a column of spots, as Tile.row says */
     SweepAxis axes[MAX_SWEEP_RANK];
 } Sweep;
 
@@ -47,6 +50,9 @@ bool sweep_run(Ctx *c, Sweep *s);
 /* The rest is for sweep.c, from sweep_plan.c. */
 
 void sweep_plan(Sweep *s);
+
+/* Makes the source itself the stage of a planned sweep. False if it cannot serve. */
+bool sweep_in_place(Sweep *s);
 
 /* The size and the stride, along an axis of the sweep, of one of its arrays. */
 int64_t sweep_size(const Sweep *s, const Array *array, int axis);

@@ -1,10 +1,9 @@
 /* sweep_plan.c: the size of a sweep's tiles, and the layout of its stage. */
 #include "device/cpu/sweep.h"
-
 enum {
-    STAGE_BYTES = 64 << 10,
+    STAGE_BYTES = 128 << 10,
     TILE_PRODUCTS = 1 << 22,
-    ROW_COST = 512, /* starting a row costs as much as this many bytes of it */
+    ROW_COST = 256, /* starting a row costs as much as this many bytes of it */
     CACHE_LINE = 64,
 };
 
@@ -89,7 +88,7 @@ static bool halve_tile(Sweep *s) {
     for (int i = 0; i < s->rank; i++) {
         SweepAxis a = s->axes[i];
         bool is_last = i == s->rank - 1;
-        int64_t unit = is_last ? s->loops->lanes : 1;
+        int64_t unit = is_last ? s->loops->lanes : s->slides && i == s->rank - 2 ? BUNDLE : 1;
         if (a.tile <= unit) continue;
         set_tile(s, &a, divide_up(a.tile, 2 * unit) * unit);
         double loss = overhead(s, &a, is_last) / overhead(s, &s->axes[i], is_last);
@@ -99,10 +98,19 @@ static bool halve_tile(Sweep *s) {
     return chosen >= 0;
 }
 
+/* Whether taps lie a row apart on the stage, and there are rows enough to fill most of a bundle. */
+static bool can_slide(const Sweep *s) {
+    const SweepAxis *rows = &s->axes[s->rank - 2];
+    WindowAxis w = rows->window;
+    return s->kind == TILE_SUM && w.stride % w.dilation == 0 && w.size >= 2 * window_period(w) &&
+           rows->places > BUNDLE / 2;
+}
+
 void sweep_plan(Sweep *s) {
     s->loops = loops.window[s->results->dtype];
     s->element_size = (int64_t)dtype_size(s->results->dtype);
     read_axes(s);
+    s->slides = can_slide(s);
     while (is_too_large(s) && halve_tile(s)) continue;
     int64_t size = 1;
     for (int i = s->rank; i--;) {
@@ -113,5 +121,15 @@ void sweep_plan(Sweep *s) {
         s->axes[i].strand_pitch = size;
         size *= s->axes[i].strands;
     }
-    s->stage_size = size + s->loops->lanes; /* for the lanes past the end of the last row */
+    /* Idle lanes and spots read past the end. */
+    s->stage_size = size + s->loops->lanes + s->slides * (BUNDLE - 1) * row_pitch(s);
+}
+
+bool sweep_in_place(Sweep *s) {
+    for (int i = 0; i < s->rank; i++) {
+        SweepAxis *a = &s->axes[i];
+        a->pitch = a->window.stride * sweep_stride(s, s->sources[0], i);
+        a->strand_pitch = a->window.dilation * sweep_stride(s, s->sources[0], i);
+    }
+    return s->axes[s->rank - 1].pitch == 1 && !s->transposed && !s->slides;
 }

@@ -7,11 +7,15 @@
 
 typedef struct {
     int64_t to;   /* among the results */
-    int32_t from; /* on the stage */
-    int32_t lanes;
+    int64_t from; /* on the stage */
+    int lanes;
 } Spot; /* of one vector */
 
-enum { BUNDLE = 8 };
+enum {
+    BUNDLE = 8,
+    LONGEST_SLIDE = 4,
+    SHORT_SUM = 128, /* more taps are summed so many at a time, to keep the rounding errors small */
+};
 
 /* Vectors that have the same weights. Those that only fill it up have no lanes. */
 typedef struct {
@@ -21,6 +25,7 @@ typedef struct {
 
 typedef struct {
     int64_t from, weight; /* added to those of a spot and of its bundle */
+    int slide;            /* so many taps from this one on lie a row apart, within one short sum */
 } Tap;
 
 typedef struct {
@@ -30,6 +35,7 @@ typedef struct {
     const Tap *taps;
     int64_t bundle_count, tap_count;
     int64_t step;         /* between the results of neighbouring lanes */
+    int64_t row;          /* if not 0, the spots of each bundle lie this far apart, idle ones too */
     int64_t second_stage; /* how far on it lies */
     bool weight_per_lane;
 } Tile;
@@ -43,10 +49,17 @@ typedef enum {
     TILE_KINDS,
 } TileKind;
 
+/* Planes of rows, on their way to a stage. The pitches are in bytes. */
+typedef struct {
+    Plane to, from;
+    int64_t to_pitch, from_pitch;
+    int64_t planes, rows, columns;
+} Delivery;
+
 typedef struct WindowLoops {
     int lanes;
     void (*fill)(void *stage, int64_t count, double value);
     /* To dense rows, each of which it follows with up to a vector of `value`. */
-    void (*copy)(Plane to, Plane from, int64_t rows, int64_t columns, double value);
+    void (*copy)(const Delivery *delivery, double value);
     void (*run[TILE_KINDS])(const Tile *tile);
 } WindowLoops;
