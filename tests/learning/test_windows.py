@@ -127,7 +127,9 @@ class Windows(TnsCase):
             options = f"w, {window.text}, groups={channels}"
             last = f"conv2d(moveaxis(a, 1, -1), {options}, channels_last=true)"
             for expression in f"conv2d(a, {options})", f"moveaxis({last}, -1, 1)":
-                self.expect_with_gradients(expression, (x, w), "f32", (under * weights).sum(-1), pull)
+                self.expect_with_gradients(
+                    expression, (x, w), "f32", (under * weights).sum(-1), pull
+                )
         self.check(instruction_sets())
 
     def test_transposed_depthwise_is_the_gradient(self):
@@ -137,7 +139,9 @@ class Windows(TnsCase):
         options = f"{self.given(w)}, arange(9), {window.text}, groups=9"
         want += np.arange(9).reshape(9, 1, 1)
         self.expect(f"conv_transpose2d({self.given(g)}, {options})", want)
-        last = f"conv_transpose2d({self.given(np.moveaxis(g, 1, -1))}, {options}, channels_last=true)"
+        last = (
+            f"conv_transpose2d({self.given(np.moveaxis(g, 1, -1))}, {options}, channels_last=true)"
+        )
         self.expect(last, np.moveaxis(want, 1, -1))
         self.check()
 
@@ -147,7 +151,9 @@ class Windows(TnsCase):
             for offset in -29, -3, 5, 31:
                 want = np.correlate(np.pad(x, 40, mode), [1, 2, 4])[39 + offset :][:4]
                 far = offset + np.sign(offset) * 24 * 10**7 * (abs(offset) > 9)
-                self.expect(f'stencil({self.given(x)}, [1, 2, 4], offset={far}, mode="{mode}")', want)
+                self.expect(
+                    f'stencil({self.given(x)}, [1, 2, 4], offset={far}, mode="{mode}")', want
+                )
         self.check()
 
     def test_indices_and_adaptive_bins(self):
@@ -158,7 +164,9 @@ class Windows(TnsCase):
             f"max_pool2d({self.given(x)}, (3, 4), {window.text}, return_indices=true)[1]",
             np.take_along_axis(window.met, taps, -1),
         )
-        rows, columns = ([slice(i * n // 5, -(-(i + 1) * n // 5)) for i in range(5)] for n in x.shape)
+        rows, columns = (
+            [slice(i * n // 5, -(-(i + 1) * n // 5)) for i in range(5)] for n in x.shape
+        )
         want = [x[i, j].mean() for i in rows for j in columns]
         self.expect(f"adaptive_avg_pool2d({self.given(x)}, 5)", want)
         self.check()

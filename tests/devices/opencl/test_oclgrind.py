@@ -18,7 +18,7 @@ OCLGRIND = {
 }
 # The others are slow here, and reach memory in no other way.
 FAMILIES = """narrow layouts random reductions rows products scans gathers scatters masks bounds
-    attention convolution carries wide"""
+    windows attention convolution carries wide"""
 
 
 class Oclgrind(TnsCase):
