@@ -36,8 +36,8 @@ static double lay(Slab *slab, int64_t outputs, Axes planes_for_taps, double cycl
     double each = slides[COLUMNS].stride > 2 ? 1 : 0.25 * (double)slides[COLUMNS].stride;
     each += CYCLES_PER_ROW / (double)slab->axes[COLUMNS].extent;
     double copying = (double)slab->channel * (slab->channel > CACHED_CHANNEL ? 8 * each : each);
-    return (double)slab->patches *
-           ((double)(places_of(slab, sizes) + width / 2) * cycles + copying);
+    int64_t computed = places_of(slab, sizes) + width / 2;
+    return (double)slab->patches * ((double)computed * cycles + copying);
 }
 
 Slab slab_plan(const Convolution *v, int64_t outputs, double cycles, int64_t width) {

@@ -16,7 +16,7 @@ enum {
     PATCH_SQUARES = 128,
     SLAB_CHANNELS = 16,
     BAND_FILTERS = 24,
-    DEPTH = 256, /* the sources of one run of sums */
+    DEPTH = 128, /* the sources of one run of sums, whose panel stays in the first cache */
 };
 
 typedef struct {
