@@ -78,6 +78,7 @@ static Value literal(Builder *b, double number) {
     X(erf,           USE(erf, x))                          \
     X(erfc,          USE(erfc, x))                         \
     X(where,         CHOOSE(x, y, z))                      \
+    X(bitwise_not,   EQUAL(x, NUMBER(0))) /* of a test */  \
     X(equal,         EQUAL(x, y))                          \
     X(not_equal,     EMIT(COMPARE, X86_UNEQUAL, x, y))     \
     X(less,          LESS(x, y))                           \
@@ -136,38 +137,59 @@ static bool is_rounding(const Step *steps, const Step *step) {
            dtypes[step->dtype].compute == DT_F32 && !dtype_is_packed(step->dtype);
 }
 
+/* Whether step i compares numbers of this type, or negates a test that does. */
+static bool is_test_of(const Step *steps, const bool *shared, int i, DType dtype) {
+    const Step *step = &steps[i];
+    if (shared[i] || step->kind != STEP_MAP || step->per_row) return false;
+    if (step->op == OP_bitwise_not) return is_test_of(steps, shared, step->args[0], dtype);
+    return is_known(steps, step) && operand_type(steps, step) == dtype;
+}
+
 /* Tests and narrow floats are as wide as any float here, so they cannot leave a region or come from
- * outside: a test joins with its `where`, and a rounding with the cast that widens it again. */
-static bool can_join(const Step *steps, const int *uses, const Step *step) {
+ * outside: a test joins with its `where`s, and a rounding with the cast that widens it again. */
+static bool can_join(const Step *steps, const int *uses, const bool *shared, const Step *step) {
     if (step->kind == STEP_CAST)
         return !step->per_row && uses[step->args[0]] == 1 &&
                is_rounding(steps, &steps[step->args[0]]);
     if (!is_known(steps, step) || step->dtype == DT_BOOL) return false;
-    const Step *test = &steps[step->args[0]];
-    return step->op != OP_where || (uses[step->args[0]] == 1 && is_known(steps, test) &&
-                                    operand_type(steps, test) == step->dtype);
+    return step->op != OP_where || is_test_of(steps, shared, step->args[0], step->dtype);
 }
 
-void native_find_regions(const Step *steps, int count, int *roots) {
+/* False if it finds one more test that is `shared` between a region and something else. */
+static bool try_regions(const Step *steps, int count, bool *shared, int *roots) {
     enum { SEVERAL = -2 };
-    int uses[MAX_STEPS] = {0}, sizes[MAX_STEPS] = {0}, users[MAX_STEPS]; /* their region, if one */
+    int uses[MAX_STEPS] = {0}, users[MAX_STEPS]; /* their region, if one */
+    bool wanted[MAX_STEPS] = {0};                /* by any region */
     for (int i = 0; i < count; i++) {
         users[i] = NOWHERE;
         for (int j = 0; j < steps[i].arity; j++) uses[steps[i].args[j]]++;
     }
     for (int i = count - 1; i >= 0; i--) {
+        if (steps[i].dtype == DT_BOOL && wanted[i] && users[i] == SEVERAL) {
+            shared[i] = true;
+            return false;
+        }
         bool is_inner =
             users[i] >= 0 && (steps[i].dtype == DT_BOOL || is_rounding(steps, &steps[i]));
-        roots[i] = !is_inner && !can_join(steps, uses, &steps[i]) ? NOWHERE
-                   : users[i] >= 0                                ? users[i]
-                                                                  : i;
-        if (roots[i] != NOWHERE) sizes[roots[i]]++;
+        roots[i] = !is_inner && !can_join(steps, uses, shared, &steps[i]) ? NOWHERE
+                   : users[i] >= 0                                        ? users[i]
+                                                                          : i;
         for (int j = 0; j < steps[i].arity; j++) {
+            wanted[steps[i].args[j]] |= roots[i] != NOWHERE;
             int *user = &users[steps[i].args[j]];
             *user =
                 roots[i] != NOWHERE && (*user == NOWHERE || *user == roots[i]) ? roots[i] : SEVERAL;
         }
     }
+    return true;
+}
+
+void native_find_regions(const Step *steps, int count, int *roots) {
+    bool shared[MAX_STEPS] = {0};
+    while (!try_regions(steps, count, shared, roots)) continue;
+    int sizes[MAX_STEPS] = {0};
+    for (int i = 0; i < count; i++)
+        if (roots[i] != NOWHERE) sizes[roots[i]]++;
     for (int i = 0; i < count; i++)
         if (sizes[i] == 1) roots[i] = NOWHERE;
 }
