@@ -51,7 +51,21 @@ typedef uint64_t TypeU128 __attribute__((vector_size(16)));
 #define DT U128
 #include "kernels/cpu/move.inc"
 
+static bool locate(int64_t *restrict offsets, const char *indices, int64_t count, int64_t size,
+                   int64_t stride) {
+    uint64_t strays = 0; /* in its top bit */
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t place;
+        memcpy(&place, indices + i * (int64_t)sizeof place, sizeof place);
+        place += -(place >> 63) & (uint64_t)size;
+        strays |= place | ((uint64_t)size - 1 - place);
+        offsets[i] = (int64_t)((uint64_t)offsets[i] + place * (uint64_t)stride);
+    }
+    return !(strays >> 63);
+}
+
 INSTALL(move) {
+    table->locate = locate;
     const Mover *const movers[] = {&mover_U8, &mover_U16, &mover_U32, &mover_U64, &mover_U128};
     memcpy(table->move, movers, sizeof movers);
 }

@@ -102,7 +102,9 @@ static void K(copy)(Plane to, Plane from, int64_t rows, int64_t columns) {
 }
 
 static void K(gather)(char *out, const char *base, const int64_t *offsets, int count) {
-    for (int i = 0; i < count; i++) ((K(Loose) *)out)[i] = ((const K(Loose) *)base)[offsets[i]];
+    UNROLL for (int i = 0; i < count; i++) {
+        ((K(Loose) *)out)[i] = ((const K(Loose) *)base)[offsets[i]];
+    }
 }
 
 /* Writes every element and advances past the kept ones: no branch to mispredict. */

@@ -50,7 +50,7 @@ typedef struct {
     Fold fold;
     int axis;
     /* Of a scatter, which takes its values in order, into a dense array. Unless it copies, that is
-     * of a compute type, and it fails before it writes or not at all. */
+     * of a compute type, and once it has written it fails only as it would on every run. */
     Op op;
     const struct Work *work; /* of a routine, but for its buffers: see command_work */
     Span span;               /* of a copy */

@@ -85,7 +85,8 @@ DIFFERENTIABLE = [
     "(fn(m) { m[[0, 0, 1], labels] = r[:3]; m })(a)", "(fn(m) { m[mask] = m[mask] ** 2; m })(a)",
     "(fn(m) { m[m < 0] = s; m[1, 2] += s; m })(a)",
     "gather(a, 1, [[3, 3], [0, 1]])", "gather_nd(c, [[[2], [2]], [[0], [1]]], 1)",
-    "masked_fill(a, mask, s)", "concat((a, r), broadcast=true)", "concat((a, b), 1, interleave=true)",
+    "masked_fill(a, mask, s)", "concat((a, r), broadcast=true)",
+    "concat((a, b), 1, interleave=true)",
     *each('none "sum" "prod" "max"', "scatter(a, 1, [[3, 3], [0, 1]], b, $)"),
     'scatter_nd(a, [[1], [1], [0]], b * mask, "prod")', 'scatter_nd(a, [[1, 2], [1, 2]], s, "min")',
 
@@ -115,7 +116,8 @@ DIFFERENTIABLE = [
     "scaled_dot_product_attention(c, a[none], b[none], mask[:, 1:], enable_gqa=true)",
 
     # Layers
-    *each("leaky_relu elu selu gelu silu mish softplus logsigmoid hardtanh hardswish glu", "$(2 * a)"),
+    *each("leaky_relu elu selu gelu silu mish softplus logsigmoid", "$(2 * a)"),
+    *each("hardtanh hardswish glu", "$(2 * a)"),
     'gelu(a, "tanh")', "softplus(a, 2, 1)", "linear(c, a, v[:, 0])", "embedding([2, 0, 2], a)",
     "layer_norm(c, 4, r, w)", "rms_norm(c, (3, 4), u)", "group_norm(c.mT, 2, r, w)",
     "batch_norm(a, r, w, w, r)", "batch_norm(c.mT, weight=w, bias=r, training=true)",

@@ -39,7 +39,8 @@ static void gather_task(void *data, int64_t task, int worker) {
     Gather *g = data;
     const Picker *p = &g->picker;
     int64_t first = task % g->batches * g->batch, outer = task / g->batches * g->outers_per_task;
-    int64_t offsets[BATCH], end = min_i64(outer + g->outers_per_task, p->outer_count);
+    _Alignas(64) int64_t offsets[BATCH];
+    int64_t end = min_i64(outer + g->outers_per_task, p->outer_count);
     int count = (int)min_i64(g->batch, p->picks - first);
     if (!picker_offsets(p, first, count, offsets)) {
         g->out_of_range = true;

@@ -88,6 +88,11 @@ typedef struct {
     int (*compress)(char *out, const char *in, const uint8_t *mask, int count);
 } Mover;
 
+/* Adds to each offset `stride` times an i64 index, which counts from the end if it is negative and
+ * need not be aligned. False if any is out of range for `size`. */
+typedef bool Locate(int64_t *offsets, const char *indices, int64_t count, int64_t size,
+                    int64_t stride);
+
 /* c = a @ b, or c += a @ b. The rows of b and c are dense, and b is read a little past each. */
 typedef void Product(Plane c, Plane a, Plane b, int m, int k, int n, bool accumulate);
 
@@ -100,6 +105,7 @@ typedef struct {
     Loop *cast[DTYPE_COUNT][DTYPE_COUNT]; /* from, to */
     const Reducer *fold[FOLD_COUNT][DTYPE_COUNT];
     const Mover *move[5]; /* by log2 of the element size */
+    Locate *locate;
     Product *product[DTYPE_COUNT];
     Unpack *unpack_nibbles, *unpack_bits;
     /* By dtype, for the files that declare these. */

@@ -20,56 +20,22 @@ void picker_init(Picker *p, const Selection *s) {
     p->picks = shape_size(&s->indices[0].layout.shape);
 }
 
-/* Indices that are evenly spaced in memory, which need not be aligned. */
+/* Indices that lie side by side, and need not be aligned. */
 typedef struct {
     const char *at;
-    int64_t step, count;
+    int64_t count;
 } Run;
 
-static int64_t index_in(Run run, int64_t i) {
-    int64_t index;
-    memcpy(&index, run.at + i * run.step * (int64_t)sizeof index, sizeof index);
-    return index;
-}
-
-/* Up to `count` indices, from `first` on. Short runs are joined in `staged`. */
+/* Up to `count` indices, from `first` on. Short or strided runs are joined in `staged`. */
 static Run next_run(char *indices, const Layout *walk, int64_t first, int64_t count,
                     int64_t staged[BATCH]) {
     enum { SHORT_RUN = 32 };
-    if (walk->shape.dims[walk->shape.rank - 1] < SHORT_RUN) {
+    if (walk_stride(walk) != 1 || walk->shape.dims[walk->shape.rank - 1] < SHORT_RUN) {
         transfer_line(TO_DENSE, (char *)staged, indices, sizeof *staged, walk, first, count);
-        return (Run){(char *)staged, 1, count};
+        return (Run){(char *)staged, count};
     }
     int64_t offset, length = walk_run(walk, first, &offset);
-    return (Run){indices + offset * (int64_t)sizeof *staged, walk_stride(walk),
-                 min_i64(length, count)};
-}
-
-/* Counted from the start. It is `size` or more if the index is out of range. */
-static uint64_t place_of(int64_t index, int64_t size) {
-    return (uint64_t)(index + (index < 0 ? size : 0));
-}
-
-/* Gives how many of the indices, from the first, are in range. */
-static int64_t count_in_range(Run run, int64_t size) {
-    int64_t i = 0;
-    while (i < run.count && place_of(index_in(run, i), size) < (uint64_t)size) i++;
-    return i;
-}
-
-static bool add_offsets(int64_t *offsets, Run run, int64_t size, int64_t stride) {
-    if (run.step == 0) {
-        uint64_t place = place_of(index_in(run, 0), size);
-        if (place >= (uint64_t)size) return false;
-        for (int64_t i = 0; i < run.count; i++) offsets[i] += (int64_t)place * stride;
-        return true;
-    }
-    for (int64_t i = 0; i < run.count; i++) {
-        uint64_t place = place_of(index_in(run, i), size);
-        if (place >= (uint64_t)size) return false;
-        offsets[i] += (int64_t)place * stride;
-    }
-    return true;
+    return (Run){indices + offset * (int64_t)sizeof *staged, min_i64(length, count)};
 }
 
 bool picker_offsets(const Picker *p, int64_t first, int count, int64_t *offsets) {
@@ -77,12 +43,13 @@ bool picker_offsets(const Picker *p, int64_t first, int count, int64_t *offsets)
     const Layout *layout = &s->array.layout;
     memset(offsets, 0, (size_t)count * sizeof *offsets);
     for (int i = 0, axis = s->axis; i < s->count; i++, axis++) {
-        int64_t staged[BATCH];
+        _Alignas(64) int64_t staged[BATCH];
         Layout walk = as_walk(s->indices[i].layout);
         for (int64_t done = 0; done < count;) {
             Run run =
                 next_run(s->indices[i].buffer->data, &walk, first + done, count - done, staged);
-            if (!add_offsets(offsets + done, run, layout->shape.dims[axis], layout->strides[axis]))
+            if (!loops.locate(offsets + done, run.at, run.count, layout->shape.dims[axis],
+                              layout->strides[axis]))
                 return false;
             done += run.count;
         }
@@ -101,13 +68,15 @@ typedef struct {
 
 /* The first index from `first` to `end` that is out of range, if there is one. */
 static bool find_stray(const Check *check, int64_t first, int64_t end, int64_t *stray) {
-    int64_t staged[BATCH];
+    int64_t staged[BATCH], unused[BATCH] = {0};
     while (first < end) {
         Run run =
             next_run(check->indices, &check->walk, first, min_i64(end - first, BATCH), staged);
-        int64_t good = count_in_range(run, check->size);
-        if (good < run.count) return *stray = index_in(run, good), true;
         first += run.count;
+        if (loops.locate(unused, run.at, run.count, check->size, 0)) continue;
+        while (loops.locate(unused, run.at, 1, check->size, 0)) run.at += sizeof *stray;
+        memcpy(stray, run.at, sizeof *stray);
+        return true;
     }
     return false;
 }

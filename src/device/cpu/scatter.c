@@ -12,26 +12,32 @@
 typedef void Join(char *to, const int64_t *offsets, const char *from, int64_t count, int64_t width);
 
 #define DEFINE_JOIN(name, T, joined)                                                    \
+    static inline void name##_one(char *to, const char *from) {                         \
+        T a, b;                                                                         \
+        memcpy(&a, to, sizeof a), memcpy(&b, from, sizeof b);                           \
+        a = (joined);                                                                   \
+        memcpy(to, &a, sizeof a);                                                       \
+    }                                                                                   \
     static void name(char *to, const int64_t *offsets, const char *from, int64_t count, \
                      int64_t width) {                                                   \
-        for (int64_t i = 0; i < count; i++) {                                           \
-            char *place = to + offsets[i] * (int64_t)sizeof(T);                         \
-            int64_t left = width;                                                       \
-            do {                                                                        \
-                T a, b;                                                                 \
-                memcpy(&a, place, sizeof a), memcpy(&b, from, sizeof b);                \
-                a = (joined);                                                           \
-                memcpy(place, &a, sizeof a);                                            \
-            } while (place += sizeof(T), from += sizeof(T), --left);                    \
+        const int64_t size = sizeof(T);                                                 \
+        if (width == 1) {                                                               \
+            for (int64_t i = 0; i < count; i++)                                         \
+                name##_one(to + offsets[i] * size, from + i * size);                    \
+            return;                                                                     \
         }                                                                               \
+        for (int64_t i = 0; i < count; i++)                                             \
+            for (int64_t j = 0; j < width; j++, from += size)                           \
+                name##_one(to + (offsets[i] + j) * size, from);                         \
     }
 
 /* These match the rows of ops.def. Integers add and multiply in W, without a sign, and so wrap. */
-#define EACH_REAL(X)                                                                 \
-    X(U8, uint8_t, uint32_t)                                                         \
-    X(U16, uint16_t, uint32_t) X(U32, uint32_t, uint32_t) X(U64, uint64_t, uint64_t) \
-        X(I8, int8_t, uint32_t) X(I16, int16_t, uint32_t) X(I32, int32_t, uint32_t)  \
-            X(I64, int64_t, uint64_t) X(F32, float, float) X(F64, double, double)
+#define EACH_REAL(X)                                                                  \
+    X(U8, uint8_t, uint32_t)                                                          \
+    X(U16, uint16_t, uint32_t)                                                        \
+    X(U32, uint32_t, uint32_t) X(U64, uint64_t, uint64_t) X(I8, int8_t, uint32_t)     \
+        X(I16, int16_t, uint32_t) X(I32, int32_t, uint32_t) X(I64, int64_t, uint64_t) \
+            X(F32, float, float) X(F64, double, double)
 #define DEFINE_REAL(DT, T, W)                                  \
     DEFINE_JOIN(add_##DT, T, (T)((W)a + (W)b))                 \
     DEFINE_JOIN(multiply_##DT, T, (T)((W)a * (W)b))            \
@@ -114,7 +120,7 @@ static void scatter_in_order(Scatter *s, const Selection *to, const Layout *valu
     picker_init(&p, to);
     Layout walk = as_walk(*values);
     for (int64_t first = 0; first < p.picks; first += BATCH) {
-        int64_t offsets[BATCH];
+        _Alignas(64) int64_t offsets[BATCH];
         int count = (int)min_i64(BATCH, p.picks - first);
         if (s->op == OP_copy && interrupt_pending()) return;
         if (!picker_offsets(&p, first, count, offsets)) {
@@ -184,12 +190,11 @@ static void choose_slices(Scatter *s, int workers) {
 
 bool cpu_scatter(Ctx *c, Op op, const Selection *to, const Array *values) {
     Scatter s = {op, join_for(op, values->dtype), to, values, .slices = 1};
-    if (op != OP_copy && !cpu_check(c, to)) return false;
     choose_slices(&s, workers_for(2 * (double)shape_size(&values->layout.shape)));
     if (s.slices == 1) {
         scatter_in_order(&s, to, &values->layout);
     } else {
         parallel_for(NULL, s.slices, (int)s.slices, scatter_task, &s);
     }
-    return op != OP_copy || (keep_going(c) && (!s.out_of_range || cpu_check(c, to)));
+    return (op != OP_copy || keep_going(c)) && (!s.out_of_range || cpu_check(c, to));
 }
