@@ -123,8 +123,10 @@ bool tensor_settle(Ctx *c, Tensor *t) {
     if (t->input_count == 0) return true;
     if (node_base(t)->kind == NODE_GATHER && !settle_gather(c, node_base(t))) return false;
     if (t->rank == 0 && !settle_scalar(c, t)) return false;
-    /* A bad index must fail the assignment, not leave the variable with a value that fails. */
-    if (t->kind == NODE_SCATTER && t->op == OP_copy && !check_scatter(c, t)) return false;
+    /* A bad index must fail the assignment, not leave the variable with a value that fails.
+     * An empty result is never computed, so that is checked now too. */
+    if (t->kind == NODE_SCATTER && (t->op == OP_copy || !t->size) && !check_scatter(c, t))
+        return false;
 
     /* The inputs rather than `t`: a variable may hold the old array until `t` is assigned to it,
      * which would stop an update from working in place. */

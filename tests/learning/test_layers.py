@@ -116,6 +116,7 @@ class Layers(TnsCase):
             "batch_norm(ones(2, 3), ones(2), ones(3))": r"running_mean must have the shape \(3,\)",
             "linear(ones(2, 3), ones(3, 2))": r"\(outputs, 3\)",
             "gather(ones(2, 3), 0, [0])": "index of its own rank",
+            "scatter(zeros(0), 0, [0], 1, 'sum')": "index 0 is out of range",
             "interpolate(ones(1, 2, 3), 4, mode='bilinear')": "rank 4",
             "pixel_shuffle(ones(3, 2, 2), 2)": "3 channels",
         }
