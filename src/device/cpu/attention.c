@@ -39,7 +39,7 @@ static bool begin(Ctx *c, const Work *work, Attention *a) {
         h->in[i].column = array_size(&in[i], -1) > 1 ? array_stride(&in[i], -1) * size : 0;
     }
     a->tiles = divide_up(h->queries, TILE_QUERIES);
-    double scores = (double)work_item_count(work) * (double)(h->queries + 4) * (double)h->keys;
+    double scores = (double)work_item_count(work) * (double)(h->queries + 12) * (double)h->keys;
     a->workers = workers_for(scores * (double)(h->key_size + h->value_size + 16) / 16);
     a->scratch = buffer_new(c, (size_t)(a->workers * head_scratch(h) * a->size));
     return a->scratch != NULL;

@@ -92,7 +92,7 @@ static void multiply_task(void *data, int64_t task, int worker) {
 /* Memory is read fastest in long runs, so dense rows are shared out by layers before strips. A
  * layer is deep enough that its results are little beside its part of w. */
 static int64_t layers_wanted(const View *v) {
-    enum { LEAST_DEPTH = 64, DEPTH_PER_ROW = 16, ENOUGH_ITEMS = 16 };
+    enum { LEAST_DEPTH = 64, DEPTH_PER_ROW = 16, ENOUGH_ITEMS = 4 };
     int64_t layers = 1, strips = divide_up(v->m * v->n, MOST_SUMS);
     while (v->has_dense_rows && layers * strips < ENOUGH_ITEMS &&
            v->k / (2 * layers) >= LEAST_DEPTH + DEPTH_PER_ROW * v->m)
@@ -100,15 +100,23 @@ static int64_t layers_wanted(const View *v) {
     return max_i64(layers, divide_up(v->k, MOST_DEPTH));
 }
 
+/* Dense columns can be cut finely at no cost, and then no worker waits long for the last. */
+static int64_t strips_wanted(const View *v, int64_t bands, int workers) {
+    enum { ITEMS_PER_WORKER = 6, ITEM_ELEMENTS = 1 << 19 };
+    int64_t strips = divide_up(v->m * v->n, MOST_SUMS),
+            enough = (int64_t)workers * ITEMS_PER_WORKER;
+    if (!v->has_dense_rows && workers > 1)
+        strips = max_i64(strips, max_i64(divide_up(enough, bands), v->k * v->n / ITEM_ELEMENTS));
+    while (bands * strips < enough && bands * strips % workers) strips++;
+    return strips;
+}
+
 static void cut_job(Job *job, int64_t count, int workers) {
-    enum { STRIPS_PER_WORKER = 6, TASK_ELEMENTS = 1 << 15 };
+    enum { TASK_ELEMENTS = 1 << 15 };
     const View *v = &job->view;
     job->depth = round_up(divide_up(v->k, layers_wanted(v)), 8);
     job->layers = divide_up(v->k, job->depth);
-    int64_t wanted = (int64_t)workers * (v->has_dense_rows || workers == 1 ? 1 : STRIPS_PER_WORKER);
-    int64_t strips =
-        max_i64(divide_up(wanted, count * job->layers), divide_up(v->m * v->n, MOST_SUMS));
-    if (count * job->layers == 1) strips = round_up(strips, workers);
+    int64_t strips = strips_wanted(v, count * job->layers, workers);
     job->width = round_up(divide_up(v->n, strips), v->has_dense_rows ? THIN_PAD : 4);
     job->strips = divide_up(v->n, job->width);
     job->items = count * job->layers * job->strips;
