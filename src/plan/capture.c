@@ -127,6 +127,7 @@ static Tensor *stand_in(Ctx *c, Capture *capture, Tensor *input) {
     buffer_release(handle);
     if (!t) return NULL;
     slot->role = input->rank ? SLOT_INPUT : SLOT_SCRATCH;
+    slot->needs_aligning = input->rank && array_is_aligned(&array);
     t->site = input->site;
     t->traced = CAPTURED;
     return t;

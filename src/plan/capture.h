@@ -9,6 +9,7 @@
 typedef struct Slot {
     Buffer window;
     enum { SLOT_INPUT, SLOT_RESULT, SLOT_SCRATCH } role;
+    bool needs_aligning; /* it is an input that was aligned at the capture */
     size_t size;
     size_t first, last;   /* the moves that use it */
     size_t arena, offset; /* of scratch */

@@ -129,10 +129,14 @@ static bool run_prepared(Ctx *c, Buffer *out) {
     return ok;
 }
 
+static bool needs_no_kernel(const Engine *engine, const Tensor *t) {
+    return t->size == 1 && t->kind == NODE_CONSTANT && !has_backlog(engine) &&
+           !devices_are_open() && !trace_is_capturing();
+}
+
 bool write_region(Ctx *c, Tensor *t, Buffer *out, const Layout *region) {
     if (t->size == 0) return true;
-    if (t->size == 1 && t->kind == NODE_CONSTANT && !has_backlog(c->engine) &&
-        !devices_are_open() && !trace_is_capturing()) {
+    if (needs_no_kernel(c->engine, t)) {
         size_t size = dtype_size(t->dtype);
         memcpy(out->data + (size_t)region->offset * size, t->value.bytes, size);
         return true;
@@ -172,8 +176,10 @@ bool carry_fold(Ctx *c, Tensor *t, Carry *carry) {
 }
 
 static bool compute_at_once(Ctx *c, Tensor *t) {
-    if (!node_is_primitive(t) || t->size == 0) return rewrite_densely(c, t, NULL);
-    Buffer *buffer = run_primitive(c, t);
+    bool is_number = needs_no_kernel(c->engine, t);
+    if (!is_number && (!node_is_primitive(t) || t->size == 0)) return rewrite_densely(c, t, NULL);
+    Buffer *buffer = is_number ? buffer_new(c, node_bytes(t)) : run_primitive(c, t);
+    if (buffer && is_number) memcpy(buffer->data, t->value.bytes, node_bytes(t));
     if (buffer) node_become_data(t, buffer);
     return buffer != NULL;
 }
@@ -312,13 +318,18 @@ void note_read(Tensor *const *inputs, int count) {
     }
 }
 
+bool lies_in_order(const Tensor *t) {
+    if (t->kind != NODE_VIEW) return t->kind == NODE_DATA;
+    Layout region = node_region(t);
+    return t->inputs[0]->kind == NODE_DATA && layout_is_dense(&region);
+}
+
 bool make_dense(Ctx *c, Tensor *t) {
     Array array;
     if (t->kind == NODE_VIEW && !node_is_reshape(t) && t->inputs[0]->kind != NODE_DATA)
         return materialise(c, t);
     if (!as_array(c, t, &array)) return false;
-    bool aligned = (uintptr_t)array_start(&array) % dtype_size(dtype_real(t->dtype)) == 0;
-    if (aligned && layout_is_dense(&array.layout)) return true;
+    if (array_is_aligned(&array) && layout_is_dense(&array.layout)) return true;
     return t->kind == NODE_VIEW ? materialise(c, t) : rewrite_densely(c, t, NULL);
 }
 

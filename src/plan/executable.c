@@ -19,7 +19,8 @@ bool executable_prepare(Ctx *c, const Tensors *inputs) {
     }
     for (size_t i = 0; i < inputs->count; i++) {
         Tensor *t = inputs->items[i];
-        if ((t->rank || t->kind != NODE_CONSTANT) && !make_dense(c, t)) return false;
+        bool is_ready = t->rank ? lies_in_order(t) : t->kind == NODE_CONSTANT;
+        if (!is_ready && !make_dense(c, t)) return false;
     }
     return async_join(c);
 }
@@ -76,6 +77,13 @@ static bool place_input(Ctx *c, Slot *slot, Tensor *t) {
     if (!as_array(c, t, &array)) return false;
     slot->window =
         buffer_window(array.buffer, (size_t)(array_start(&array) - array.buffer->data), slot->size);
+    return true;
+}
+
+/* Weights in a file may lie at odd addresses. The commands allow for that if the capture met it. */
+static bool align_inputs(Ctx *c, const Executable *e, const Tensors *inputs) {
+    for (size_t i = 0; i < inputs->count; i++)
+        if (e->slots.items[i]->needs_aligning && !make_dense(c, inputs->items[i])) return false;
     return true;
 }
 
@@ -144,7 +152,7 @@ static Tensor *take_outcome(Ctx *c, const Outcome *outcome, const Tensors *input
 bool executable_run(Ctx *c, Executable *e, const Tensors *inputs, Tensors *outputs) {
     if (!buffer_can_keep(e->scratch_size)) return false;
     if (c->engine->explain) explain_replay(c->engine->explain, e->moves.count, e->scratch_size);
-    bool ok = place_slots(c, e, inputs) && run_moves(c, e);
+    bool ok = align_inputs(c, e, inputs) && place_slots(c, e, inputs) && run_moves(c, e);
     note_read(inputs->items, (int)inputs->count);
     for (size_t i = 0; ok && i < e->outcomes.count; i++)
         ok = tensors_add(c, outputs, take_outcome(c, &e->outcomes.items[i], inputs));

@@ -54,9 +54,8 @@ static bool lay_out(Ctx *c, Tensor *t, char how) {
     Array in;
     if (how == 'd') return make_dense(c, t);
     if (!as_array(c, t, &in)) return false;
-    bool aligned = (uintptr_t)array_start(&in) % dtype_size(dtype_real(t->dtype)) == 0;
     bool fits = how == 'a' || array_size(&in, -1) == 1 || array_stride(&in, -1) == 1;
-    return (aligned && fits) || make_dense(c, t);
+    return (array_is_aligned(&in) && fits) || make_dense(c, t);
 }
 
 static Buffer *run_routine(Ctx *c, Tensor *t) {

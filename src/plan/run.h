@@ -47,6 +47,13 @@ bool as_arrays(Ctx *c, Tensor *const *inputs, int count, Array *arrays);
 /* Tells the pager that these have been read, where they lie. */
 void note_read(Tensor *const *inputs, int count);
 
+static inline bool array_is_aligned(const Array *array) {
+    return (uintptr_t)array_start(array) % dtype_size(dtype_real(array->dtype)) == 0;
+}
+
+/* Whether `t` is stored in row-major order, aligned or not. */
+bool lies_in_order(const Tensor *t);
+
 /* Makes sure that `t` is stored in row-major order and aligned. */
 bool make_dense(Ctx *c, Tensor *t);
 

@@ -37,12 +37,6 @@ static bool hand_over(Ctx *c, const Stream *s, const Buffer *buffer, const char 
     return ok;
 }
 
-static bool lies_in_order(Tensor *t) {
-    if (t->kind != NODE_VIEW) return t->kind == NODE_DATA;
-    Layout region = node_region(t);
-    return t->inputs[0]->kind == NODE_DATA && layout_is_dense(&region);
-}
-
 static bool hand_over_whole(Ctx *c, const Stream *s, Tensor *t) {
     Array array;
     return t && (lies_in_order(t) || make_dense(c, t)) && as_array(c, t, &array) &&

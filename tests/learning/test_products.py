@@ -81,11 +81,38 @@ class Products(TnsCase):
         for isa in instruction_sets():
             self.output("--test", program, env={"TNS_ISA": isa})
 
+    def kernels(self, program):
+        done = self.tns("--explain", program, "w.safetensors")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        lines = done.stderr.decode().partition("start")[2].splitlines()
+        return [line for line in lines if line.startswith("kernel")]
+
     def test_nothing_is_widened_first(self):
-        program = "a = eval(copy(x.a5)); eprint('start'); eval((a @ x.h5, a[0] @ x.t5.T, x.h5 @ x.t5)); 0"
-        said = self.tns("--explain", program, "w.safetensors").stderr.decode().partition("start")[2]
-        self.assertEqual(said.count("matmul"), 3, said)
-        self.assertNotRegex(said, r"f32\[(70, 67|67, 70)\].*\n.*load")
+        program = (
+            "a = eval(copy(x.a5)); eprint('start'); eval((a @ x.h5, a[0] @ x.t5.T, x.h5 @ x.t5)); 0"
+        )
+        kernels = self.kernels(program)
+        self.assertEqual(len(kernels), 4, kernels)  # the last rounds a product to f16
+        self.assertEqual(sum("matmul" in line and "f16[" in line for line in kernels), 3, kernels)
+
+    def test_compile_leaves_weights_in_their_file(self):
+        program = """
+            f = compile(fn(a, w) = a @ w); a = eval(copy(x.a2))
+            eprint('start'); eval((f(a, x.w2), f(a, x.w2), f(a, x.h2))); 0"""
+        kernels = self.kernels(program)
+        self.assertEqual(["matmul" in line for line in kernels], [True, True], kernels)
+
+    def test_compile_takes_any_alignment_after_any_other(self):
+        program = """
+            fn g(a, w) = (a @ w, cumsum(w, axis=1), scaled_dot_product_attention(w, w, w), w[1], w)
+            odd, even = (x.a2, x.w2), eval((x.a2 + 1, -x.w2))
+            for order in ((odd, odd, even), (even, even, odd)) {
+                f = compile(g)
+                for a, w in order {
+                    for got, want in zip(f(a, w), g(a + 0, w + 0)) { assert(all(got == want)) }
+                }
+            }"""
+        self.output(program, "w.safetensors")
 
     def test_threads_change_no_bit(self):
         program = """
