@@ -120,16 +120,19 @@ class Examples(TnsCase):
         alone = self.run_example("minilm", weights, sentences[2])
         np.testing.assert_allclose(alone, want[2], atol=1e-5)
 
-    def test_too_many_tokens(self):
+    def test_bad_ids(self):
+        causes = {(1,) * (PLACES + 1): f"1 to {PLACES} tokens", (): f"1 to {PLACES} tokens"}
+        causes |= {(1, i): f"{i} is out of range for {WORDS} rows" for i in (-1, WORDS)}
         for model, weights in ("gpt2", gpt2_weights()), ("minilm", minilm_weights()):
-            done = self.tns(*self.command(model, weights, [1] * (PLACES + 1)))
-            self.assertEqual(done.returncode, 1)
-            self.assertIn(f"{PLACES} tokens", done.stderr.decode())
+            for ids, cause in causes.items():
+                done = self.tns(*self.command(model, weights, np.array(ids, "i8")))
+                self.assertEqual(done.returncode, 2 if "range" in cause else 1)
+                self.assertIn(cause, done.stderr.decode())
 
 
 DECODING = """
 fn blank() = eval(randn(3, 4, 401, 8, dtype=f32))
-fn look(h, keys, t) = scaled_dot_product_attention(h[:, none], keys[:, :t + 1], keys[:, :t + 1])[:, 0]
+fn look(h, k, t) = scaled_dot_product_attention(h[:, none], k[:, :t + 1], k[:, :t + 1])[:, 0]
 
 fn in_record(h, cache, i, t) {
     cache.k[i, :, t] = h
