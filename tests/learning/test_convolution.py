@@ -155,7 +155,8 @@ class Convolution(TnsCase):
         np.save(self.dir / "x.npy", x)
         np.save(self.dir / "w.npy", random.standard_normal((16, 16, 3, 3), np.float32))
         program = """(conv2d(x, y, padding=1), conv2d(x, y, stride=2),
-            conv_transpose2d(x[..., :50], y, stride=3, padding=1), conv_transpose2d(x, y, y[0, :, 0, 0]),
+            conv_transpose2d(x[..., :50], y, stride=3, padding=1),
+            conv_transpose2d(x, y, y[0, :, 0, 0]),
             grad(fn(w) = sum(conv2d(x[..., :20, :], w, padding=1) * x[..., :20, :]))(y))"""
         plain = self.output(program, "x.npy", "w.npy", "-j", 1)
         for options in ("-j", 3), ("--memory", "1M"), ("--memory", "4M"):
