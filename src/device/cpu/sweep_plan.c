@@ -98,12 +98,12 @@ static bool halve_tile(Sweep *s) {
     return chosen >= 0;
 }
 
-/* Whether taps lie a row apart on the stage, and there are rows enough to fill most of a bundle. */
+/* Whether taps lie a row apart on the stage, and other planes would not fill the bundles better. */
 static bool can_slide(const Sweep *s) {
     const SweepAxis *rows = &s->axes[s->rank - 2];
     WindowAxis w = rows->window;
     return s->kind == TILE_SUM && w.stride % w.dilation == 0 && w.size >= 2 * window_period(w) &&
-           rows->places > BUNDLE / 2;
+           (rows->places > BUNDLE / 2 || s->axes[0].weight_pitch);
 }
 
 void sweep_plan(Sweep *s) {
