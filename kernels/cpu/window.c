@@ -18,10 +18,15 @@
 #define larger_F64 _mm_max_pd
 #endif
 
-/* Stores the lanes that have a bit in a mask. Where there is none of these, it is slow. */
+/* Stores the lanes that have a bit in a mask. Without it, they go a few at a time. */
 #if defined(__AVX512F__)
 #define masked_store_F32 _mm512_mask_storeu_ps
 #define masked_store_F64 _mm512_mask_storeu_pd
+#elif defined(__AVX2__)
+#define BIT(i) 1 << (i)
+#define lanes_of(bits) (__m256i)(((Mask){K(each_lane)(BIT)} & (int)(bits)) != 0)
+#define masked_store_F32(to, bits, v) _mm256_maskstore_ps(to, lanes_of(bits), v)
+#define masked_store_F64(to, bits, v) _mm256_maskstore_pd(to, lanes_of(bits), v)
 #endif
 
 /* GCC would load a vector again for each use. */

@@ -60,15 +60,6 @@ static void K(copy)(const Delivery *delivery, double value) {
 }
 
 OUTLINE void K(store_some)(T *to, Vector v, int lanes, int64_t step) {
-#ifdef masked_store_F32
-    if (step == 2) {
-        uint32_t mask = 0x55555555u >> 2 * (16 - lanes);
-        K(masked_store)(to, mask, __builtin_shufflevector(v, v, K(each_lane)(HALF)));
-        Vector rest = __builtin_shufflevector(v, v, K(each_lane)(HALF_ON));
-        K(masked_store)(to + LANES, mask >> LANES, rest);
-        return;
-    }
-#endif
     T items[LANES], *from = items;
     K(store)(items, v);
     if (step != 1) {
@@ -84,21 +75,26 @@ OUTLINE void K(store_some)(T *to, Vector v, int lanes, int64_t step) {
 
 INLINE void K(store_spot)(const Tile *tile, const Spot *spot, Vector v) {
     T *to = (T *)tile->results + spot->to;
-#ifdef masked_store_F32
-    if (tile->step == 1) {
-        K(masked_store)(to, (1u << spot->lanes) - 1, v);
-        return;
-    }
-#endif
-    if (spot->lanes == LANES && tile->step == 1) {
+    if (!spot->lanes) return;
+    if (tile->step == 1 && spot->lanes == LANES) {
         K(store)(to, v);
-    } else if (spot->lanes) {
+#ifdef masked_store_F32
+    } else if (tile->step == 1) {
+        K(masked_store)(to, (1U << spot->lanes) - 1, v);
+    } else if (tile->step == 2) {
+        uint32_t evens = 0x55555555U >> 2 * (16 - spot->lanes);
+        Vector low = __builtin_shufflevector(v, v, K(each_lane)(HALF));
+        Vector high = __builtin_shufflevector(v, v, K(each_lane)(HALF_ON));
+        K(masked_store)(to, evens, low);
+        K(masked_store)(to + LANES, evens >> LANES, high);
+#endif
+    } else {
         K(store_some)(to, v, spot->lanes, tile->step);
     }
 }
 
-INLINE Vector K(weight)(const Tile *tile, const T *weights, const Tap *tap) {
-    return tile->weight_per_lane ? K(load)(weights + tap->weight) : K(splat)(weights[tap->weight]);
+INLINE Vector K(weight)(const Tile *tile, const T *at) {
+    return tile->weight_per_lane ? K(load)(at) : K(splat)(*at);
 }
 
 /* Folds some taps for `count` spots. */
@@ -112,7 +108,8 @@ INLINE void K(fold_taps)(TileKind kind, const Tile *tile, const Spot *spots, int
         results[i] = kind == TILE_MAX ? best[i] : (Vector){0};
     }
     for (T turn = 0; tap < end; tap++, turn++) {
-        Vector w = kind == TILE_ROUTE ? K(splat)((T)tap->weight) : K(weight)(tile, weights, tap);
+        Vector w =
+            kind == TILE_ROUTE ? K(splat)((T)tap->weight) : K(weight)(tile, weights + tap->weight);
         UNROLLED for (int i = 0; i < count; i++) {
             Vector x = K(load)(from[i] + tap->from);
             if (kind == TILE_SUM) {
@@ -136,7 +133,7 @@ INLINE void K(fold_taps)(TileKind kind, const Tile *tile, const Spot *spots, int
 INLINE void K(fold_tile)(TileKind kind, const Tile *given, int count) {
     const Tile tile = *given;
     for (const Bundle *b = tile.bundles; b < tile.bundles + tile.bundle_count; b++) {
-        const T *weights = kind == TILE_ROUTE ? NULL : (const T *)tile.weights + b->weights;
+        const T *weights = kind == TILE_ROUTE ? NULL : (const T *)tile.weights + b->filter.weights;
         for (const Spot *spots = b->spots; spots < b->spots + BUNDLE; spots += count) {
             Vector results[BUNDLE];
             K(fold_taps)
@@ -150,7 +147,7 @@ INLINE void K(fold_tile)(TileKind kind, const Tile *given, int count) {
 INLINE void K(slide)(const Tile *tile, const T *from, const T *weights, const Tap *taps, int count,
                      Vector *sums) {
     Vector w[LONGEST_SLIDE];
-    UNROLLED for (int t = 0; t < count; t++) w[t] = K(weight)(tile, weights, &taps[t]);
+    UNROLLED for (int t = 0; t < count; t++) w[t] = K(weight)(tile, weights + taps[t].weight);
     UNROLLED_FULLY for (int row = 0; row < BUNDLE + count - 1; row++, from += tile->row) {
         Vector x = K(load)(from);
         KEEP_IN_REGISTER(x);
@@ -162,7 +159,7 @@ INLINE void K(slide)(const Tile *tile, const T *from, const T *weights, const Ta
 
 INLINE void K(short_sum)(const Tile *tile, const Bundle *b, int64_t first, bool slides,
                          Vector *sums) {
-    const T *weights = (const T *)tile->weights + b->weights;
+    const T *weights = (const T *)tile->weights + b->filter.weights;
     const Tap *tap = tile->taps + first,
               *end = tile->taps + min_i64(first + SHORT_SUM, tile->tap_count);
     if (!slides) {
@@ -191,6 +188,10 @@ INLINE void K(sum_bundles)(const Tile *given, bool slides) {
             if (first) UNROLLED for (int i = 0; i < BUNDLE; i++) sums[i] += earlier[i];
             if ((first += SHORT_SUM) >= tile.tap_count) break;
             UNROLLED for (int i = 0; i < BUNDLE; i++) earlier[i] = sums[i];
+        }
+        if (tile.bias) {
+            Vector bias = K(weight)(&tile, (const T *)tile.bias + b->filter.bias);
+            UNROLLED for (int i = 0; i < BUNDLE; i++) sums[i] += bias;
         }
         UNROLLED for (int i = 0; i < BUNDLE; i++) K(store_spot)(&tile, &b->spots[i], sums[i]);
     }
@@ -239,7 +240,7 @@ INLINE void K(weigh_taps)(const Tile *tile, const Bundle *bundles, const Bundle 
             }
         }
     }
-    T *weights = (T *)tile->weights + bundles->weights;
+    T *weights = (T *)tile->weights + bundles->filter.weights;
     UNROLLED_FULLY for (int t = 0; t < count; t++) {
         if (first + t >= tile->tap_count) break;
         T *weight = weights + tile->taps[first + t].weight;
@@ -250,7 +251,7 @@ INLINE void K(weigh_taps)(const Tile *tile, const Bundle *bundles, const Bundle 
 static void K(weights_tile)(const Tile *tile) {
     const Bundle *end = tile->bundles + tile->bundle_count;
     for (const Bundle *b = tile->bundles, *next = b; b < end; b = next) {
-        while (next < end && next->weights == b->weights) next++;
+        while (next < end && next->filter.weights == b->filter.weights) next++;
         int64_t t = 0;
         for (; t + 4 < tile->tap_count; t += 9) K(weigh_taps)(tile, b, next, t, 9);
         if (t < tile->tap_count) K(weigh_taps)(tile, b, next, t, 4);

@@ -7,8 +7,9 @@
 #define COUNT P(2)
 #define CHANNELS P(3) /* the weights that each tap has */
 #define FILL OF_BITS(P(4))
+#define HAS_BIAS P(5)
 
-#define AXIS_WORD(axis, i) P(5 + 11 * (axis) + (i))
+#define AXIS_WORD(axis, i) P(6 + 11 * (axis) + (i))
 #define TAPS(axis) AXIS_WORD(axis, 0)
 #define STRIDE(axis) AXIS_WORD(axis, 1)
 #define DILATION(axis) AXIS_WORD(axis, 2)
@@ -22,12 +23,15 @@
 #define OTHER_PITCH(axis) AXIS_WORD(axis, 9)
 #define PLACES(axis) AXIS_WORD(axis, 10)
 
-/* Then come the starts of the result and of both inputs, and the inputs' walks over the batch. */
+/* Then come the starts of the result and of the inputs, and the inputs' walks over the batch. */
 #define START(array) AXIS_WORD(AXES, array)
-#define FIND_ITEM(item)                       \
-    i64 source = START(1), other = START(2);  \
-    LOCATE(source, item, 5 + 11 * AXES + 3);  \
-    LOCATE(other, item, NEXT_WALK(5 + 11 * AXES + 3))
+#define SOURCE_WALK (6 + 11 * AXES + 4)
+#define OTHER_WALK NEXT_WALK(SOURCE_WALK)
+#define BIAS_WALK NEXT_WALK(OTHER_WALK)
+#define FIND_ITEM(item)                      \
+    i64 source = START(1), other = START(2); \
+    LOCATE(source, item, SOURCE_WALK);       \
+    LOCATE(other, item, OTHER_WALK)
 
 FUNCTION i64 take_place(PRIVATE i64 *number, i64 radix) {
     return radix > 1 ? take_digit(number, radix) : 0;

@@ -6,7 +6,7 @@ enum { SUM, MAX, ARGMAX, SPREAD, ROUTE };
     for (j[axis] = first_j[axis], i[axis] = first_i[axis]; j[axis] < TAPS(axis);    \
          j[axis] += TAP_STEP(axis), i[axis] += SOURCE_STEP(axis))
 
-KERNEL(OUT(T, out, 0) IN(T, sources, 1) IN(T, others, 2), 3) {
+KERNEL(OUT(T, out, 0) IN(T, sources, 1) IN(T, others, 2) IN(T, biases, 3), 4) {
     i64 index = FIRST_GROUP * GROUP_SIZE + THREAD_ID, item = index, channel = 0;
     if (index >= COUNT) return;
     i64 first_i[AXES], first_j[AXES], i[AXES], j[AXES];
@@ -54,6 +54,11 @@ KERNEL(OUT(T, out, 0) IN(T, sources, 1) IN(T, others, 2), 3) {
             }
         }
         result += row, row = 0;
+    }
+    if (HAS_BIAS) {
+        i64 bias = START(3) + channel;
+        LOCATE(bias, item, BIAS_WALK);
+        result += biases[bias];
     }
     out[START(0) + index] = MAKES == MAX ? best : result;
 }

@@ -2,7 +2,7 @@
  * take the COUNT places in turns, so that neighbours read neighbours, and then add up by halves. */
 #define WIDTH (CHANNELS > 1 ? 32 : 1)
 
-KERNEL(OUT(T, out, 0) IN(T, sources, 1) IN(T, others, 2), 3) {
+KERNEL(OUT(T, out, 0) IN(T, sources, 1) IN(T, others, 2) IN(T, biases, 3), 4) {
     SHARED T sums[GROUP_SIZE];
     u32 width = WIDTH;
     i64 item = FIRST_GROUP + GROUP_ID, offsets[AXES];

@@ -84,16 +84,16 @@ static bool cut_convolution(const Tensor *t, const Box *box, Part *part) {
 }
 
 /* Weights that differ from one channel to the next follow the box along its last axis. */
-static void follow_channels(const Box *box, Part *part) {
-    Box *weights = &part->inputs[1];
-    WindowAxis last = window_axis(&part->routine, window_rank(&part->routine) - 1);
-    if (weights->shape.dims[weights->shape.rank - 1] > last.size) follow(weights, -1, box, -1);
+static void follow_channels(const Tensor *t, const Box *box, Part *part) {
+    const Tensor *weights = t->inputs[1];
+    WindowAxis last = window_axis(t->routine, window_rank(t->routine) - 1);
+    if (weights->dims[weights->rank - 1] == last.size) return;
+    for (int i = 1; i < t->input_count; i++) follow(&part->inputs[i], -1, box, -1);
 }
 
 static bool cut_places(const Tensor *t, const Box *box, Part *part) {
-    (void)t;
     follow_window(&part->inputs[0], box, &part->routine);
-    follow_channels(box, part);
+    follow_channels(t, box, part);
     return true;
 }
 
@@ -102,7 +102,7 @@ static bool cut_elements(const Tensor *t, const Box *box, Part *part) {
         Routine same = part->routine;
         follow_window_back(&part->inputs[1], box, &same);
     } else {
-        follow_channels(box, part);
+        follow_channels(t, box, part);
     }
     follow_window_back(&part->inputs[0], box, &part->routine);
     return true;

@@ -14,7 +14,8 @@
  *     window_weights(x, g)    its gradient for w
  *     window_max(x, w)        the largest product; a further setting is the padding
  *     window_argmax(x, w)     the row-major number of the first tap that gives it
- *     window_route(g, taps)   for each element, the sum of `g` over the places whose tap meets it */
+ *     window_route(g, taps)   for each element, the sum of `g` over the places whose tap meets it
+ * The first two may have a third input, a bias, which is shaped like the weights of one tap. */
 #pragma once
 
 #include "tensor/routine.h"

@@ -109,6 +109,9 @@ DIFFERENTIABLE = [
     *each("max_pool avg_pool l2_pool", "$(c, (2, 3), 1, ((0, 1), 1))"), "max_pool(a, (2, 4))",
     *each("max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool2d avg_pool3d", "$(c, 2)"),
     "adaptive_avg_pool2d(c, (2, 3))",
+    "conv1d(a, a[:, none], a[:, 1], padding=2, groups=3)",
+    "conv1d(reshape(c, 3, 8), reshape(a[:2], 8, 1, 1), ravel(a[1:]), groups=8, channels_last=true)",
+    "conv_transpose1d(a, a[:, none, :2], a[:, 0], stride=2, groups=3)",
 
     # Attention
     "scaled_dot_product_attention(c, a, b[:, :2], is_causal=true)",

@@ -62,10 +62,10 @@ class Windows(TnsCase):
         self.wanted.append((f"{expression} {source}", np.ravel(want)))
 
     def expect_with_gradients(self, expression, arrays, dtype, y, pull):
-        """The expression is in a, or a and w."""
+        """The expression is in as many of a, w and b as there are arrays."""
         g = self.random.standard_normal(y.shape)
         *args, cotangent = (f"{dtype}({self.given(array)})" for array in (*arrays, g))
-        f = f"fn({', '.join('aw'[: len(arrays)])}) = {expression}"
+        f = f"fn({', '.join('awb'[: len(arrays)])}) = {expression}"
         self.lines.append(f"y, back = vjp({f}, ({', '.join(args)},), {cotangent})")
         self.expect("y", y, expression)
         for i, want in enumerate(pull(g)):
@@ -119,18 +119,19 @@ class Windows(TnsCase):
     def test_depthwise_in_both_orders(self):
         for channels, size, k, s in (3, 9, 3, 1), (21, 14, 5, 2), (130, 12, 3, 1), (8, 3, 7, 1):
             window = Window((2, channels, size, 11), (k, k), (s, s), (1, 1), ((k // 2,) * 2,) * 2)
-            x, w = (self.random.standard_normal(n) for n in (window.shape, (channels, 1, k, k)))
+            shapes = window.shape, (channels, 1, k, k), channels
+            x, w, b = (self.random.standard_normal(shape) for shape in shapes)
             under, weights = window.under(x), w.reshape(channels, 1, 1, -1)
+            y = (under * weights).sum(-1) + b[:, None, None]
 
             def pull(g, window=window, under=under, weights=weights):
-                return window.back(g[..., None] * weights), np.einsum("nchw,nchwt->ct", g, under)
+                of_weights = np.einsum("nchw,nchwt->ct", g, under)
+                return window.back(g[..., None] * weights), of_weights, g.sum((0, 2, 3))
 
-            options = f"w, {window.text}, groups={channels}"
+            options = f"w, b, {window.text}, groups={channels}"
             last = f"conv2d(moveaxis(a, 1, -1), {options}, channels_last=true)"
             for expression in f"conv2d(a, {options})", f"moveaxis({last}, -1, 1)":
-                self.expect_with_gradients(
-                    expression, (x, w), "f32", (under * weights).sum(-1), pull
-                )
+                self.expect_with_gradients(expression, (x, w, b), "f32", y, pull)
         self.check(instruction_sets())
 
     def test_transposed_depthwise_is_the_gradient(self):

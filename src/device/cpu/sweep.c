@@ -158,9 +158,10 @@ static void find_slides(Lists *lists, int64_t row) {
     }
 }
 
-static void add_spot(Lists *lists, Spot spot, int64_t weights) {
-    if (lists->spot_count == BUNDLE || lists->bundles[lists->bundle_count - 1].weights != weights) {
-        lists->bundles[lists->bundle_count++] = (Bundle){.weights = weights};
+static void add_spot(Lists *lists, Spot spot, Filter filter) {
+    if (lists->spot_count == BUNDLE ||
+        memcmp(&lists->bundles[lists->bundle_count - 1].filter, &filter, sizeof filter) != 0) {
+        lists->bundles[lists->bundle_count++] = (Bundle){.filter = filter};
         lists->spot_count = 0;
     }
     lists->bundles[lists->bundle_count - 1].spots[lists->spot_count++] = spot;
@@ -172,12 +173,17 @@ static Spot spot_moved(const SweepAxis *a, Spot spot, int64_t places) {
     return spot;
 }
 
-static void list_spots(const Sweep *s, Lists *lists, int axis, Spot spot, int64_t weights) {
+static Filter filter_moved(const SweepAxis *a, Filter filter, int64_t places) {
+    return (Filter){filter.weights + places * a->filter_pitch.weights,
+                    filter.bias + places * a->filter_pitch.bias};
+}
+
+static void list_spots(const Sweep *s, Lists *lists, int axis, Spot spot, Filter filter) {
     const SweepAxis *a = &s->axes[axis];
     int64_t rows = lists->counts[axis];
     if (axis < s->rank - 2) {
         for (int64_t i = 0; i < rows; i++)
-            list_spots(s, lists, axis + 1, spot_moved(a, spot, i), weights + i * a->weight_pitch);
+            list_spots(s, lists, axis + 1, spot_moved(a, spot, i), filter_moved(a, filter, i));
         return;
     }
     /* Vectors that share their weights must be neighbours in the list. */
@@ -189,7 +195,7 @@ static void list_spots(const Sweep *s, Lists *lists, int axis, Spot spot, int64_
             if (s->slides) lists->spot_count = BUNDLE;
             for (int64_t i = first; i < min_i64(first + band, rows); i++)
                 add_spot(lists, spot_moved(a, spot_moved(a + 1, spot, j), i),
-                         weights + i * a->weight_pitch + j * a[1].weight_pitch);
+                         filter_moved(a, filter_moved(a + 1, filter, j), i));
         }
     }
 }
@@ -223,12 +229,16 @@ static void run_phase(const Sweep *s, Lists *lists, Tile tile, const int64_t *st
     if (memcmp(counts, lists->counts, sizeof counts) != 0) {
         memcpy(lists->counts, counts, sizeof counts);
         lists->bundle_count = 0, lists->spot_count = BUNDLE;
-        list_spots(s, lists, 0, (Spot){0}, 0);
+        list_spots(s, lists, 0, (Spot){0}, (Filter){0});
     }
     tile.results = (char *)tile.results + result * s->element_size;
     tile.taps = lists->taps, tile.bundles = lists->bundles;
     tile.tap_count = lists->tap_count, tile.bundle_count = lists->bundle_count;
     s->loops->run[s->kind](&tile);
+}
+
+static char *locate(const Sweep *s, const Array *array, int64_t item, int64_t offset) {
+    return array ? (char *)work_item(s->work, array, item) + offset * s->element_size : NULL;
 }
 
 /* Where a tile's first tap lies in its item of the source, or NULL if any meets padding. */
@@ -242,31 +252,31 @@ static char *find_in_source(const Sweep *s, int64_t item, const int64_t *start) 
         if (first < 0 || end > sweep_size(s, s->sources[0], i)) return NULL;
         offset += first * sweep_stride(s, s->sources[0], i);
     }
-    return (char *)work_item(s->work, s->sources[0], item) + offset * s->element_size;
+    return locate(s, s->sources[0], item, offset);
 }
 
 static void run_tile(const Job *job, Desk *desk, int64_t index) {
     const Sweep *s = job->staged;
     Position start;
-    int64_t weights = 0;
+    Filter filter = {0};
     for (int i = s->rank; i--;) {
         const SweepAxis *a = &s->axes[i];
         int64_t tiles = divide_up(a->places, a->tile);
         start[i] = index % tiles * a->tile;
         index /= tiles;
-        weights += start[i] * a->weight_pitch;
+        filter = filter_moved(a, filter, start[i]);
     }
     int64_t item = index * s->axes[0].places;
     char *source = job->in_place ? find_in_source(s, item, start) : NULL;
     if (!source) set_stage(s, desk, item, start);
     Tile tile = {.stage = source ? source : desk->stage,
-                 .results = work_item(s->work, s->results, item),
+                 .bias = locate(s, s->bias, item, filter.bias),
+                 .results = locate(s, s->results, item, 0),
+                 .weights = locate(s, s->weights, item, filter.weights),
                  .row = s->slides ? s->axes[s->rank - 2].pitch : 0,
                  .step = s->axes[s->rank - 1].phases,
                  .second_stage = s->stage_size,
                  .weight_per_lane = s->weight_per_lane};
-    if (s->weights)
-        tile.weights = (char *)work_item(s->work, s->weights, item) + weights * s->element_size;
     for (int64_t phase = 0; phase < s->phases; phase++)
         run_phase(source ? job->in_place : s, source ? &desk->in_place : &desk->staged, tile, start,
                   phase);

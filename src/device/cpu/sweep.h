@@ -23,10 +23,11 @@ typedef struct {
     WindowAxis window;
     int64_t results, phases; /* a phase has up to `places` of the results */
     int64_t places, tile;
-    int64_t strands, length;            /* of each strand */
-    int64_t strand_pitch, pitch;        /* on the stage */
-    int64_t result_pitch, weight_pitch; /* from one result to the next */
-    int64_t tap_pitch;                  /* among the weights */
+    int64_t strands, length;     /* of each strand */
+    int64_t strand_pitch, pitch; /* on the stage */
+    int64_t result_pitch;        /* from one result to the next, as is this: */
+    Filter filter_pitch;
+    int64_t tap_pitch; /* among the weights */
 } SweepAxis;
 
 typedef struct {
@@ -34,7 +35,7 @@ typedef struct {
     TileKind kind;
     bool transposed;
     double fill;
-    const Array *sources[2], *results, *weights; /* the last and the second may be NULL */
+    const Array *sources[2], *results, *weights, *bias; /* NULL if the kind has none */
 
     /* sweep_run works out the rest. */
     const WindowLoops *loops;

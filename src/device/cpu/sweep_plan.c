@@ -2,6 +2,7 @@
 #include "device/cpu/sweep.h"
 enum {
     STAGE_BYTES = 128 << 10,
+    BATCH_STAGE_BYTES = 32 << 10, /* more planes share no halo, so they stay in the first cache */
     TILE_PRODUCTS = 1 << 22,
     ROW_COST = 256, /* starting a row costs as much as this many bytes of it */
     CACHE_LINE = 64,
@@ -28,6 +29,11 @@ static void set_tile(const Sweep *s, SweepAxis *a, int64_t tile) {
     a->length = shares ? length : tile;
 }
 
+static int64_t filter_pitch(const Sweep *s, const Array *array, int axis) {
+    if (!array) return 0;
+    return axis ? axis == s->rank - 1 && s->weight_per_lane : sweep_stride(s, array, 0);
+}
+
 static void read_axes(Sweep *s) {
     const Routine *routine = &s->work->routine;
     s->rank = 1 + window_rank(routine);
@@ -44,9 +50,7 @@ static void read_axes(Sweep *s) {
         a->phases = s->transposed ? min_i64(a->window.stride, a->results) : 1;
         a->places = divide_up(a->results, a->phases);
         a->result_pitch = sweep_stride(s, s->results, i);
-        a->weight_pitch = i == s->rank - 1   ? s->weight_per_lane
-                          : !i && s->weights ? sweep_stride(s, s->weights, 0)
-                                             : 0;
+        a->filter_pitch = (Filter){filter_pitch(s, s->weights, i), filter_pitch(s, s->bias, i)};
         a->tap_pitch = s->taps * channels;
         s->taps *= a->window.size;
         s->phases *= a->phases;
@@ -69,7 +73,8 @@ static bool is_too_large(const Sweep *s) {
     }
     /* The phases take turns at the same lines of the result, which must stay in a cache. */
     staged += places * (double)(s->phases - 1) / 4;
-    return staged > (double)(STAGE_BYTES / s->element_size + 4 * s->taps) ||
+    int64_t room = s->axes[0].tile > 1 ? BATCH_STAGE_BYTES : STAGE_BYTES;
+    return staged > (double)(room / s->element_size + 4 * s->taps) ||
            places * (double)s->taps > TILE_PRODUCTS;
 }
 
@@ -103,7 +108,7 @@ static bool can_slide(const Sweep *s) {
     const SweepAxis *rows = &s->axes[s->rank - 2];
     WindowAxis w = rows->window;
     return s->kind == TILE_SUM && w.stride % w.dilation == 0 && w.size >= 2 * window_period(w) &&
-           (rows->places > BUNDLE / 2 || s->axes[0].weight_pitch);
+           (rows->places > BUNDLE / 2 || s->axes[0].filter_pitch.weights);
 }
 
 void sweep_plan(Sweep *s) {

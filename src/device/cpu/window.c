@@ -11,7 +11,8 @@ static bool fold(Ctx *c, const Work *work, TileKind kind, bool transposed, doubl
                                  .fill = fill,
                                  .sources = {&work->in[0]},
                                  .results = &work->out,
-                                 .weights = &work->in[1]});
+                                 .weights = &work->in[1],
+                                 .bias = work->count > 2 ? &work->in[2] : NULL});
 }
 
 bool cpu_window_sum(Ctx *c, const Work *work) { return fold(c, work, TILE_SUM, false, 0); }

@@ -17,10 +17,14 @@ enum {
     SHORT_SUM = 128, /* more taps are summed so many at a time, to keep the rounding errors small */
 };
 
-/* Vectors that have the same weights. Those that only fill it up have no lanes. */
+typedef struct {
+    int64_t weights, bias;
+} Filter; /* where those of some spots start */
+
+/* Vectors that have the same filter. Those that only fill it up have no lanes. */
 typedef struct {
     Spot spots[BUNDLE];
-    int64_t weights;
+    Filter filter;
 } Bundle;
 
 typedef struct {
@@ -29,7 +33,7 @@ typedef struct {
 } Tap;
 
 typedef struct {
-    const void *stage;
+    const void *stage, *bias; /* the second may be NULL */
     void *results, *weights;
     const Bundle *bundles;
     const Tap *taps;

@@ -41,11 +41,12 @@ static bool run_groups(Ctx *c, Gpu *gpu, const Job *job, int64_t first, int64_t 
     Dispatch d;
     dispatch_begin(&d, c, gpu);
     dispatch_words(&d, first, job->making, job->count, job->channels,
-                   scalar_from_double(work->out.dtype, fill).i64);
+                   scalar_from_double(work->out.dtype, fill).i64, work->count > 2);
     add_axes(&d, job);
     dispatch_word(&d, dispatch_write(&d, &work->out));
-    for (int i = 0; i < 2; i++) dispatch_word(&d, dispatch_read(&d, &work->in[i]));
-    for (int i = 0; i < 2; i++) dispatch_walk(&d, &work->in[i].layout, work_batch_axes(work));
+    const Array *inputs[] = {&work->in[0], &work->in[1], &work->in[work->count - 1]};
+    for (int i = 0; i < 3; i++) dispatch_word(&d, dispatch_read(&d, inputs[i]));
+    for (int i = 0; i < 3; i++) dispatch_walk(&d, &inputs[i]->layout, work_batch_axes(work));
     const char *kernel = job->making == WEIGHTS ? window_weights_text : window_fold_text;
     return dispatch_primitive(
         &d, (const char *[]){float_definitions(work->out.dtype), window_text, kernel, NULL}, count);
