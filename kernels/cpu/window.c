@@ -24,9 +24,9 @@
 #define masked_store_F64 _mm512_mask_storeu_pd
 #elif defined(__AVX2__)
 #define BIT(i) 1 << (i)
-#define lanes_of(bits) (__m256i)(((Mask){K(each_lane)(BIT)} & (int)(bits)) != 0)
-#define masked_store_F32(to, bits, v) _mm256_maskstore_ps(to, lanes_of(bits), v)
-#define masked_store_F64(to, bits, v) _mm256_maskstore_pd(to, lanes_of(bits), v)
+#define lanes_of(Lanes, bits) (__m256i)(((Lanes){K(each_lane)(BIT)} & (int)(bits)) != 0)
+#define masked_store_F32(to, bits, v) _mm256_maskstore_ps(to, lanes_of(__v8si, bits), v)
+#define masked_store_F64(to, bits, v) _mm256_maskstore_pd(to, lanes_of(__v4di, bits), v)
 #endif
 
 /* GCC would load a vector again for each use. */
