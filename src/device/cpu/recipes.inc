@@ -138,12 +138,11 @@ RECIPE(tail, a) {
         0.23299511862555256};
     Value q = MADD(DIVIDE(a, ADD(a, NUMBER(BY_TYPE(2, 4)))), NUMBER(2), NUMBER(-1));
     POLYNOMIAL(p, q, single, twice);
-    Value power = MULTIPLY(a, XOR(a, NUMBER(-0.0))), lost = MADD(a, a, power);
-    if (!FUSED) {
-        Value rounder = NUMBER(ROUNDER / BY_TYPE(0x1p7, 0x1p20));
-        Value high = SUBTRACT(ADD(a, rounder), rounder);
-        lost = MADD(SUBTRACT(a, high), ADD(a, high), MADD(high, high, power));
-    }
+    /* Without FMA, the leading bits of `a` have an exact square, and the rest is small. */
+    const double rounder = ROUNDER / BY_TYPE(0x1p7, 0x1p20);
+    Value high = FUSED ? a : SUBTRACT(ADD(a, NUMBER(rounder)), NUMBER(rounder));
+    Value power = MULTIPLY(a, XOR(a, NUMBER(-0.0))), lost = MADD(high, high, power);
+    if (!FUSED) lost = MADD(SUBTRACT(a, high), ADD(a, high), lost);
     Value divisor = MADD(a, NUMBER(2), MADD(MADD(a, NUMBER(2), NUMBER(1)), lost, NUMBER(1)));
     Value y = USE(exp, power);
     return DIVIDE(MADD(y, p, y), divisor);
