@@ -77,6 +77,14 @@ class OnStandIn(CudaCase):
         failure = {"STANDIN_FAIL": "cublasGemmStridedBatchedEx 13 1"}
         self.refuses("cuBLAS cannot multiply", *PRODUCT, "-d", "cuda", env=failure)
 
+    def test_cublas_gets_narrow_weights_widened(self):
+        program = """
+            a, w = eval((f32(randint(-4, 5, (2, 256, 1024))), bf16(randint(-8, 9, (256, 1024)))))
+            got = to(a, "cuda") @ to(w, "cuda").T
+            print(all(to(got, "cpu") == a @ w.T))"""
+        self.assertEqual(self.text("-e", program), "true\n")
+        self.assertEqual(self.calls()["cublasGemmStridedBatchedEx"], 1)
+
     def test_our_own_kernel_multiplies_what_cublas_does_not(self):
         """The last kernel is made to fail, since it would take the stand-in long."""
         self.text(*PRODUCT, "-d", "cuda")
