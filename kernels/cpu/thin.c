@@ -1,5 +1,5 @@
-/* thin.c: the loops of device/cpu/thin.h. Each works on a band of w at a time. With a row or two of
- * x the processor fetches best by itself; with more, asking ahead keeps the memory busy. */
+/* thin.c: the loops of device/cpu/thin.h. Each works on a band of w at a time, and asks for memory
+ * ahead, since the processor's own fetching stops at the end of each page. */
 #include "device/cpu/thin.h"
 
 #include "kernels/cpu/isa.h"
@@ -14,8 +14,10 @@ typedef uint16_t Halves __attribute__((vector_size(VECTOR_BYTES / 2)));
 
 enum {
     LINE = 64,                             /* bytes that one request brings */
+    AHEAD = 1024,                          /* bytes from what is read to what is requested */
     BAND_ROWS = 8,                         /* of w, where they are dense */
     BAND_COLUMNS = 4,                      /* and otherwise */
+    LONE_COLUMNS = 8,                      /* if x is a single row */
     DOT_ROWS = BLOCK_VECTORS == 4 ? 5 : 3, /* of x, that meet those columns at a time */
 };
 
@@ -67,7 +69,6 @@ INLINE float *row_of(Plane plane, int row) { return (float *)(plane.data + row *
 /* Dense rows: each, times an element of x, is added to a row of sums. */
 
 INLINE void add_band(DType dtype, int m, Plane sums, Plane x, Plane w, int depth, int n) {
-    enum { AHEAD = 512 };
     ptrdiff_t pitch = sums.row / (ptrdiff_t)sizeof(float);
     for (int left = 0; left < n; left += BLOCK_WIDTH) {
         Block_F32 block;
@@ -78,7 +79,7 @@ INLINE void add_band(DType dtype, int m, Plane sums, Plane x, Plane w, int depth
             UNROLLED for (int j = 0; j < BLOCK_VECTORS; j++) {
                 int at = j * LANES * size_of(dtype);
                 from_w[j] = load_as(dtype, from + at);
-                if (m > 2 && at % LINE == 0) request(from, at + AHEAD);
+                if (at % LINE == 0) request(from, at + (m > 2 ? AHEAD / 2 : AHEAD));
             }
             UNROLLED for (int i = 0; i < m; i++) {
                 Vector from_x = splat_F32(*(const float *)plane_at(x, i, p).data);
@@ -121,7 +122,6 @@ INLINE void along_rows(DType dtype, Plane sums, Plane x, Plane w, int m, int k, 
 /* Dense columns: each sum is a dot product, in lanes. */
 
 typedef float Four __attribute__((vector_size(16)));
-_Static_assert(BAND_COLUMNS == 4, "the sums of a band make a Four");
 
 #if VECTOR_BYTES == 64
 #define EACH_FOUR(X, ...) \
@@ -139,7 +139,7 @@ INLINE Vector add_pairs(Vector a, Vector b) {
            __builtin_shufflevector(a, b, EACH_FOUR(EVERY_OTHER, 1));
 }
 
-/* The sum of the lanes of each vector. */
+/* The sum of the lanes of each of four vectors. */
 INLINE Four totals_of(const Vector *v) {
     union {
         Vector whole;
@@ -150,64 +150,70 @@ INLINE Four totals_of(const Vector *v) {
     return totals;
 }
 
-/* What lies past the end of a column may be a NaN, so `kept` has no bits there. */
-INLINE void dot_step(DType dtype, int m, Vector sums[DOT_ROWS][BAND_COLUMNS], Plane x,
-                     const char *const *columns, ptrdiff_t p, Words kept) {
+/* Columns of w, and the lanes of their last vector that are theirs: the others may hold NaNs. */
+typedef struct {
+    const char *columns[LONE_COLUMNS];
+    Words tail;
+} Band;
+
+INLINE void dot_step(DType dtype, int m, int width, Vector *sums, Plane x, const Band *band,
+                     ptrdiff_t p, Words kept) {
     Vector from_x[DOT_ROWS];
     UNROLLED for (int i = 0; i < m; i++) from_x[i] = load_F32(row_of(x, i) + p);
-    UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
-        Vector from_w = (Vector)((Words)load_as(dtype, columns[j] + p * size_of(dtype)) & kept);
-        UNROLLED for (int i = 0; i < m; i++) sums[i][j] = madd_F32(from_x[i], from_w, sums[i][j]);
+    UNROLLED for (int j = 0; j < width; j++) {
+        Vector from_w =
+            (Vector)((Words)load_as(dtype, band->columns[j] + p * size_of(dtype)) & kept);
+        UNROLLED for (int i = 0; i < m; i++) {
+            sums[i * width + j] = madd_F32(from_x[i], from_w, sums[i * width + j]);
+        }
     }
 }
 
-INLINE void dot_band(DType dtype, int m, Plane out, Plane x, const char *const *columns,
-                     ptrdiff_t to_next, int k, Words tail) {
-    Vector sums[DOT_ROWS][BAND_COLUMNS];
+INLINE void dot_band(DType dtype, int m, int width, Plane out, Plane x, const Band *band, int k,
+                     ptrdiff_t ahead) {
+    Vector sums[DOT_ROWS * BAND_COLUMNS];
     UNROLLED for (int i = 0; i < m; i++) {
-        UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) sums[i][j] = (Vector){0};
+        UNROLLED for (int j = 0; j < width; j++) sums[i * width + j] = (Vector){0};
     }
     ptrdiff_t p = 0;
     for (; p + LANES <= k; p += LANES) {
-        UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
-            if (m > 1 && to_next) request(columns[j], p * size_of(dtype) + to_next);
+        UNROLLED for (int j = 0; j < width; j++) {
+            if (ahead) request(band->columns[j], p * size_of(dtype) + ahead);
         }
-        dot_step(dtype, m, sums, x, columns, p, ~(Words){0});
+        dot_step(dtype, m, width, sums, x, band, p, ~(Words){0});
     }
-    if (p < k) dot_step(dtype, m, sums, x, columns, p, tail);
+    if (p < k) dot_step(dtype, m, width, sums, x, band, p, band->tail);
     UNROLLED for (int i = 0; i < m; i++) {
-        Four totals = totals_of(sums[i]);
-        UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
-            *(float *)plane_at(out, i, j).data = totals[j];
+        UNROLLED for (int left = 0; left < width; left += 4) {
+            Four totals = totals_of(&sums[i * width + left]);
+            UNROLLED for (int j = 0; j < 4; j++) * (float *)plane_at(out, i, left + j).data =
+                totals[j];
         }
     }
 }
 
 /* The columns of a band lie far apart, as the rows do above. */
 INLINE void along_columns(DType dtype, Plane sums, Plane x, Plane w, int m, int k, int n) {
-    enum { AHEAD = 1024 }; /* bytes, at least */
     ptrdiff_t to_next = divide_up(AHEAD, k * size_of(dtype)) * w.column;
-    int gap = (int)divide_up(n, BAND_COLUMNS);
-    Words tail = {0};
-    for (int lane = 0; lane < k % LANES; lane++) tail[lane] = UINT32_MAX;
+    int width = m == 1 ? LONE_COLUMNS : BAND_COLUMNS, gap = (int)divide_up(n, width);
+    Band band = {0};
+    for (int lane = 0; lane < k % LANES; lane++) band.tail[lane] = UINT32_MAX;
     for (int left = 0; left < gap; left++) {
-        const char *columns[BAND_COLUMNS]; /* those past the last repeat it */
-        UNROLLED for (int j = 0; j < BAND_COLUMNS; j++) {
-            columns[j] = w.data + min_i64(left + j * gap, n - 1) * w.column;
-        }
+        for (int j = 0; j < width; j++) /* those past the last repeat it */
+            band.columns[j] = w.data + min_i64(left + j * gap, n - 1) * w.column;
         for (int top = 0, rows; top < m; top += rows) {
             Plane s = plane_at(sums, top, left), a = plane_at(x, top, 0);
             s.column *= gap;
             ptrdiff_t ahead = top ? 0 : to_next;
-            int rest = m - top;
-            if (rest >= DOT_ROWS && rest != DOT_ROWS + 1) {
-                dot_band(dtype, rows = DOT_ROWS, s, a, columns, ahead, k, tail);
-            } else if (DOT_ROWS > 3 && rest >= 3 && rest != 4) {
-                dot_band(dtype, rows = 3, s, a, columns, ahead, k, tail);
-            } else if (rest >= 2) {
-                dot_band(dtype, rows = 2, s, a, columns, ahead, k, tail);
+            int rest = m - top; /* no row is left to go alone */
+            if (m == 1) {
+                dot_band(dtype, rows = 1, LONE_COLUMNS, s, a, &band, k, AHEAD);
+            } else if (rest >= DOT_ROWS && rest != DOT_ROWS + 1) {
+                dot_band(dtype, rows = DOT_ROWS, BAND_COLUMNS, s, a, &band, k, ahead);
+            } else if (DOT_ROWS > 3 && rest % 3 == 0) {
+                dot_band(dtype, rows = 3, BAND_COLUMNS, s, a, &band, k, ahead);
             } else {
-                dot_band(dtype, rows = 1, s, a, columns, 0, k, tail);
+                dot_band(dtype, rows = 2, BAND_COLUMNS, s, a, &band, k, ahead);
             }
         }
     }
