@@ -74,7 +74,7 @@ def race_gpt2(contest: Contest) -> None:
     table = Table("gpt2", ["torch"])
     np.save(contest.folder / "ids.npy", PROMPT)
     table.add("start to token 1", *contest.whole(steps=1))
-    others, ours = contest.warm(runs=2, steps=STEPS)
+    others, ours = contest.warm(runs=4, steps=STEPS)
     table.add(f"{STEPS} tokens", others, ours)
     rates = f"{STEPS / ours:.1f} a second against {STEPS / others['torch']:.1f}"
     print(f"the {STEPS} tokens are PyTorch's; {rates}")
