@@ -139,8 +139,11 @@ RECIPE(tail, a) {
     Value q = MADD(DIVIDE(a, ADD(a, NUMBER(BY_TYPE(2, 4)))), NUMBER(2), NUMBER(-1));
     POLYNOMIAL(p, q, single, twice);
     /* Without FMA, the leading bits of `a` have an exact square, and the rest is small. */
-    const double rounder = ROUNDER / BY_TYPE(0x1p7, 0x1p20);
-    Value high = FUSED ? a : SUBTRACT(ADD(a, NUMBER(rounder)), NUMBER(rounder));
+    Value high = a;
+    if (!FUSED) {
+        Value rounder = NUMBER(ROUNDER / BY_TYPE(0x1p7, 0x1p20));
+        high = SUBTRACT(ADD(high, rounder), rounder);
+    }
     Value power = MULTIPLY(a, XOR(a, NUMBER(-0.0))), lost = MADD(high, high, power);
     if (!FUSED) lost = MADD(SUBTRACT(a, high), ADD(a, high), lost);
     Value divisor = MADD(a, NUMBER(2), MADD(MADD(a, NUMBER(2), NUMBER(1)), lost, NUMBER(1)));

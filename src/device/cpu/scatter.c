@@ -32,12 +32,14 @@ typedef void Join(char *to, const int64_t *offsets, const char *from, int64_t co
     }
 
 /* These match the rows of ops.def. Integers add and multiply in W, without a sign, and so wrap. */
-#define EACH_REAL(X)                                                                  \
-    X(U8, uint8_t, uint32_t)                                                          \
-    X(U16, uint16_t, uint32_t)                                                        \
-    X(U32, uint32_t, uint32_t) X(U64, uint64_t, uint64_t) X(I8, int8_t, uint32_t)     \
-        X(I16, int16_t, uint32_t) X(I32, int32_t, uint32_t) X(I64, int64_t, uint64_t) \
-            X(F32, float, float) X(F64, double, double)
+// clang-format off
+#define EACH_REAL(X)                                     \
+    X(U8, uint8_t, uint32_t)   X(I8, int8_t, uint32_t)   \
+    X(U16, uint16_t, uint32_t) X(I16, int16_t, uint32_t) \
+    X(U32, uint32_t, uint32_t) X(I32, int32_t, uint32_t) \
+    X(U64, uint64_t, uint64_t) X(I64, int64_t, uint64_t) \
+    X(F32, float, float)       X(F64, double, double)
+// clang-format on
 #define DEFINE_REAL(DT, T, W)                                  \
     DEFINE_JOIN(add_##DT, T, (T)((W)a + (W)b))                 \
     DEFINE_JOIN(multiply_##DT, T, (T)((W)a * (W)b))            \
