@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from measure import Table, output, time_process
+from numpy.typing import NDArray
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "scripts" / "examples"
 PEER = [sys.executable, "-B", str(Path(__file__).resolve().with_name("pretrained.py"))]
@@ -80,7 +81,7 @@ def race_gpt2(contest: Contest) -> None:
     print(f"the {STEPS} tokens are PyTorch's; {rates}")
 
 
-def sentences(count: int, longest: int) -> np.ndarray:
+def sentences(count: int, longest: int) -> NDArray[np.int64]:
     """Random words between BERT's two marks. All but the first may be shorter, and are padded."""
     random = np.random.default_rng(0)
     ids = random.integers(1000, 30000, (count, longest))

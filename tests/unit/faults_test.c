@@ -36,6 +36,8 @@ static const Case programs[] = {
     {.setup = "v = [1.0, 2]; for i in range(120) { v += v }",
      .program = "w = v; for i in range(20) { w += w }; w"},
     {.setup = "y = tanh(arange(40000.0))", .program = "max(y)"}, /* on both threads */
+    {.setup = "k = eval(ones(2, 128, 130, dtype=f32)); w = eval(f16(k[0]))",
+     .program = "d = k; d[1, :, [3]] = 2; d[1, 0] @ w.T"},
     {.setup = "fn f(p) { a = p.w * p.k; a[[0, 0]] = a[1:]; sum(max(a[a > 0]) * outer(a, a) @ a) }",
      .program = "value_and_grad(f)({w: [1.0, 2, 3], k: 2})"},
     {.program = "jacobian(fn(a) = concat((sin(a), a[[0]])))([1.0, 2]), hessian(sin)(1)"},
