@@ -210,6 +210,12 @@ class Windows(TnsCase):
         first, *others = (self.output(program, "in.npy", *options) for options in runs)
         self.assertTrue(all(other == first for other in others))
 
+    def test_shifted_slices_that_are_written_past_the_caches(self):
+        program = """a = eval(f32(arange(1801 * 1803).reshape(1801, 1803)))
+            b, c = eval((a[:-2, 1:-1] + a[2:, 1:-1], a[1:-1, 2:] - a[1:-1, :-2]))
+            all([all(b == 2 * a[1:-1, 1:-1]), all(c == 2), all(eval(f64(a[::-1])) == a[::-1])])"""
+        self.assertEqual(self.text(program), "true\n")
+
     def test_the_weights_of_a_long_signal_get_their_gradient_in_bands(self):
         program = """x, g = randn(2_200_001), randn(1_100_001); padded = pad(x, 1)
             back = vjp(fn(w) = stencil(x, w, stride=2), ones(3), g)[1]

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/threads.h"
+#include "device/cpu/bypass.h"
 #include "device/cpu/machine.h"
 #include "device/cpu/primitives.h"
 
@@ -42,6 +43,7 @@ static void whole_tiles(const Run *run, Machine *machine, int64_t first, int64_t
         next->columns = cut_from(columns, next->column, columns->total);
         machine_run_whole(machine, tile, next->rows ? next : NULL);
     }
+    if (run->job.bypassing) bypass_end();
 }
 
 /* The closed tally of one piece, for the rows from `first` on. */
@@ -220,13 +222,43 @@ static bool pack(Ctx *c, Run *run, Matrix *matrix, int64_t elements) {
     return true;
 }
 
+static int64_t distinct_bytes(const Matrix *matrix) {
+    return layout_distinct(&matrix->rows) * layout_distinct(&matrix->columns) * matrix->size;
+}
+
 /* The processor follows a dense stream well enough by itself if little else is going on. */
 static bool worth_streaming(const Job *job, const Matrix *matrix) {
     enum { CACHED_BYTES = 1 << 21, BUSY_PASSES = 3 };
     bool jumps = job->schedule.row_cuts.length > 1 && job->schedule.column_cuts.count > 1;
-    int64_t bytes =
-        layout_distinct(&matrix->rows) * layout_distinct(&matrix->columns) * matrix->size;
-    return bytes > CACHED_BYTES && (jumps || job->code->passes >= BUSY_PASSES);
+    return distinct_bytes(matrix) > CACHED_BYTES && (jumps || job->code->passes >= BUSY_PASSES);
+}
+
+static bool is_large_and_dense(const Matrix *matrix) {
+    enum { LARGE_BYTES = 12 << 20 };
+    return walk_stride(&matrix->columns) == 1 && distinct_bytes(matrix) >= LARGE_BYTES;
+}
+
+/* A costly kernel hides its stores, and one that works in place has read their lines already. */
+static bool worth_bypassing(const Job *job, const Matrix *matrix) {
+    enum { CHEAP = 24, LONG_RUN = 1024 };
+    return CAN_BYPASS && job->schedule.column_cuts.length * matrix->size >= LONG_RUN &&
+           job->code->cost <= CHEAP && !job->in_place && !job->schedule.in_pieces &&
+           is_large_and_dense(matrix);
+}
+
+/* Of shifted views of one array, the one that is furthest on meets each line first. */
+static int find_leader(const Job *job) {
+    int leader = -1;
+    uintptr_t furthest = 0;
+    for (int i = 0; i < job->code->count; i++) {
+        const Instruction *step = &job->code->instructions[i];
+        if (step->action == RUN_STORE && job->bypassing >> step->slot & 1) break;
+        if (step->action != RUN_LOAD || step->per_row) continue;
+        const Matrix *matrix = &job->operands[step->slot];
+        if (is_large_and_dense(matrix) && (uintptr_t)matrix->base > furthest)
+            leader = i, furthest = (uintptr_t)matrix->base;
+    }
+    return leader;
 }
 
 static bool bind_operands(Ctx *c, Run *run, const Launch *launch) {
@@ -250,13 +282,18 @@ static bool bind_operands(Ctx *c, Run *run, const Launch *launch) {
             matrix->rows.offset = array->layout.offset;
         } else {
             matrix->base = array_start(array);
-            if (!step->per_row && worth_streaming(&run->job, matrix))
+            if (step->per_row) continue;
+            if (step->action == RUN_STORE && worth_bypassing(&run->job, matrix)) {
+                run->job.bypassing |= 1U << step->slot;
+            } else if (worth_streaming(&run->job, matrix)) {
                 run->job.streamed |= 1U << step->slot;
+            }
         }
         if (step->action == RUN_LOAD && !step->per_row &&
             !pack(c, run, matrix, schedule->row_count * schedule->row_length))
             return false;
     }
+    run->job.leader = run->job.bypassing ? find_leader(&run->job) : -1;
     return true;
 }
 
@@ -299,7 +336,7 @@ bool cpu_launch(Ctx *c, Compiled *compiled, const Launch *launch) {
     run.job.origin = run.carry ? run.carry->done : 0;
     run.memory = run.partials = NULL;
     run.packed_count = 0;
-    run.job.streamed = 0;
+    run.job.streamed = run.job.bypassing = 0;
     const Schedule *schedule = &run.job.schedule;
     schedule_launch(&run.job.schedule, code, launch);
     int64_t elements = schedule->row_count * schedule->row_length;

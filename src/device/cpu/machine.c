@@ -1,5 +1,6 @@
 #include "device/cpu/machine.h"
 
+#include "device/cpu/bypass.h"
 #include "device/cpu/lookahead.h"
 
 /* What a load left in its register. A broadcast operand often needs the same again. */
@@ -109,10 +110,14 @@ static void load(Machine *m, const Instruction *step, const Tile *tile, Strip *v
     }
 }
 
+static bool bypasses(const Machine *m, const Instruction *step) {
+    return m->job->bypassing >> step->slot & 1;
+}
+
 /* A loop whose result is stored writes it in place, unless a last group would spill over. */
 static Strip destination(const Machine *m, const Instruction *step, const Tile *tile) {
     Plane to;
-    if (step->slot != NOWHERE && tile->columns % GROUP == 0 &&
+    if (step->slot != NOWHERE && tile->columns % GROUP == 0 && !bypasses(m, step) &&
         tile_plane(&m->job->operands[step->slot], tile, &to) && to.column == step->size)
         return (Strip){to.data, to.row, (ptrdiff_t)GROUP * step->size};
     return register_of(m, step, tile->columns);
@@ -134,6 +139,12 @@ static void store(Machine *m, const Instruction *step, const Tile *tile) {
     if (!tile_plane(matrix, tile, &to)) {
         value = written_out(m, value, step->size, tile);
         transfer_tile(FROM_DENSE, value.data, value.pitch, matrix, tile);
+    } else if (bypasses(m, step) && value.step) {
+        Strip lead = m->job->leader < 0 ? value : m->values[m->job->leader];
+        size_t size = (size_t)tile->columns * (size_t)step->size;
+        for (int row = 0; row < tile->rows; row++)
+            bypass_copy(to.data + row * to.row, value.data + row * value.pitch, size,
+                        lead.data + row * lead.pitch + size);
     } else if (to.data != value.data) {
         mover((size_t)step->size)->copy(to, plane_of(value, step->size), tile->rows, tile->columns);
     }

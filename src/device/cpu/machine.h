@@ -12,6 +12,8 @@ typedef struct {
     bool in_place;
     int64_t origin;       /* elements of each row that earlier launches have folded */
     uint32_t streamed;    /* the operands worth fetching ahead, a bit each */
+    uint32_t bypassing;   /* the results that go past the caches */
+    int leader;           /* the load that is fetched ahead while they do, or -1 */
     char *constants;      /* a group of each, CONSTANT_BYTES apart */
     size_t register_size; /* bytes */
     int64_t tally_width;  /* results in progress at once */
