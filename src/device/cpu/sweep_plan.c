@@ -73,9 +73,8 @@ static bool is_too_large(const Sweep *s) {
     }
     /* The phases take turns at the same lines of the result, which must stay in a cache. */
     staged += places * (double)(s->phases - 1) / 4;
-    int64_t room = s->axes[0].tile > 1 ? BATCH_STAGE_BYTES : STAGE_BYTES;
-    return staged > (double)(room / s->element_size + 4 * s->taps) ||
-           places * (double)s->taps > TILE_PRODUCTS;
+    int64_t room = (s->axes[0].tile > 1 ? BATCH_STAGE_BYTES : STAGE_BYTES) / s->element_size;
+    return staged > (double)(room + 4 * s->taps) || places * (double)s->taps > TILE_PRODUCTS;
 }
 
 /* The elements that are staged for each place, along one axis. */
