@@ -247,8 +247,9 @@ static char *find_in_source(const Sweep *s, int64_t item, const int64_t *start) 
     for (int i = 0; i < s->rank; i++) {
         const SweepAxis *a = &s->axes[i];
         int64_t first = start[i] * a->window.stride - a->window.before;
-        int64_t end = first + window_span(a->window) +
-                      (min_i64(a->tile, a->places - start[i]) - 1) * a->window.stride;
+        int64_t places = min_i64(a->tile, a->places - start[i]);
+        if (s->slides && i == s->rank - 2) places = round_up(places, BUNDLE); /* idle spots read */
+        int64_t end = first + (places - 1) * a->window.stride + window_span(a->window);
         if (first < 0 || end > sweep_size(s, s->sources[0], i)) return NULL;
         offset += first * sweep_stride(s, s->sources[0], i);
     }
@@ -268,7 +269,11 @@ static void run_tile(const Job *job, Desk *desk, int64_t index) {
     }
     int64_t item = index * s->axes[0].places;
     char *source = job->in_place ? find_in_source(s, item, start) : NULL;
-    if (!source) set_stage(s, desk, item, start);
+    if (source) {
+        s = job->in_place;
+    } else {
+        set_stage(s, desk, item, start);
+    }
     Tile tile = {.stage = source ? source : desk->stage,
                  .bias = locate(s, s->bias, item, filter.bias),
                  .results = locate(s, s->results, item, 0),
@@ -278,8 +283,7 @@ static void run_tile(const Job *job, Desk *desk, int64_t index) {
                  .second_stage = s->stage_size,
                  .weight_per_lane = s->weight_per_lane};
     for (int64_t phase = 0; phase < s->phases; phase++)
-        run_phase(source ? job->in_place : s, source ? &desk->in_place : &desk->staged, tile, start,
-                  phase);
+        run_phase(s, source ? &desk->in_place : &desk->staged, tile, start, phase);
 }
 
 static void sweep_task(void *data, int64_t task, int worker) {

@@ -135,5 +135,5 @@ bool sweep_in_place(Sweep *s) {
         a->pitch = a->window.stride * sweep_stride(s, s->sources[0], i);
         a->strand_pitch = a->window.dilation * sweep_stride(s, s->sources[0], i);
     }
-    return s->axes[s->rank - 1].pitch == 1 && !s->transposed && !s->slides;
+    return s->axes[s->rank - 1].pitch == 1 && !s->transposed;
 }
