@@ -151,7 +151,9 @@ INLINE Vector K(soften)(T *scores, int rows, int pitch, Vector *peak, Vector *to
 static void K(finish)(const Head *h, int64_t query, T peak, T total) {
     T *row = ROW(h->out, query);
     K(scale)(row, h->value_size, total == 0 ? 0 : 1 / total);
-    if (h->has_levels) row[h->value_size] = total == 0 ? INFINITY : peak + (T)log(total);
+    if (!h->has_totals) return;
+    row[h->value_size] = total == 0 ? INFINITY : peak;
+    row[h->value_size + 1] = total == 0 ? 1 : total;
 }
 
 INLINE T K(sum_lanes)(Vector v) {
@@ -267,7 +269,7 @@ static void K(attend_back)(const Head *h, int64_t first, void *scratch) {
     T *weights = scratch, *changes = weights + TILE_KEYS * TILE_QUERIES;
     T *queries = changes + TILE_KEYS * TILE_QUERIES, *query_rows = queries + key_room;
     T *sums = query_rows + key_room, *cotangents = sums + key_room;
-    T *cotangent_rows = cotangents + value_room, levels[TILE_QUERIES], overlaps[TILE_QUERIES];
+    T *cotangent_rows = cotangents + value_room, peaks[TILE_QUERIES], overlaps[TILE_QUERIES];
     Tile t = K(begin)(h, first, queries);
     K(fetch)
     (&t, (Plane){(char *)query_rows, h->key_sums.row, sizeof(T)}, key_room, h->in[QUERIES],
@@ -276,7 +278,7 @@ static void K(attend_back)(const Head *h, int64_t first, void *scratch) {
     K(fetch)
     (&t, (Plane){(char *)cotangent_rows, h->value_sums.row, sizeof(T)}, value_room,
      h->in[COTANGENT], value_size);
-    K(fetch)(&t, K(as_rows)(levels), TILE_QUERIES, h->in[LEVELS], 1);
+    K(fetch)(&t, K(as_rows)(peaks), TILE_QUERIES, h->in[PEAKS], 1);
     K(fetch)(&t, K(as_rows)(overlaps), TILE_QUERIES, h->in[OVERLAPS], 1);
     K(scale)(query_rows, key_room, (T)h->scale);
     memset(sums, 0, (size_t)key_room * sizeof(T));
@@ -286,7 +288,7 @@ static void K(attend_back)(const Head *h, int64_t first, void *scratch) {
         K(drop_out)(h, t, changes);
         for (int row = 0; row < t.keys * TILE_QUERIES; row += TILE_QUERIES) {
             for (int i = 0; i < t.queries; i += LANES) {
-                Vector weight = K(weight)(K(load)(weights + row + i) - K(load)(levels + i));
+                Vector weight = K(weight)(K(load)(weights + row + i) - K(load)(peaks + i));
                 K(store)(weights + row + i, weight);
                 K(store)
                 (changes + row + i, weight * (K(load)(changes + row + i) - K(load)(overlaps + i)));

@@ -9,7 +9,7 @@
 #define PANEL (64 / (int)sizeof(T))
 
 enum { RESULT, OF_QUERIES, OF_KEYS, OF_VALUES };
-enum { QUERIES, KEYS, VALUES, MASK, SEEDS, COTANGENT, LEVELS, OVERLAPS, INPUTS };
+enum { QUERIES, KEYS, VALUES, MASK, SEEDS, COTANGENT, PEAKS, OVERLAPS, INPUTS };
 enum { UNMASKED, BOOL_MASK, ADDED_MASK };
 
 #define MAKES P(0)
@@ -40,7 +40,7 @@ FUNCTION u32 dropout_draw(u32 seed, u32 j) {
 }
 
 KERNEL(OUT(T, out, 0) IN(T, queries, 1) IN(T, keys, 2) IN(T, values, 3) IN(u8, mask, 4)
-       IN(u32, seeds, 5) IN(T, cotangent, 6) IN(T, levels, 7) IN(T, overlaps, 8), 9) {
+       IN(u32, seeds, 5) IN(T, cotangent, 6) IN(T, peaks, 7) IN(T, overlaps, 8), 9) {
     SHARED T panels[2 * SIDE * (PANEL + 1)];
     SHARED T tile[SIDE * (SIDE + 1)];
     const T infinity = (T)F32_OF_BITS(0x7f800000u);
@@ -101,7 +101,7 @@ KERNEL(OUT(T, out, 0) IN(T, queries, 1) IN(T, keys, 2) IN(T, values, 3) IN(u8, m
                 if (MASKING == ADDED_MASK) x += ((GLOBAL const T *)mask)[PLACE(MASK, i, j)];
                 if (MASKING == BOOL_MASK && !mask[PLACE(MASK, i, j)]) x -= infinity;
                 if (dropout_draw(seeds[PLACE(SEEDS, i, 0)], (u32)j) >= LEAST_KEPT) gains[n] = GAIN;
-                if (MAKES != RESULT) x = MATH(exp)(x - levels[PLACE(LEVELS, i, 0)]);
+                if (MAKES != RESULT) x = MATH(exp)(x - peaks[PLACE(PEAKS, i, 0)]);
                 if (is_of_scores) x *= SCALE * (changes[n] * gains[n] - overlaps[PLACE(OVERLAPS, i, 0)]);
                 if (MAKES == OF_VALUES) x *= gains[n];
             } else if (MAKES != RESULT) {
@@ -145,5 +145,7 @@ KERNEL(OUT(T, out, 0) IN(T, queries, 1) IN(T, keys, 2) IN(T, values, 3) IN(u8, m
     GLOBAL T *to = out + OUT_START + item * OUT_ITEM + (top + row) * OUT_ROW;
     for (int i = 0; i < COLUMNS / LANES; i++)
         if (left + lane + i * LANES < width) to[left + lane + i * LANES] = total == 0 ? 0 : sums[i] / total;
-    if (OUT_ROW > width && left + lane == 0) to[width] = total == 0 ? infinity : peak + MATH(log)(total);
+    if (OUT_ROW == width || left + lane != 0) return;
+    to[width] = total == 0 ? infinity : peak;
+    to[width + 1] = total == 0 ? 1 : total;
 }

@@ -2,17 +2,19 @@
  *
  * attention takes queries [L, E], keys [S, E] and values [S, V], all f32 or all f64; a mask
  * [L or 1, S or 1], which is bool or is added to the scores; and u32 seeds [L or 1, 1] for dropout.
- * It gives [L, V], or [L, V + 1] with each query's *level* last: the log of the sum of the
- * exponentials of its scores. A query that sees no key gives zeros, and a level of infinity.
+ * It gives [L, V], or [L, V + 2] with two more numbers for each query: its *peak*, the highest of
+ * its scores, and its *total*, the sum of exp(score - peak). One number would not do: beside a mask
+ * of -1e9, the log of the total is rounded away. A query that sees no key gives zeros, a peak of
+ * infinity and a total of 1. Derivatives treat the peak as a constant.
  *
- * attention_back takes the same; then the cotangent [L, V] of the result, the levels [L, 1], and
- * for each query its *overlap* [L, 1]: the dot product of its result and cotangent, less the
- * cotangent of its level. It gives the cotangents of the queries, keys and values, end to end. */
+ * attention_back takes the same; then the cotangent [L, V] of the result over the totals, the peaks
+ * [L, 1], and for each query its *overlap* [L, 1]: the dot product of that and its result, less the
+ * cotangent of its total. It gives the cotangents of the queries, keys and values, end to end. */
 #pragma once
 
 #include "tensor/routine.h"
 
-enum { QUERIES, KEYS, VALUES, MASK, SEEDS, COTANGENT, LEVELS, OVERLAPS };
+enum { QUERIES, KEYS, VALUES, MASK, SEEDS, COTANGENT, PEAKS, OVERLAPS };
 
 enum {
     SCALE,       /* of the scores, before the mask */

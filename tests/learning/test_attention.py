@@ -78,6 +78,19 @@ class Attention(TnsCase):
             all([allclose(dropped, where(dropped == 0, 0, weights / 0.75)),
                  abs(mean(dropped == 0) - 0.25) < 0.02, allclose(back, dropped.T @ g)])""")
 
+    def test_a_finite_mask_that_hides_every_key(self):
+        self.holds(f"""
+            fn slopes(n) {{
+                q, mask = ones(n, 3, f32), full(4, -1e9, f32)
+                grad(fn(v) = sum({ATTEND}(q, ones(4, 3, f32), v, mask)))(ones(4, 1, f32))
+            }}
+            all([allclose(slopes(n), n / 4) for n in (1, 70)])""")
+
+    def test_a_mask_of_bits(self):
+        self.holds(f"""
+            x, mask = randn(5, 3), rand(5, 5) < 0.5
+            array_equal({ATTEND}(x, x, x, bit(mask)), {ATTEND}(x, x, x, mask))""")
+
     def test_a_nan_reaches_only_its_own_query(self):
         self.holds(f"""
             q, k = randn(70, 4), randn(99, 4); q[66, 1] = nan
@@ -109,6 +122,8 @@ class Attention(TnsCase):
             ("x, x, x, dropout_p=2", "between 0 and 1"),
             ("ones(3, 4, 2), ones(2, 4, 2), x", "do not broadcast"),
             ("ones(3, 4, 2), ones(2, 4, 2), ones(2, 4, 2), enable_gqa=true", "3 heads .* share 2"),
+            ("x, x, x, scale=1j", "scale must be one real number"),
+            ("x, x, x, scale=[1, 2]", "scale must be one real number"),
             ("x * 1j, x, x", "not defined for c128"),
         ]:
             self.refuses(f"{ATTEND}: .*{message}", f"x = ones(4, 2); {ATTEND}({arguments})")

@@ -62,7 +62,7 @@ static void *scratch_of(const Attention *a, int worker) {
 static void attend(void *job, int64_t task, int worker) {
     const Attention *a = job;
     Head head = head_at(a, task / a->tiles, array_size(&a->work->out, -1));
-    head.has_levels = array_size(&a->work->out, -1) > head.value_size;
+    head.has_totals = array_size(&a->work->out, -1) > head.value_size;
     a->loops->attend(&head, (a->tiles - 1 - task % a->tiles) * TILE_QUERIES, scratch_of(a, worker));
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     double scale, gain;  /* of the scores, and of the weights that dropout keeps */
     uint32_t least_kept; /* of its draws; 0 if there is no dropout */
     Plane out;           /* the result, or the cotangent of the queries */
-    bool has_levels;
+    bool has_totals;
     Plane key_sums, value_sums; /* of cotangents; their rows are padded to whole TILE_QUERIES */
 } Head;
 
