@@ -115,6 +115,15 @@ class Convolution(TnsCase):
             all([agrees(m, m) for m in modes]) and agrees("zeros", "constant") and
                 agrees("replicate", "edge") and agrees("circular", "wrap")""")
 
+    def test_a_window_that_fits_once(self):
+        """A column more, which no window reaches, sends the same sums to the routines."""
+        self.holds("""
+            a, w, b, y = randn(3, 4, 2, 3), randn(6, 2, 2, 3), randn(6), randn(3, 6, 1, 1)
+            down = fn(a) = conv2d(a, w, b, stride=2, groups=2)
+            up = fn(more) = conv_transpose2d(y, w, b[:4], stride=2, groups=2, output_padding=more)
+            allclose(down(a), down(pad(a, ((0, 0), (0, 0), (0, 0), (0, 1))))) and
+                allclose(up(0), up((0, 1))[..., :-1]) and down(a[:0]).shape == (0, 6, 1, 1)""")
+
     def test_empty_arrays(self):
         self.holds("""
             none_in = conv2d(ones(2, 0, 4, 4), ones(3, 0, 2, 2), [1.0, 2, 3])
