@@ -94,7 +94,8 @@ class Attention(TnsCase):
     def test_a_nan_reaches_only_its_own_query(self):
         self.holds(f"""
             q, k = randn(70, 4), randn(99, 4); q[66, 1] = nan
-            all([array_equal(isnan({ATTEND}(x, k, k))[:, 0], isnan(x[:, 1])) for x in (q, q[65:67])])""")
+            fn stays(x) = array_equal(isnan({ATTEND}(x, k, k))[:, 0], isnan(x[:, 1]))
+            stays(q) and stays(q[65:67])""")
 
     def test_threads_and_a_small_budget_change_no_bit(self):
         program = f"""q, k = (randn(n, 8, dtype=f32) for n in (4096, 100))

@@ -97,7 +97,8 @@ DIFFERENTIABLE = [
     # Convolution
     "conv1d(c, stack([a, b])[..., :2], r[:2], stride=2, padding=1)",
     'conv2d(c, reshape(a, 3, 2, 1, 2), padding="same", dilation=2, padding_mode="reflect")',
-    "conv3d(c[none], reshape(a, 3, 1, 2, 1, 2))", "conv1d(z, reshape(y, 2, 2, 1), groups=2, channels_last=true)",
+    "conv3d(c[none], reshape(a, 3, 1, 2, 1, 2))",
+    "conv1d(z, reshape(y, 2, 2, 1), groups=2, channels_last=true)",
     "conv_transpose1d(a, reshape(c, 3, 4, 2), r, stride=3)",
     "conv_transpose2d(c, reshape(a, 2, 1, 3, 2), stride=2, padding=1, groups=2)",
     "conv_transpose3d(c[none], reshape(a, 1, 3, 2, 1, 2))",
