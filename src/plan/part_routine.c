@@ -108,11 +108,22 @@ static bool cut_elements(const Tensor *t, const Box *box, Part *part) {
     return true;
 }
 
+static bool cut_search(const Tensor *t, const Box *box, Part *part) {
+    (void)t;
+    follow(&part->inputs[1], -1, box, -1);
+    return true;
+}
+
 static Cutter *const cutters[ROUTINE_COUNT] = {
-    [ROUTINE_window_sum] = cut_places,     [ROUTINE_window_max] = cut_places,
-    [ROUTINE_window_argmax] = cut_places,  [ROUTINE_window_spread] = cut_elements,
-    [ROUTINE_window_route] = cut_elements, [ROUTINE_attention] = cut_queries,
-    [ROUTINE_convolve] = cut_convolution,  [ROUTINE_convolve_transposed] = cut_convolution,
+    [ROUTINE_search] = cut_search,
+    [ROUTINE_window_sum] = cut_places,
+    [ROUTINE_window_max] = cut_places,
+    [ROUTINE_window_argmax] = cut_places,
+    [ROUTINE_window_spread] = cut_elements,
+    [ROUTINE_window_route] = cut_elements,
+    [ROUTINE_attention] = cut_queries,
+    [ROUTINE_convolve] = cut_convolution,
+    [ROUTINE_convolve_transposed] = cut_convolution,
 };
 
 static bool spans_core(const Box *box, const Tensor *t, int batch_rank) {

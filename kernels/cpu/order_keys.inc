@@ -1,0 +1,153 @@
+/* order_keys.inc: quicksort, and the other loops over keys of the type DT. */
+#include "kernels/cpu/order_lanes.inc"
+#include "kernels/cpu/order_network.inc"
+
+/* Takes `count` vectors from whichever end of the unread keys has less room beside it. */
+INLINE void K(deal_next)(K(Gap) * gap, K(Gap) * unread, int count, V pivot) {
+    bool from_left = unread->left - gap->left <= gap->right - unread->right;
+    const V *from = (V *)(from_left ? unread->left : unread->right - count * LANES);
+    unread->left += from_left ? count * LANES : 0;
+    unread->right -= from_left ? 0 : count * LANES;
+    V v[8];
+    UNROLLED for (int i = 0; i < count; i++) v[i] = from[i];
+    UNROLLED for (int i = 0; i < count; i++) K(deal)(gap, v[i], pivot);
+}
+
+/* In place: some vectors are set aside from each end to make room, and are dealt last. */
+OUTLINE int64_t K(split_at)(T *keys, int64_t n, T pivot) {
+    enum { STRIDE = NETWORK_VECTORS / 2, ASIDE = STRIDE * LANES };
+    K(Gap) gap = {keys, keys + n};
+    V aside[2 * STRIDE], pivots = (V){0} + pivot;
+    if (n < 2 * ASIDE) {
+        memcpy(aside, keys, (size_t)n * sizeof(T));
+        for (int64_t i = 0; i < n; i++) K(deal_one)(&gap, ((T *)aside)[i], pivot);
+        return gap.left - keys;
+    }
+    K(Gap) unread = {keys + ASIDE, keys + n - ASIDE};
+    UNROLLED for (int i = 0; i < STRIDE; i++) {
+        aside[i] = ((V *)keys)[i];
+        aside[STRIDE + i] = ((V *)unread.right)[i];
+    }
+    for (int64_t odd = n % LANES; odd--;) K(deal_one)(&gap, *unread.left++, pivot);
+    while (unread.right - unread.left >= ASIDE) K(deal_next)(&gap, &unread, STRIDE, pivots);
+    while (unread.left < unread.right) K(deal_next)(&gap, &unread, 1, pivots);
+    for (int i = 0; i < 2 * STRIDE; i++) K(deal)(&gap, aside[i], pivots);
+    return gap.left - keys;
+}
+
+static int64_t K(split)(void *keys, int64_t n, int64_t pivot) {
+    K(prepare_to_deal)();
+    return K(split_at)(keys, n, (T)pivot);
+}
+
+/* An odd step, so that rows of a power of two do not all give the same column. */
+INLINE T K(middle_of_sample)(const T *keys, int64_t n) {
+    enum { SAMPLE = LANES < 8 ? 8 : LANES };
+    int64_t step = (n / SAMPLE - 1) | 1;
+    T sample[SAMPLE];
+    UNROLLED for (int i = 0; i < SAMPLE; i++) sample[i] = keys[i * step + step / 2];
+    K(network)(sample, SAMPLE, __builtin_ctz(SAMPLE / LANES));
+    return sample[SAMPLE / 2];
+}
+
+/* The keys lie from `low` to `high`, and are in order once those meet, so equal keys cost little.
+ * When `patience` with samples runs out, pivots halve that range, which no input can defeat. */
+static void K(quicksort)(T *keys, int64_t n, T low, T high, int patience, Wanted wanted) {
+    enum { WORTH_A_POLL = 1 << 20 };
+    while (low < high && wants_any(wanted, n)) {
+        if (n <= NETWORK_KEYS) {
+            K(sort_few)(keys, (int)n);
+            return;
+        }
+        if (n > WORTH_A_POLL && interrupt_pending()) return;
+        T pivot =
+            patience-- > 0 ? K(middle_of_sample)(keys, n) : (low | high) - ((low ^ high) >> 1);
+        pivot += pivot == low;
+        int64_t below = K(split_at)(keys, n, pivot);
+        if (below > 1) K(quicksort)(keys, below, low, pivot - 1, patience, wanted);
+        keys += below, n -= below, wanted.first += below;
+        low = pivot;
+    }
+}
+
+static void K(sort)(void *keys, int64_t lines, int64_t n, Wanted wanted) {
+    const T greatest = BY_WIDTH(INT32_MAX, INT64_MAX);
+    if (n > NETWORK_KEYS) K(prepare_to_deal)();
+    for (T *line = keys; lines--; line += n) {
+        if (n <= NETWORK_KEYS) {
+            K(sort_few)(line, (int)n);
+        } else {
+            K(quicksort)
+            (line, n, ~greatest, greatest, 2 * (64 - __builtin_clzll((uint64_t)n)), wanted);
+        }
+    }
+}
+
+static KeyRange K(range)(const void *from, int64_t n) {
+    const T *keys = from;
+    T low = keys[0], high = low;
+#pragma omp simd reduction(min : low) reduction(max : high)
+    for (int64_t i = 0; i < n; i++) {
+        low = keys[i] < low ? keys[i] : low;
+        high = keys[i] > high ? keys[i] : high;
+    }
+    return (KeyRange){low, high};
+}
+
+static int K(sift)(int32_t *places, const void *from, int n, KeyRange range) {
+    const T *keys = from;
+    V low = (V){0} + (T)range.low, high = (V){0} + (T)range.high;
+    int count = 0, i = 0;
+    for (; i + GROUP <= n; i += GROUP) {
+        uint32_t outside = 0;
+        UNROLLED for (int j = 0; j < GROUP; j += LANES) {
+            V v = *(const V *)(keys + i + j);
+            outside |= (K(below)(v, low) | K(below)(high, v)) << j;
+        }
+        for (uint32_t within = ~outside; within; within &= within - 1)
+            places[count++] = i + __builtin_ctz(within);
+    }
+    for (; i < n; i++)
+        if (range.low <= keys[i] && keys[i] <= range.high) places[count++] = i;
+    return count;
+}
+
+static void K(tag)(int64_t *tags, const void *from, int64_t lines, int64_t n, int64_t first,
+                   Tagging how) {
+    for (const T *keys = from; lines--; keys += n, tags += n) {
+        SIMD for (int64_t i = 0; i < n; i++) tags[i] =
+            (int64_t)((uint64_t)(keys[i] - how.low) >> how.shift << how.place_bits) | (first + i);
+    }
+}
+
+#if KEY_BYTES == 8
+static void K(untag)(int64_t *tags, int64_t n, int place_bits) {
+    SIMD for (int64_t i = 0; i < n; i++) tags[i] &= ((int64_t)1 << place_bits) - 1;
+}
+#endif
+
+/* A group of bisections go in step and without branches, so their cache misses overlap. */
+static void K(search)(int64_t *counts, const void *table, int64_t n, const void *from, int count,
+                      bool or_equal) {
+    const T *sorted = table, *keys = from, greatest = BY_WIDTH(INT32_MAX, INT64_MAX);
+    for (int first = 0; first < count; first += GROUP) {
+        int64_t at[GROUP] = {0};
+        T bounds[GROUP];
+        for (int i = 0; i < GROUP; i++) bounds[i] = keys[first + i] + or_equal;
+        for (int64_t left = n, half; (half = left / 2); left -= half) {
+            SIMD for (int i = 0; i < GROUP; i++) at[i] +=
+                half & -(int64_t)(sorted[at[i] + half] < bounds[i]);
+        }
+        for (int i = 0; i < GROUP && first + i < count; i++)
+            counts[first + i] =
+                or_equal && keys[first + i] == greatest ? n : at[i] + (sorted[at[i]] < bounds[i]);
+    }
+}
+
+#undef NETWORK_KEYS
+#undef NETWORK_VECTORS
+#undef V
+#undef LANES
+#undef BY_WIDTH
+#undef KEY_BYTES
+#undef DT
