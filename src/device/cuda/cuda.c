@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/interrupt.h"
+#include "base/library.h"
 #include "base/memory.h"
 #include "device/cuda/toolkit.h"
-#include "device/gpu/library.h"
 
 /* Transfers go through two stages of pinned memory: the card copies one while the host does the
  * other. Small uploads share a stage, so that they need not wait for the stream. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "device/gpu/library.h"
+#include "base/library.h"
 
 /* A driver runs nothing from a later release than its own, and 13 left the oldest cards behind. */
 static int newest_release(Target target) {

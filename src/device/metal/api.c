@@ -1,6 +1,6 @@
 #include "device/metal/api.h"
 
-#include "device/gpu/library.h"
+#include "base/library.h"
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define FRAMEWORK(name) LIST("/System/Library/Frameworks/" name ".framework/" name)

@@ -2,9 +2,9 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#include "base/library.h"
 #include "base/memory.h"
 #include "device/gpu/driver.h"
-#include "device/gpu/library.h"
 #include "device/opencl/api.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/gpu/library.h"
+#include "base/library.h"
 #include "stand_in.h"
 
 static const char *message = "start"; /* the latest, to say where a fault is */

@@ -1,4 +1,4 @@
-/* library.h: fills a table of function pointers from a maker's library. */
+/* library.h: fills a table of function pointers from a shared library. */
 #pragma once
 
 #include "base/context.h"

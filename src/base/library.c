@@ -1,4 +1,4 @@
-#include "device/gpu/library.h"
+#include "base/library.h"
 
 #include <dlfcn.h>
 #include <string.h>
