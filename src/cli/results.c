@@ -76,7 +76,7 @@ static bool any_leaf(Ctx *c, Value v, bool (*test)(Ctx *c, Value leaf)) {
 
 static bool has_axes(Ctx *c, Value v) {
     (void)c;
-    return v.kind == V_RANGE || (v.kind == V_ARRAY && v.array->rank > 0);
+    return v.kind == V_RANGE || v.kind == V_SPARSE || (v.kind == V_ARRAY && v.array->rank > 0);
 }
 
 static bool has_false(Ctx *c, Value v) {
@@ -94,7 +94,7 @@ static bool has_false(Ctx *c, Value v) {
 static bool holds_record(Value v) {
     for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
         if (holds_record(v.tuple->items[i])) return true;
-    return v.kind == V_RECORD;
+    return value_has_fields(v);
 }
 
 /* These take `v`. If that is its last reference, a pipe behind it streams without being kept. */

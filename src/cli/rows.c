@@ -1,5 +1,6 @@
 #include "cli/rows.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/descriptor.h"
@@ -10,6 +11,7 @@
 #include "io/spell.h"
 #include "lang/arrays.h"
 #include "lang/display.h"
+#include "lang/sparse.h"
 #include "plan/engine.h"
 #include "tensor/map_guard.h"
 
@@ -40,6 +42,14 @@ static bool add_array(Ctx *c, Rows *rows, Value v) {
     return tensor_drain(c, t, spell_rows, &numbers);
 }
 
+static bool add_entry(Ctx *c, void *state, const SparseEntry *entry) {
+    Rows *rows = state;
+    return start_line(c, rows) &&
+           text_printf(c, &rows->line, "%" PRId64 " %" PRId64 " %s\n", entry->row, entry->column,
+                       entry->value) &&
+           output_bytes(c, &rows->out, text_bytes(&rows->line));
+}
+
 static bool add_value(Ctx *c, Rows *rows, Value v);
 
 /* Takes the member's name off the label again. A tuple's items are numbered only under a name. */
@@ -62,6 +72,8 @@ static bool add_member(Ctx *c, Rows *rows, Value holder, size_t i) {
 static bool add_value(Ctx *c, Rows *rows, Value v) {
     if (!value_ok(v)) return false;
     if (v.kind == V_ARRAY || v.kind == V_RANGE) return add_array(c, rows, v);
+    if (v.kind == V_SPARSE)
+        return sparse_visit(c, v, 0, sparse_data(v)->size, DIGITS_EXACT, add_entry, rows);
     if (v.kind == V_TUPLE || v.kind == V_RECORD) {
         size_t count = v.kind == V_TUPLE ? v.tuple->count : v.record->count;
         for (size_t i = 0; i < count; i++)

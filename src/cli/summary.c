@@ -7,6 +7,7 @@
 #include "base/utf8.h"
 #include "cli/statistics.h"
 #include "lang/display.h"
+#include "lang/sparse.h"
 #include "lang/weak.h"
 #include "tensor/number_text.h"
 
@@ -37,28 +38,43 @@ static bool add_figure(Ctx *c, Summary *s, bool known, DType dtype, const void *
     return add_cell(c, s, text);
 }
 
-static bool add_shape(Ctx *c, Summary *s, const Tensor *t) {
+static bool add_shape(Ctx *c, Summary *s, const Shape *sizes) {
     Text shape = {0};
     bool ok = text_puts(c, &shape, "[");
-    for (int axis = 0; ok && axis < t->rank; axis++)
-        ok = text_printf(c, &shape, "%s%s", axis ? ", " : "", integer_text(t->dims[axis]).text);
+    for (int axis = 0; ok && axis < sizes->rank; axis++)
+        ok = text_printf(c, &shape, "%s%s", axis ? ", " : "", integer_text(sizes->dims[axis]).text);
     ok = ok && text_puts(c, &shape, "]") && add_cell(c, s, shape.bytes);
     text_free(&shape);
     return ok;
 }
 
-static bool add_array(Ctx *c, Summary *s, const char *name, Tensor *t) {
+/* The figures are those of `t`, whatever the shape. */
+static bool add_row(Ctx *c, Summary *s, const char *name, Tensor *t, Shape shape,
+                    const char *remark) {
     Statistics of;
     if (!statistics_of(c, t, &of)) return false;
     bool any = of.finite > 0;
-    return add_cell(c, s, name) && add_cell(c, s, dtype_name(t->dtype)) && add_shape(c, s, t) &&
-           add_cell(c, s, integer_text(t->size).text) &&
+    return add_cell(c, s, name) && add_cell(c, s, dtype_name(t->dtype)) &&
+           add_shape(c, s, &shape) && add_cell(c, s, integer_text(t->size).text) &&
            add_cell(c, s, size_text((double)t->size * dtypes[t->dtype].bits / 8).text) &&
            add_figure(c, s, any, of.dtype, &of.min) && add_figure(c, s, any, of.dtype, &of.max) &&
            add_figure(c, s, any, DT_F64, &of.mean) && add_figure(c, s, any, DT_F64, &of.std) &&
            add_cell(c, s, integer_text(of.nans).text) &&
-           add_cell(c, s, integer_text(of.infinities).text) &&
-           end_row(c, s, dtype_kind(t->dtype) == KIND_COMPLEX ? "(of the magnitudes)" : "");
+           add_cell(c, s, integer_text(of.infinities).text) && end_row(c, s, remark);
+}
+
+static bool add_array(Ctx *c, Summary *s, const char *name, Tensor *t) {
+    bool is_complex = dtype_kind(t->dtype) == KIND_COMPLEX;
+    return add_row(c, s, name, t, tensor_shape(t), is_complex ? "(of the magnitudes)" : "");
+}
+
+static bool add_sparse(Ctx *c, Summary *s, const char *name, Value v) {
+    Tensor *data = sparse_data(v);
+    char remark[64];
+    snprintf(remark, sizeof remark, "(%s: of the %sstored entries)",
+             sparse_part(v, "format").string->bytes,
+             dtype_kind(data->dtype) == KIND_COMPLEX ? "magnitudes of the " : "");
+    return add_row(c, s, name, data, sparse_shape(v), remark);
 }
 
 static bool add_value(Ctx *c, Summary *s, Text *name, Value v);
@@ -103,6 +119,7 @@ static bool add_unreadable(Ctx *c, Summary *s, const char *name) {
 static bool add_value(Ctx *c, Summary *s, Text *name, Value v) {
     if (!value_ok(v)) return add_unreadable(c, s, name->bytes);
     if (v.kind == V_ARRAY) return add_array(c, s, name->bytes, v.array);
+    if (v.kind == V_SPARSE) return add_sparse(c, s, name->bytes, v);
     if (v.kind == V_RECORD && v.record->count) return add_fields(c, s, name, v.record, ".");
     if (v.kind == V_TUPLE && v.tuple->count) return add_items(c, s, name, v.tuple);
     return add_other(c, s, name->bytes, v);

@@ -144,8 +144,13 @@ bool item_unnest(Ctx *c, Item *record) {
 
 const char *item_noun(const Item *item) {
     static const char *const nouns[] = {
-        [ITEM_NONE] = "none",    [ITEM_ARRAY] = "an array",  [ITEM_STRING] = "a string",
-        [ITEM_LIST] = "a tuple", [ITEM_RECORD] = "a record", [ITEM_PENDING] = "a member",
+        [ITEM_NONE] = "none",
+        [ITEM_ARRAY] = "an array",
+        [ITEM_STRING] = "a string",
+        [ITEM_LIST] = "a tuple",
+        [ITEM_RECORD] = "a record",
+        [ITEM_PENDING] = "a member",
+        [ITEM_SPARSE] = "a sparse matrix",
     };
     return nouns[item->kind];
 }
@@ -163,6 +168,7 @@ void item_free(Item *item) {
     case ITEM_PENDING: pending_free(item->pending); break;
     case ITEM_LIST:
     case ITEM_RECORD:
+    case ITEM_SPARSE:
         for (size_t i = 0; i < item->count; i++) item_free(&item->members[i]);
         mem_free(item->members);
         break;

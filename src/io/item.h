@@ -14,7 +14,15 @@ typedef struct Pending {
     Buffer *bytes; /* its part of the file, if it needs one */
 } Pending;
 
-typedef enum { ITEM_NONE, ITEM_ARRAY, ITEM_STRING, ITEM_LIST, ITEM_RECORD, ITEM_PENDING } ItemKind;
+typedef enum {
+    ITEM_NONE,
+    ITEM_ARRAY,
+    ITEM_STRING,
+    ITEM_LIST,
+    ITEM_RECORD,
+    ITEM_SPARSE, /* has the members that SciPy gives a matrix. Only all of an .npz file is one */
+    ITEM_PENDING,
+} ItemKind;
 
 struct Item {
     ItemKind kind;
@@ -31,7 +39,7 @@ struct Item {
 };
 
 static inline bool item_has_members(const Item *item) {
-    return item->kind == ITEM_LIST || item->kind == ITEM_RECORD;
+    return item->kind == ITEM_LIST || item->kind == ITEM_RECORD || item->kind == ITEM_SPARSE;
 }
 
 /* These fill a none, keeping its name. The first takes `t`, and fails if it is NULL. */

@@ -173,24 +173,52 @@ static bool npy_read(Ctx *c, Reading *reading, Item *item) {
     return ok;
 }
 
+bool npy_read_word(Ctx *c, Input *in, Item *item) {
+    enum { LONGEST = 64 };
+    NpyHeader header = {0};
+    const NpyType *type = &header.type;
+    bool ok = read_header(c, in, &header);
+    if (ok && (type->kind == 'S' || type->kind == 'U') && !header.shape.rank &&
+        type->size <= LONGEST) {
+        Buffer *data = input_take(c, in, type->size, "the string");
+        char word[LONGEST];
+        size_t length = 0;
+        for (size_t i = 0; data && i < type->size; i++) /* wide letters are padded with zeros */
+            if (data->data[i]) word[length++] = data->data[i];
+        ok = data && item_set_string(c, item, bytes_at(word, length));
+        buffer_release(data);
+    }
+    npy_type_free(&header.type);
+    return ok;
+}
+
 /* Writing */
 
 DType npy_saved_as(const Tensor *t) { return dtype_standard(t->dtype); }
 
-bool npy_make_header(Ctx *c, const Tensor *t, Text *header) {
-    size_t size = dtype_size(t->dtype);
+static bool make_header(Ctx *c, char kind, size_t size, const Shape *shape, Text *header) {
     bool ok = text_add(c, header, SIGNATURE "\1\0\0\0", LENGTH_AT + 2) &&
               text_printf(c, header, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
-                          size == 1 ? '|' : '<', kind_letters[dtype_kind(t->dtype)], size);
-    for (int i = 0; ok && i < t->rank; i++)
-        ok = text_printf(c, header, "%s%" PRId64, i ? ", " : "", t->dims[i]);
-    if (!ok || !text_puts(c, header, t->rank == 1 ? ",), }" : "), }")) return false;
+                          size == 1 || kind == 'S' ? '|' : '<', kind, size);
+    for (int i = 0; ok && i < shape->rank; i++)
+        ok = text_printf(c, header, "%s%" PRId64, i ? ", " : "", shape->dims[i]);
+    if (!ok || !text_puts(c, header, shape->rank == 1 ? ",), }" : "), }")) return false;
 
-    int padding = t->rank ? GROWTH_DIGITS - snprintf(NULL, 0, "%" PRId64, t->dims[0]) : 0;
+    int padding = shape->rank ? GROWTH_DIGITS - snprintf(NULL, 0, "%" PRId64, shape->dims[0]) : 0;
     padding += DATA_ALIGNMENT - ((int)header->length + padding + 1) % DATA_ALIGNMENT;
     if (!text_printf(c, header, "%*s\n", padding, "")) return false;
     put_le(header->bytes + LENGTH_AT, header->length - (LENGTH_AT + 2), 2);
     return true;
+}
+
+bool npy_make_header(Ctx *c, const Tensor *t, Text *header) {
+    Shape shape = tensor_shape(t);
+    return make_header(c, kind_letters[dtype_kind(t->dtype)], dtype_size(t->dtype), &shape, header);
+}
+
+bool npy_make_word(Ctx *c, Bytes word, Text *file) {
+    return make_header(c, 'S', bytes_size(word), &(Shape){0}, file) &&
+           text_add(c, file, word.at, bytes_size(word));
 }
 
 static bool check_writable(Ctx *c, const Item *item) {

@@ -88,17 +88,37 @@ static bool add_member(Ctx *c, Item *record, Member contents) {
     return true;
 }
 
-static bool has_member(const Item *record, const char *name) {
+static Item *find_member(const Item *record, const char *name) {
     for (size_t i = 0; i < record->count; i++)
-        if (bytes_are(text_bytes(&record->members[i].name), name)) return true;
-    return false;
+        if (bytes_are(text_bytes(&record->members[i].name), name)) return &record->members[i];
+    return NULL;
 }
 
-static bool is_sparse_matrix(const Item *record) {
-    return has_member(record, "format") && has_member(record, "shape") &&
-           has_member(record, "data") &&
-           (has_member(record, "indptr") || has_member(record, "row") ||
-            has_member(record, "coords") || has_member(record, "offsets"));
+static bool looks_sparse(const Item *record) {
+    return find_member(record, "format") && find_member(record, "shape") &&
+           find_member(record, "data") &&
+           (find_member(record, "indptr") || find_member(record, "row") ||
+            find_member(record, "coords") || find_member(record, "offsets"));
+}
+
+/* It is a matrix if its format is a word. Then dtype= is only for its entries. */
+static bool take_as_sparse(Ctx *c, Buffer *archive, Item *record) {
+    Item *format = find_member(record, "format"), *data = find_member(record, "data"), word = {0};
+    Input in = {0};
+    bool ok = zip_open_member(c, archive, &((Member *)format->pending)->entry, true, &in) &&
+              npy_read_word(c, &in, &word);
+    input_close(&in);
+    if (!ok || word.kind == ITEM_NONE) {
+        item_free(&word);
+        return ok;
+    }
+    for (Item *item = record->members; item < record->members + record->count; item++)
+        ((Member *)item->pending)->options.has_dtype &= item == data;
+    pending_free(format->pending);
+    word.name = format->name;
+    *format = word;
+    record->kind = ITEM_SPARSE;
+    return true;
 }
 
 static bool list_members(Ctx *c, Buffer *archive, const ReadOptions *options, Item *record) {
@@ -119,9 +139,7 @@ static bool list_members(Ctx *c, Buffer *archive, const ReadOptions *options, It
     if (!record->count && stranger.at)
         return refuse(c, ERR_IO, "it is a zip archive with no .npy files, only such as %s",
                       excerpt(stranger).text);
-    if (is_sparse_matrix(record))
-        return refuse(c, ERR_TYPE, "it holds a SciPy sparse matrix, which is not supported");
-    return true;
+    return !looks_sparse(record) || take_as_sparse(c, archive, record);
 }
 
 static bool npz_read(Ctx *c, Reading *reading, Item *item) {
@@ -142,12 +160,26 @@ static bool write_member(Ctx *c, const Writing *writing, ZipWriter *zip, Item *m
     return ok;
 }
 
+static bool write_word(Ctx *c, ZipWriter *zip, Item *member) {
+    Text file = {0};
+    bool ok = text_puts(c, &member->name, ".npy") &&
+              npy_make_word(c, text_bytes(&member->string), &file) &&
+              zip_begin(c, zip, text_bytes(&member->name)) &&
+              zip_write(c, zip, file.bytes, file.length) && zip_end(c, zip);
+    text_free(&file);
+    return ok;
+}
+
 static bool npz_write(Ctx *c, const Writing *writing, Item *item) {
     Item flat = {0};
     ZipWriter zip = {.output = writing->output, .compress = writing->compress};
-    bool ok = item_flatten(c, item, &flat);
-    for (size_t i = 0; ok && i < flat.count; i++)
-        ok = write_member(c, writing, &zip, &flat.members[i]);
+    bool ok = item->kind == ITEM_SPARSE || item_flatten(c, item, &flat);
+    const Item *all = item->kind == ITEM_SPARSE ? item : &flat;
+    for (size_t i = 0; ok && i < all->count; i++) {
+        Item *member = &all->members[i];
+        ok = member->kind == ITEM_STRING ? write_word(c, &zip, member)
+                                         : write_member(c, writing, &zip, member);
+    }
     ok = zip_close(c, &zip, ok);
     item_free(&flat);
     return ok;

@@ -8,6 +8,7 @@
 #include "lang/mapping.h"
 #include "lang/names.h"
 #include "lang/sequence.h"
+#include "lang/sparse.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
 
@@ -71,6 +72,7 @@ static Value read_property(Interp *interp, const void *state, const Value *opera
     Value v = *operand;
     if (v.kind == V_RECORD)
         return map_records(&(Mapping){interp, name, 1, read_property, name}, operand, MAP_OPERANDS);
+    if (v.kind == V_SPARSE) return sparse_property(interp, v, name);
     if (v.kind != V_TUPLE) return array_property(c, v, name);
     Value stacked = value_array(c, value_to_tensor(c, v));
     if (value_ok(stacked)) value_replace(&stacked, array_property(c, stacked, name));
@@ -83,6 +85,7 @@ Value value_field(Interp *interp, Value v, Symbol *symbol) {
     if (v.kind == V_RECORD &&
         (record_find(v.record, symbol->name) >= 0 || !array_has_property(name)))
         return read_field(c, v.record, symbol->name);
+    if (v.kind == V_SPARSE) return sparse_property(interp, v, name);
     bool has_properties = value_is_weak(v) || v.kind == V_ARRAY || v.kind == V_RANGE ||
                           v.kind == V_TUPLE || v.kind == V_RECORD;
     if (has_properties && array_has_property(name)) return read_property(interp, name, &v);
@@ -215,6 +218,7 @@ static Value *member_slot(Ctx *c, Value *slot, Value key) {
 bool value_assign(Ctx *c, Value *slot, const Value *keys, size_t count, Value v) {
     if (slot->kind == V_ARRAY || slot->kind == V_RANGE || value_is_weak(*slot))
         return assign_in_array(c, slot, keys, count, v);
+    if (slot->kind == V_SPARSE) return refuse_sparse(c, "assign to a part of", *slot);
     if (slot->kind != V_RECORD && slot->kind != V_TUPLE)
         return refuse(c, ERR_TYPE, "cannot assign to a part of %s", value_type(*slot).text);
     if (slot->kind == V_RECORD && !is_field_name(c, *keys)) return false;

@@ -56,6 +56,9 @@ struct Builtin {
 /* Calls any function value, or a dtype, with positional arguments. */
 Value call_function(Interp *interp, Value function, const Value *args, size_t count);
 
+/* Calls the library's function of that name, which may be a private one. */
+Value call_library(Interp *interp, const char *name, const Value *args, size_t count);
+
 /* The built-in's name if `v` is one, else NULL: `int` and `float` also stand for dtypes. */
 const char *builtin_name(Value v);
 

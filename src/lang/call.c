@@ -159,6 +159,8 @@ static Value cast(Interp *interp, const void *state, const Value *operand) {
     if (has_records(operand, 1, MAP_ARGUMENTS))
         return map_records(&(Mapping){interp, dtype_name(dtype), 1, cast, state}, operand,
                            MAP_ARGUMENTS);
+    if (operand->kind == V_SPARSE)
+        return call_library(interp, "astype", (Value[]){*operand, value_dtype(dtype)}, 2);
     return array_cast(interp->c, *operand, dtype);
 }
 
@@ -212,6 +214,12 @@ Value call_back(Interp *interp, Value function, const Arguments *args) {
 
 Value call_function(Interp *interp, Value function, const Value *args, size_t count) {
     return call_back(interp, function, &(Arguments){.items = args, .count = count});
+}
+
+Value call_library(Interp *interp, const char *name, const Value *args, size_t count) {
+    Symbol *symbol = symbol_intern(interp, name, strlen(name));
+    Value function = symbol ? symbol_builtin(interp, symbol, true) : FAILURE;
+    return failed(interp->c) ? FAILURE : call_function(interp, function, args, count);
 }
 
 /* Whether `v` is made of nones alone, as what map(print, r) gives is. */

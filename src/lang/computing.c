@@ -34,6 +34,7 @@ static Value devices(Ctx *c, const Call *call) {
 }
 
 static Value move_leaf(Ctx *c, void *site, Value leaf) {
+    if (leaf.kind == V_SPARSE) return sparse_change(c, leaf, move_leaf, site);
     if (leaf.kind != V_ARRAY && leaf.kind != V_RANGE) return value_retain(leaf);
     Tensor *t = value_to_tensor(c, leaf);
     if (t && engine_site_of(c, t) != site) tensor_replace(&t, tensor_to(c, t, site));

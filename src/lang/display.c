@@ -8,6 +8,7 @@
 #include "base/printable.h"
 #include "base/utf8.h"
 #include "lang/display_array.h"
+#include "lang/sparse.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
 #include "tensor/number_text.h"
@@ -126,6 +127,7 @@ static bool add_value(Ctx *c, Text *out, Value v, Show show) {
         return text_add_printable(c, out, v.string->bytes, v.string->length, PRINTABLE_QUOTED);
     case V_TUPLE:
     case V_RECORD: return add_container(c, out, v, show);
+    case V_SPARSE: return display_sparse(c, out, v);
     case V_RANGE: return add_range(c, out, v.range);
     default: return text_printf(c, out, "<%s>", value_type(v).text);
     }

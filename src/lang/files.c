@@ -64,6 +64,13 @@ bool file_check_unused(Ctx *c, Reader *reader) {
            reading_resume(c, &reader->reading);
 }
 
+/* A member that cannot be read has named the file already. */
+static Value as_sparse(Ctx *c, const Reader *reader, Value members) {
+    Value s = call_library(reader->session->interp, "_sparse_from_file", &members, 1);
+    if (!value_ok(s) && !strstr(c->error.message, reader->label.bytes)) blame_reader(c, reader);
+    return s;
+}
+
 bool file_next(Ctx *c, Reader *reader, Value *v) {
     Reading *reading = &reader->reading;
     *v = FAILURE;
@@ -81,6 +88,7 @@ bool file_next(Ctx *c, Reader *reader, Value *v) {
         if (!noted && reading->note.length)
             session_note(reader->session, "%s: %s", reader->label.bytes, reading->note.bytes);
         *v = value_from_item(c, &item, reader->label.bytes);
+        if (item.kind == ITEM_SPARSE && value_ok(*v)) value_replace(v, as_sparse(c, reader, *v));
         if (reader->session->check) *v = check_obscure(c, *v);
     }
     item_free(&item);
@@ -143,7 +151,7 @@ bool file_check_target(Ctx *c, const char *path) {
 static bool holds_record(const Item *item) {
     for (size_t i = 0; item->kind == ITEM_LIST && i < item->count; i++)
         if (holds_record(&item->members[i])) return true;
-    return item->kind == ITEM_RECORD;
+    return item->kind == ITEM_RECORD || item->kind == ITEM_SPARSE;
 }
 
 struct Writer {
@@ -175,9 +183,24 @@ static bool write_item(Ctx *c, Writer *w, Item *item) {
     return ok;
 }
 
+/* A format of NULL has yet to be settled. */
+static bool saves_as_sparse(const Format *format, Value v) {
+    return v.kind == V_SPARSE && (!format || format == &npz_format);
+}
+
+static bool sparse_to_item(Ctx *c, const Session *session, Value s, Item *item) {
+    Value members = call_library(session->interp, "_sparse_for_file", &s, 1);
+    bool ok = value_to_item(c, members, item);
+    if (ok) item->kind = ITEM_SPARSE;
+    value_release(members);
+    return ok;
+}
+
 bool file_append(Ctx *c, Writer *writer, Value v) {
     Item item = {0};
-    bool ok = (writer->format || file_check_target(c, writer->path)) && value_to_item(c, v, &item);
+    bool ok = (writer->format || file_check_target(c, writer->path)) &&
+              (saves_as_sparse(writer->format, v) ? sparse_to_item(c, writer->session, v, &item)
+                                                  : value_to_item(c, v, &item));
     value_release(v);
     ok = ok && write_item(c, writer, &item);
     item_free(&item);
@@ -242,8 +265,9 @@ Value file_rehearse(Ctx *c, const char *path, const char *format_name, Value v) 
     Item item = {0};
     Text note = {0};
     bool ok = (format_name || file_check_target(c, path)) &&
-              (target_would_open(c, path) || blame_target(c, path)) && value_to_item(c, v, &item) &&
-              (!format || format_widen(c, format, &item, &note));
+              (target_would_open(c, path) || blame_target(c, path));
+    if (ok && saves_as_sparse(format, v)) return value_retain(v);
+    ok = ok && value_to_item(c, v, &item) && (!format || format_widen(c, format, &item, &note));
     Value widened = ok ? value_from_item(c, &item, "") : FAILURE;
     ok = value_ok(widened) &&
          (!format || write_headers(c, format, widened) || blame_target(c, path));

@@ -10,6 +10,7 @@ Interp *interp_new(Ctx *c) {
     Interp *interp = mem_zeroed(c, 1, sizeof *interp);
     if (!interp) return NULL;
     interp->c = c;
+    interp->session.interp = interp;
     interp->session.out = stdout;
     interp->args = record_new(c);
     interp->symbol_names = record_new(c);

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "lang/arrays.h"
+#include "lang/sparse.h"
 #include "tensor/map_guard.h"
 
 typedef struct {
@@ -62,7 +63,8 @@ Value value_from_item(Ctx *c, Item *item, const char *file) {
     case ITEM_ARRAY: return value_array(c, tensor_retain(item->array));
     case ITEM_STRING: return value_string(c, text_bytes(&item->string).at, item->string.length);
     case ITEM_LIST:
-    case ITEM_RECORD: return collection_from_item(c, item, file);
+    case ITEM_RECORD:
+    case ITEM_SPARSE: return collection_from_item(c, item, file);
     case ITEM_PENDING: return defer(c, item, file);
     case ITEM_NONE: break;
     }
@@ -99,6 +101,10 @@ bool value_to_item(Ctx *c, Value v, Item *item) {
     case V_DTYPE: return item_set_string(c, item, bytes_of(dtype_name(v.dtype)));
     case V_TUPLE: return tuple_to_item(c, v.tuple, item);
     case V_RECORD: return record_to_item(c, v.record, item);
+    case V_SPARSE:
+        refuse(c, ERR_TYPE, "a sparse matrix can be saved only alone, in an .npz file of its own");
+        hint_at_dense(c, v);
+        return false;
     default: return refuse(c, ERR_TYPE, "a file cannot hold a %s", value_type(v).text);
     }
 }

@@ -8,6 +8,7 @@
 #include "lang/arrays.h"
 #include "lang/machine.h"
 #include "lang/mapping.h"
+#include "lang/sparse.h"
 #include "lang/weak.h"
 
 static const struct {
@@ -140,6 +141,7 @@ bool wholly_equal(Ctx *c, Value a, Value b, bool *equal) {
         if (!first_difference(c, a.tuple, b.tuple, &at)) return false;
         *equal = at == a.tuple->count;
         return true;
+    case V_SPARSE: return refuse_sparse(c, "compare", a);
     case V_STRING: *equal = !compare_strings(a.string, b.string); return true;
     default: *equal = !value_is_counted(a) || a.object == b.object; return true;
     }
@@ -186,6 +188,8 @@ static bool contains(Ctx *c, Value whole, Value part, bool *found) {
         *found = !(distance % step) && distance / step >= 0 && distance / step < whole.range->count;
     } else if ((whole.kind == V_ARRAY || whole.kind == V_RANGE) && is_numeric(part)) {
         return fold_equal(c, FOLD_MAX, whole, part, found);
+    } else if (whole.kind == V_SPARSE) {
+        return refuse_sparse(c, "search", whole);
     } else {
         return value_ok(refuse_operands(c, OPR_IN, part, whole));
     }
@@ -256,6 +260,8 @@ Value operate(Interp *interp, Operator op, Value a, Value b) {
         return map_records(&(Mapping){interp, operators[op].symbol, 2, binary_leaf, &op},
                            (Value[]){a, b}, MAP_OPERANDS);
     if (op == OPR_AND || op == OPR_OR) return on_truths(c, op, a, b);
+    if ((a.kind == V_SPARSE && !value_is_none(b)) || (b.kind == V_SPARSE && !value_is_none(a)))
+        return sparse_operate(interp, operators[op].symbol, a, b);
     if ((is_numeric(a) && is_numeric(b)) || (a.kind == V_ARRAY && b.kind == V_TUPLE) ||
         (a.kind == V_TUPLE && b.kind == V_ARRAY))
         return on_numbers(c, op, a, b);
@@ -272,6 +278,7 @@ Value operate_unary(Interp *interp, Operator op, Value a) {
         if (value_ok(truth)) value_replace(&truth, operate_unary(interp, OPR_INVERT, truth));
         return truth;
     }
+    if (a.kind == V_SPARSE) return sparse_operate(interp, symbol, NONE, a);
     if (!is_numeric(a) || (op == OPR_INVERT && is_inexact(a)))
         return fail_value(c, ERR_TYPE, "cannot apply %s to %s", symbol, value_type(a).text);
     return value_is_weak(a) ? weak_apply(c, operators[op].op, &a)

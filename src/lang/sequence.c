@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/utf8.h"
 #include "lang/arrays.h"
+#include "lang/sparse.h"
 
 bool sequence_length(Ctx *c, Value v, const char *action, int64_t *length) {
     switch (v.kind) {
@@ -16,6 +17,7 @@ bool sequence_length(Ctx *c, Value v, const char *action, int64_t *length) {
         return true;
     }
     *length = 0;
+    if (v.kind == V_SPARSE) return refuse_sparse(c, action, v);
     return refuse(c, ERR_TYPE, "cannot %s %s, which is not a sequence", action, value_type(v).text);
 }
 

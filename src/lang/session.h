@@ -14,6 +14,7 @@ typedef struct {
 } Random;
 
 typedef struct {
+    struct Interp *interp;
     FILE *out;           /* where `print` writes: standard output at first */
     bool printed;        /* whether it has written anything */
     bool quiet;          /* no notes */

@@ -13,7 +13,7 @@ static bool goes_anywhere(const Tensor *t) { return !t->rank || !t->size; }
 static bool agrees(Ctx *c, Survey *s, Value v) {
     for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
         if (!agrees(c, s, v.tuple->items[i])) return false;
-    for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
+    for (size_t i = 0; value_has_fields(v) && i < v.record->count; i++)
         if (!agrees(c, s, record_peek(v.record, i))) return false;
     if (v.kind != V_ARRAY || goes_anywhere(v.array)) return true;
     const Tensor *t = v.array;

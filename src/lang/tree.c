@@ -4,7 +4,7 @@ bool tree_arrays(Ctx *c, Value tree, Tensors *arrays) {
     if (tree.kind == V_ARRAY) return tensors_add(c, arrays, tensor_retain(tree.array));
     for (size_t i = 0; tree.kind == V_TUPLE && i < tree.tuple->count; i++)
         if (!tree_arrays(c, tree.tuple->items[i], arrays)) return false;
-    for (size_t i = 0; tree.kind == V_RECORD && i < tree.record->count; i++)
+    for (size_t i = 0; value_has_fields(tree) && i < tree.record->count; i++)
         if (!tree_arrays(c, record_at(c, tree.record, i), arrays)) return false;
     return value_ok(tree);
 }
@@ -25,8 +25,15 @@ Value tree_change(Ctx *c, Value tree, Change *change, void *state) {
     return result;
 }
 
+Value sparse_change(Ctx *c, Value s, Change *change, void *state) {
+    Value changed = tree_change(c, (Value){V_RECORD, .record = s.record}, change, state);
+    if (value_ok(changed)) changed.kind = V_SPARSE;
+    return changed;
+}
+
 static Value next_array(Ctx *c, void *state, Value leaf) {
     Tensor *const **next = state;
+    if (leaf.kind == V_SPARSE) return sparse_change(c, leaf, next_array, state);
     return leaf.kind == V_ARRAY ? value_array(c, tensor_retain(*(*next)++)) : value_retain(leaf);
 }
 

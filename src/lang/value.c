@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "lang/code.h"
 #include "lang/containers.h"
+#include "lang/sparse.h"
 #include "lang/transform/wrapper.h"
 #include "plan/engine.h"
 
@@ -38,7 +39,8 @@ void value_release_counted(Value v) {
     if (--v.object->refs) return;
     switch (v.kind) {
     case V_TUPLE: tuple_empty(v.tuple); break;
-    case V_RECORD: record_empty(v.record); break;
+    case V_RECORD:
+    case V_SPARSE: record_empty(v.record); break;
     case V_DEFERRED: deferred_empty(v.deferred); break;
     case V_UNKNOWN: value_release(v.unknown->detail); break;
     case V_FUNCTION:
@@ -55,7 +57,7 @@ bool value_unshare(Ctx *c, Value *slot) {
     if (v.kind == V_TUPLE ? tuple_take_over(v.tuple) : v.object->refs == 1) return true;
     Value copy =
         v.kind == V_TUPLE ? tuple_of(c, v.tuple->items, v.tuple->count) : record_copy(c, v.record);
-    return value_ok(copy) && value_replace(slot, copy);
+    return value_ok(copy) && value_replace(slot, (Value){v.kind, .object = copy.object});
 }
 
 void value_replaced_member(Value holder, int old_depth) {
@@ -80,6 +82,7 @@ TypeText value_type(Value v) {
         [EITHER] = "?",
     };
     if (v.kind == V_ARRAY) return tensor_type(v.array);
+    if (v.kind == V_SPARSE) return sparse_type(v);
     TypeText type;
     memcpy(type.text, names[v.kind == V_UNKNOWN ? v.unknown->like : v.kind], sizeof *names);
     return type;

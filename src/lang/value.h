@@ -29,6 +29,7 @@ typedef enum {
     V_STRING,
     V_TUPLE,
     V_RECORD,
+    V_SPARSE, /* a matrix. It is held as a record of its parts: see sparse.h */
     V_RANGE,
     V_SLICE, /* `a:b:c`, as an index item */
     V_FUNCTION,
@@ -133,6 +134,7 @@ static inline bool value_ok(Value v) { return v.kind != V_FAILURE; }
 static inline bool value_is_none(Value v) { return v.kind == V_NONE; }
 static inline bool value_is_weak(Value v) { return v.kind >= V_BOOL && v.kind <= V_COMPLEX; }
 static inline bool value_is_counted(Value v) { return v.kind >= V_WIDE; }
+static inline bool value_has_fields(Value v) { return v.kind == V_RECORD || v.kind == V_SPARSE; }
 
 static inline Value value_retain(Value v) {
     if (value_is_counted(v)) ++*(v.kind == V_ARRAY ? &v.array->refs : &v.object->refs);

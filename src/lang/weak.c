@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "lang/sparse.h"
 #include "plan/engine.h"
 #include "tensor/trace.h"
 
@@ -57,6 +58,7 @@ bool value_to_bool(Ctx *c, Value v, bool *result) {
     case V_STRING: *result = v.string->length > 0; return true;
     case V_TUPLE: *result = v.tuple->count > 0; return true;
     case V_RANGE: *result = v.range->count > 0; return true;
+    case V_SPARSE: return refuse_sparse(c, "take the truth of", v);
     default: break;
     }
     if (!value_is_weak(v) && (v.kind != V_ARRAY || v.array->size != 1)) {

@@ -4,7 +4,7 @@ A figure is the best of several runs, in milliseconds; `speed` is the fastest pe
 tns's. The groups are fused, move, blas and grad, on arrays in memory; cold, whole processes from
 files to a file; loops, scalar code against this Python; memory; step, a compiled training step;
 train, a whole training; models, GPT-2 and MiniLM, whose weights you give;
-pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie
+sparse, against SciPy; pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie
 about their size; and stream, within a memory budget. With --device, it times fused, move and blas
 on that card.
 """
@@ -26,6 +26,7 @@ import cards
 import models
 import numpy as np
 import peers
+import sparse
 import streams
 import training
 from arrays import bindings, check_answer, time_in_memory, time_peer, write_inputs
@@ -141,6 +142,7 @@ def main() -> None:
         "step": partial(training.race_steps, rivals=rivals),
         "train": partial(training.race_training, rivals=rivals, data=args.data),
         "models": partial(models.race, rivals=rivals, gpt2=args.gpt2, minilm=args.minilm),
+        "sparse": sparse.race,
         "pipe": streams.race_pipe,
         "csv": streams.race_csv,
         "refuse": streams.report_refusals,

@@ -71,6 +71,20 @@ class Streamed:
     exact: bool = True  # whether a budget must leave every bit as it is
 
 
+@dataclass
+class SparseWork:
+    """s and its transpose t are square, with `values` in `rows` and `cols`; a is dense."""
+
+    name: str
+    expression: str
+    format: str = "csr"
+    columns: tuple[int, ...] = ()  # of a
+    dtype: str = "float64"
+    size: int = 1_000_000
+    entries: int = 10_000_000
+    band: int = 0  # how far from the diagonal they lie, unless they are anywhere
+
+
 def f32(*shape: int) -> Input:
     return Input(shape)
 
@@ -203,6 +217,24 @@ TEXTS = [
     TextKind("integers", Input((10000, 10), "int64", (-10000, 10000)), "%d"),
     TextKind("column", f64(100000), "%.6f"),
     TextKind("wide", f64(10, 10000), "%.6g"),
+]
+
+SPARSE = [
+    SparseWork("csr_vector", "s @ a"),
+    SparseWork("csc_vector", "s @ a", "csc"),
+    SparseWork("coo_vector", "s @ a", "coo"),
+    SparseWork("csr_banded", "s @ a", band=100),
+    SparseWork("csc_banded", "s @ a", "csc", band=100),
+    SparseWork("csr_long_rows", "s @ a", dtype="float32", size=20_000),
+    SparseWork("csr_matrix", "s @ a", "csr", (16,), "float32"),
+    SparseWork("csc_matrix", "s @ a", "csc", (16,), "float32"),
+    SparseWork("csr_wide", "s @ a", "csr", (64,), "float32", 100_000),
+    SparseWork("csc_wide", "s @ a", "csc", (64,), "float32", 100_000),
+    SparseWork("square", "s @ s", size=100_000, entries=1_000_000),  # the result has 10 million
+    SparseWork("square_banded", "s @ s", band=16),
+    SparseWork("add", "s + t"),
+    SparseWork("construct", "sparse(coo(rows, cols, values, (n, n)))"),
+    SparseWork("convert", "sparse(s, 'csc')"),
 ]
 
 STREAMED = [

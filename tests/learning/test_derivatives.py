@@ -148,6 +148,11 @@ DIFFERENTIABLE = [
     "cross_entropy(a, argmax(b, axis=1), w, label_smoothing=0.2)", "cross_entropy(a, u, w)",
     'kl_div(a, u, "batchmean")', "kl_div(a, b, log_target=true)",
 
+    # Sparse matrices
+    "coo([2, 0, 2, 2], [1, 3, 0, 1], r, (3, 4)) @ c.mT", "a.T @ csr([0, 1, 1, 4], [1, 3, 0, 2], y, (3, 4))",
+    "csc([0, 1, 1, 4], [1, 3, 0, 2], r, (4, 3)).T @ y", "sum(coo([0, 9], [1, 1], r[:2], (9999, 2)) * s, axis=0)",
+    "dense(csr([0, 1, 2], [1, 0], r[:2], (2, 2)) - sparse(eye(2)) * w[:2])",
+
     # Optimisers
     *each("sgd adam adamw rmsprop", "step(a, u, step(a, b, $(a, lr=s, weight_decay=0.1))[1])[0]"),
 
@@ -165,7 +170,7 @@ DIFFERENTIABLE = [
 DISCRETE = [
     "argsort(a)", "argpartition(a, 1)", "searchsorted(sort(r), a)", "isin(a, r)",
     *each("isnan isinf isfinite signbit logical_not argmin argmax any all", "$(a)"),
-    "count_nonzero(a)", "argwhere(a)",
+    "count_nonzero(a)", "nnz(a)", "argwhere(a)",
     *each("""equal not_equal less less_equal greater greater_equal isclose allclose array_equal
           logical_and logical_or logical_xor""", "$(a, b)"),
     *each("bitwise_not invert bitwise_count one_hot", "$(i64(3 * u))"),

@@ -28,7 +28,7 @@ static inline bool digest_value(Ctx *c, Digest *digest, Value v) {
     if (v.kind == V_TUPLE) {
         for (size_t i = 0; ok && i < v.tuple->count; i++)
             ok = digest_value(c, digest, v.tuple->items[i]);
-    } else if (v.kind == V_RECORD) {
+    } else if (value_has_fields(v)) {
         for (size_t i = 0; ok && i < v.record->count; i++) {
             const String *name = v.record->fields[i].name;
             ok = digest_bytes(c, digest, name->bytes, name->length) &&

@@ -30,6 +30,7 @@ static const Family families[] = {
     {"resampling", .how = PLAINLY},
     {"windows", .how = PLAINLY},
     {"attention", .how = PLAINLY},
+    {"sparse", .how = PLAINLY},
     {"convolution", .how = PLAINLY},
     {"bounds", .how = FOR_ERRORS},
     {"carries", .how = ON_A_SMALL_BUDGET},

@@ -13,6 +13,7 @@ static GpuRoutine *const runners[ROUTINE_COUNT] = {
     [ROUTINE_convolve_transposed] = gpu_convolve,
     [ROUTINE_convolve_weights] = gpu_convolve_weights,
     [ROUTINE_resample] = gpu_resample,
+    [ROUTINE_sparse_gather] = gpu_sparse_gather,
 };
 
 bool gpu_has_routine(const Work *work) { return runners[work->routine.id] != NULL; }

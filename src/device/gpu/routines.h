@@ -10,3 +10,4 @@ GpuRoutine gpu_window;
 GpuRoutine gpu_attention, gpu_attention_back;
 GpuRoutine gpu_convolve, gpu_convolve_weights;
 GpuRoutine gpu_resample;
+GpuRoutine gpu_sparse_gather;

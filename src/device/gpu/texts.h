@@ -12,3 +12,4 @@ extern const char window_text[], window_fold_text[], window_weights_text[];
 extern const char attention_text[];
 extern const char convolution_text[], add_layers_text[];
 extern const char resample_text[];
+extern const char sparse_text[];

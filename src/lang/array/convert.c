@@ -1,5 +1,6 @@
 /* convert.c: from the values that stand for arrays to tensors. */
 #include "lang/array/array.h"
+#include "lang/sparse.h"
 #include "lang/weak.h"
 
 bool weak_fits(Value v, DType dtype) {
@@ -53,8 +54,11 @@ Tensor *value_to_tensor(Ctx *c, Value v) {
     case V_ARRAY: return tensor_retain(v.array);
     case V_RANGE: return range_to_tensor(c, v.range);
     case V_TUPLE: return stack_values(c, v.tuple->items, v.tuple->count);
-    default: return fail(c, ERR_TYPE, "expected an array, not %s", value_type(v).text);
+    default: break;
     }
+    fail(c, ERR_TYPE, "expected an array, not %s", value_type(v).text);
+    hint_at_dense(c, v);
+    return NULL;
 }
 
 Value array_cast(Ctx *c, Value v, DType dtype) {

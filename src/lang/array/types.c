@@ -11,7 +11,7 @@ static bool dtype_of(Ctx *c, Value v, DType *dtype) {
         *dtype = weak_dtype(v);
         return true;
     }
-    if (!value_is_array_like(v)) return value_to_dtype(c, v, dtype);
+    if (!value_is_array_like(v) && v.kind != V_SPARSE) return value_to_dtype(c, v, dtype);
     Tensor *t = value_to_tensor(c, v);
     if (!t) return false;
     *dtype = t->dtype;
@@ -108,6 +108,7 @@ const Builtin type_builtins[] = {
     {"_is_tuple", "*values", all_are, PURE, 1 << V_TUPLE, "Whether all are tuples."},
     {"_is_string", "*values", all_are, PURE, 1 << V_STRING, "Whether all are strings."},
     {"_is_record", "*values", all_are, PURE, 1 << V_RECORD, "Whether all are records."},
+    {"_is_sparse", "*values", all_are, PURE, 1 << V_SPARSE, "Whether all are sparse matrices."},
     {"_names_dtype", "*values", all_are, PURE, DTYPE_NAMES, "Whether all could name dtypes."},
     {0},
 };

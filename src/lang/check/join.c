@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lang/check/checker.h"
+#include "lang/sparse.h"
 
 enum { MAX_ALTERNATIVES = 4 };
 
@@ -31,6 +32,7 @@ bool alike(Value a, Value b) {
     case V_DTYPE: return a.dtype == b.dtype;
     case V_ARRAY: return a.array->dtype == b.array->dtype && a.array->rank == b.array->rank;
     case V_RECORD: return same_names(a.record, b.record);
+    case V_SPARSE: return alike(sparse_part(a, "data"), sparse_part(b, "data"));
     case V_FUNCTION:
         return a.function->code == b.function->code && a.function->wrapper == b.function->wrapper &&
                a.function->count == b.function->count;
@@ -156,7 +158,8 @@ static Value join_alike(Check *k, Value a, Value b) {
     if (likeness(a) == V_TUPLE || likeness(b) == V_TUPLE) return join_tuples(k, a, b);
     switch (likeness(a)) {
     case V_ARRAY: return join_arrays(k, a, b);
-    case V_RECORD: return join_members(k, a, b);
+    case V_RECORD:
+    case V_SPARSE: return join_members(k, a, b);
     case V_FUNCTION: return join_functions(k, a, b);
     case V_SLICE: return join_slices(k, a, b);
     default: return same_contents(a, b) ? value_retain(a) : blur(k->c, value_retain(a));

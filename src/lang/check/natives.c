@@ -261,6 +261,8 @@ static const struct {
     {"values", on_record},
     {"items", on_record},
     {"has", on_record},
+    {"_parts", on_record},
+    {"_as_sparse", on_record},
     {"len", length},
     {"tuple", to_tuple},
     {"zip", zip},

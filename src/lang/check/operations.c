@@ -1,6 +1,6 @@
 /* operations.c: the machine's instructions, on values that may be unknown.
- * Tuples and records only carry their members, so those stay as they are. Anything else is probed.
- */
+ * Tuples and records only carry their members, so those stay as they are, and a sparse matrix goes
+ * to the library. Anything else is probed. */
 #include "base/memory.h"
 #include "lang/call.h"
 #include "lang/check/checker.h"
@@ -40,7 +40,8 @@ static Value plain(Check *k, const void *step, const Value *operands) {
 }
 
 static Value unary(Check *k, const void *step, const Value *operand) {
-    return operand->kind == V_TUPLE ? ordinary(k, step, operand) : plain(k, step, operand);
+    bool carries = operand->kind == V_TUPLE || operand->kind == V_SPARSE;
+    return carries ? ordinary(k, step, operand) : plain(k, step, operand);
 }
 
 static Value binary(Check *k, const void *state, const Value *operands) {
@@ -56,6 +57,7 @@ static Value binary(Check *k, const void *state, const Value *operands) {
         return ordinary(k, step, operands);
     if ((op == OPR_AND || op == OPR_OR) && a.kind == V_BOOL && b.kind == V_TUPLE)
         return ordinary(k, step, operands);
+    if (a.kind == V_SPARSE || b.kind == V_SPARSE) return ordinary(k, step, operands);
     bool compares = op >= OPR_EQUAL && op <= OPR_NOT_IN;
     return probed(k, step, operands, (Probe){.fallback = compares ? V_BOOL : ANYTHING});
 }
@@ -70,7 +72,8 @@ static Value part(Check *k, const void *step, const Value *operands) {
 static Value field(Check *k, const void *state, const Value *operands) {
     const Step *step = state;
     const String *name = step->in->symbol->name;
-    if (operands->kind == V_RECORD && record_find(operands->record, name) >= 0)
+    if (operands->kind == V_SPARSE ||
+        (operands->kind == V_RECORD && record_find(operands->record, name) >= 0))
         return ordinary(k, step, operands);
     return probed(k, step, operands, (Probe){.types_only = true});
 }
@@ -194,7 +197,8 @@ static Value call(Check *k, const void *state, const Value *operands) {
     Value callee = operands[0];
     bool spreads_unknown = step->in->detail & CALL_SPREAD && operands[1].kind == V_UNKNOWN;
     if (is_unknown(callee, ANYTHING) || spreads_unknown) return anything(k->c);
-    if (callee.kind == V_DTYPE && step->count == 2) return plain(k, step, operands);
+    if (callee.kind == V_DTYPE && step->count == 2 && operands[1].kind != V_SPARSE)
+        return plain(k, step, operands);
     return ordinary(k, step, operands);
 }
 

@@ -128,7 +128,7 @@ static Value defer_obscuring(Ctx *c, Value deferred) {
 }
 
 static Value obscured(void *c, Value v) {
-    if (v.kind == V_TUPLE || v.kind == V_RECORD) return change_members(c, v, obscured, c);
+    if (v.kind == V_TUPLE || value_has_fields(v)) return change_members(c, v, obscured, c);
     if (v.kind == V_DEFERRED) return defer_obscuring(c, v);
     if (v.kind != V_ARRAY || tensor_is_opaque(v.array)) return value_retain(v);
     Shape shape = tensor_shape(v.array);

@@ -142,7 +142,7 @@ static Value replay_any(Interp *interp, Cache *cache, Variant *v) {
 
 /* A closure in the result may hold the call's own arrays. */
 static Value placeholder(Ctx *c, void *state, Value leaf) {
-    (void)state;
+    if (leaf.kind == V_SPARSE) return sparse_change(c, leaf, placeholder, state);
     if (leaf.kind == V_FUNCTION && !leaf.function->native) trace_disturb_capture();
     if (leaf.kind != V_ARRAY) return value_retain(leaf);
     return value_array(c, tensor_scalar(c, DT_BOOL, (Scalar){{0}}));

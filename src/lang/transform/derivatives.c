@@ -49,6 +49,8 @@ static Value trace_leaf(Interp *interp, const void *state, const Value *operand)
              value_type(leaf).text);
         if (leaf.kind == V_ARRAY)
             error_hint(c, "f32(x) converts integers; argnums= picks another argument");
+        if (leaf.kind == V_SPARSE)
+            error_hint(c, "pass dense(s); or pass s.data, and build the matrix in the function");
         return FAILURE;
     }
     Tensor *t = is_number ? value_to_tensor_of(c, leaf, dtype_inexact(weak_dtype(leaf)))
@@ -310,7 +312,7 @@ static Value product(Ctx *c, const Call *call) {
 /* For the library */
 
 static Value stop_leaf(Ctx *c, void *state, Value leaf) {
-    (void)state;
+    if (leaf.kind == V_SPARSE) return sparse_change(c, leaf, stop_leaf, state);
     if (leaf.kind != V_ARRAY) return value_retain(leaf);
     return value_array(c, tensor_with_derivatives(c, leaf.array, NULL));
 }

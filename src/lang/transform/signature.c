@@ -50,8 +50,8 @@ static bool sign_all(const Signer *g, ValueKind kind, const Value *values, size_
     return ok;
 }
 
-static bool sign_record(const Signer *g, const Record *r) {
-    bool ok = add_head(g, V_RECORD, r->count);
+static bool sign_record(const Signer *g, ValueKind kind, const Record *r) {
+    bool ok = add_head(g, kind, r->count);
     for (size_t i = 0; ok && i < r->count; i++)
         ok = add_string(g, r->fields[i].name) && sign(g, record_peek(r, i));
     return ok;
@@ -90,7 +90,8 @@ static bool sign(const Signer *g, Value v) {
     case V_ARRAY: return sign_array(g, v.array);
     case V_STRING: return add_string(g, v.string);
     case V_TUPLE: return sign_all(g, v.kind, v.tuple->items, v.tuple->count);
-    case V_RECORD: return sign_record(g, v.record);
+    case V_RECORD:
+    case V_SPARSE: return sign_record(g, v.kind, v.record);
     case V_FUNCTION: return sign_function(g, v.function);
     default: return add_head(g, v.kind, 0);
     }
@@ -120,8 +121,10 @@ static Value substitute_all(Ctx *c, const Value *values, size_t count, Tensor *c
     return copy;
 }
 
-static Value substitute_in_record(Ctx *c, const Record *r, Tensor *const **next) {
+static Value substitute_in_record(Ctx *c, Value v, Tensor *const **next) {
+    const Record *r = v.record;
     Value copy = record_new(c);
+    if (value_ok(copy)) copy.kind = v.kind;
     for (size_t i = 0; value_ok(copy) && i < r->count; i++)
         if (!record_set(c, copy.record, r->fields[i].name, substitute(c, record_peek(r, i), next)))
             value_replace(&copy, FAILURE);
@@ -143,7 +146,8 @@ static Value substitute(Ctx *c, Value v, Tensor *const **next) {
     switch (failed(c) ? V_NONE : v.kind) {
     case V_ARRAY: return (Value){V_ARRAY, .array = tensor_retain(*(*next)++)};
     case V_TUPLE: return substitute_all(c, v.tuple->items, v.tuple->count, next);
-    case V_RECORD: return substitute_in_record(c, v.record, next);
+    case V_RECORD:
+    case V_SPARSE: return substitute_in_record(c, v, next);
     case V_FUNCTION: return substitute_in_function(c, v.function, next);
     default: return value_retain(v);
     }

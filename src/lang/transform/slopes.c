@@ -49,10 +49,7 @@ static Value call_rule(Ctx *c, Interp *interp, const Origin *origin, bool pulls,
                        const Tensors *changes) {
     const Routine *routine = origin->routine;
     char name[64];
-    int length =
-        snprintf(name, sizeof name, "_%s_%s", routines[routine->id].name, pulls ? "pull" : "push");
-    Symbol *symbol = symbol_intern(interp, name, (size_t)length);
-    Value f = symbol ? symbol_builtin(interp, symbol, true) : FAILURE;
+    snprintf(name, sizeof name, "_%s_%s", routines[routine->id].name, pulls ? "pull" : "push");
     Value inputs = tuple_of_tensors(c, origin->inputs, origin->count);
     Value other = pulls ? tuple_of_bits(c, moving, origin->count)
                         : tuple_of_tensors(c, changes->items, origin->count);
@@ -62,7 +59,7 @@ static Value call_rule(Ctx *c, Interp *interp, const Origin *origin, bool pulls,
     for (int i = 0; i < routine->count; i++)
         args[count++] = routine->reals >> i & 1 ? value_float(routine->settings[i].real)
                                                 : value_int(routine->settings[i].whole);
-    Value result = failed(c) ? FAILURE : call_function(interp, f, args, count);
+    Value result = call_library(interp, name, args, count);
     value_release(inputs);
     value_release(other);
     return result;

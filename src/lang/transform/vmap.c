@@ -37,7 +37,8 @@ static Tensor *row_of(Ctx *c, Tensor *batch, int64_t row) {
 
 static Tensor *batch_of(Ctx *c, Vmap *v, Value leaf, Value in_axis) {
     if (leaf.kind != V_RANGE && (leaf.kind != V_ARRAY || !leaf.array->rank)) {
-        fail(c, ERR_TYPE, "cannot map over %s, which has no axes", value_type(leaf).text);
+        fail(c, ERR_TYPE, "cannot map over %s%s", value_type(leaf).text,
+             leaf.kind == V_SPARSE ? ", though over its dense()" : ", which has no axes");
         error_hint(c, "in_axes has none for an argument that every row shares: in_axes=(0, none)");
         return NULL;
     }
@@ -97,7 +98,8 @@ static Value call_on_row(Vmap *v, int64_t row) {
 static Value stack_leaves(Interp *interp, const void *size, const Value *rows) {
     Ctx *c = interp->c;
     int64_t count = *(const int64_t *)size;
-    if (value_is_array_like(rows[0])) return value_array(c, stack_values(c, rows, (size_t)count));
+    if (value_is_array_like(rows[0]) || rows[0].kind == V_SPARSE)
+        return value_array(c, stack_values(c, rows, (size_t)count));
     for (int64_t i = 1; i < count; i++) {
         bool same;
         if (!wholly_equal(c, rows[0], rows[i], &same)) return FAILURE;

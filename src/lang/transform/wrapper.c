@@ -42,6 +42,6 @@ Value wrapper_failure(Ctx *c, const Function *self) {
 Value leaf_as_array(Ctx *c, void *state, Value leaf) {
     (void)state;
     if (leaf.kind == V_UNKNOWN) return check_as_array(c, leaf);
-    bool converts = value_is_weak(leaf) || leaf.kind == V_RANGE;
+    bool converts = value_is_weak(leaf) || leaf.kind == V_RANGE || leaf.kind == V_SPARSE;
     return converts ? value_array(c, value_to_tensor(c, leaf)) : value_retain(leaf);
 }

@@ -1,0 +1,102 @@
+/* sparse_dense.c: a sparse matrix times a dense one.
+ *
+ * Threads gather into rows of their own. To spread, they take *layers* of the lines, each with a
+ * result of its own, and those are added in order; the layers depend on the sizes alone. Where they
+ * would take too much room, each thread keeps a *strip* of the result, and passes over the entries
+ * that fall outside it. That adds in the order of the lines, however many strips there are. */
+#include "device/cpu/sparse.h"
+
+enum {
+    TASK_PRODUCTS = 1 << 16,
+    CYCLES_PER_PRODUCT = 3,
+    MOST_LAYERS = 16,
+    PRODUCTS_PER_LAYER_ELEMENT = 2,
+    CACHE_LINE = 64,
+    BLOCK_BYTES = 128, /* of sums that stay in registers */
+    /* How many entries ahead the dense operand is fetched, and the matrix itself. */
+    AHEAD = 48,
+    BLOCKS_AHEAD = 16,
+    STREAM_AHEAD = 256,
+    LONG_LINE = 32,
+    QUEUE = 1024,
+};
+_Static_assert(AHEAD * sizeof(int32_t) <= BUFFER_SLACK, "indices are read ahead of their end");
+
+typedef struct {
+    Lines lines;
+    const void *x;
+    void *out, *layers;  /* the first layer's result is `out` */
+    int64_t rows, width; /* of the result */
+    int64_t shares;      /* of the lines, or strips */
+} Product;
+
+ALWAYS_INLINE void fetch(const void *base, int64_t element, size_t size, size_t bytes) {
+    uintptr_t start = (uintptr_t)base + (uintptr_t)element * size; /* which may be anywhere */
+    for (size_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch((const void *)(start + at));
+}
+
+#define TEMPLATE "device/cpu/sparse_dense.inc"
+#include "device/cpu/sparse_types.inc"
+
+static Product product_of(const Work *work, int64_t item) {
+    Product p = {lines_of(work, SPARSE_STARTS, SPARSE_INDICES, item),
+                 work_item(work, &work->in[SPARSE_DENSE], item), work_item(work, &work->out, item),
+                 .rows = array_size(&work->out, -2), .width = array_size(&work->out, -1)};
+    p.lines.data = work_item(work, &work->in[SPARSE_DATA], item);
+    return p;
+}
+
+static int64_t task_count(const Product *p) {
+    return divide_up(p->lines.entries + p->lines.count, divide_up(TASK_PRODUCTS, p->width));
+}
+
+static int worker_count(const Product *p) {
+    return workers_for((double)task_count(p) * TASK_PRODUCTS * CYCLES_PER_PRODUCT);
+}
+
+bool cpu_sparse_gather(Ctx *c, const Work *work) {
+    static Task *const gather[DTYPE_COUNT] = BY_DTYPE(gather);
+    bool ok = true;
+    for (int64_t item = 0; ok && item < work_item_count(work); item++) {
+        Product p = product_of(work, item);
+        p.shares = task_count(&p);
+        ok = parallel_for(c, p.shares, worker_count(&p), gather[work->out.dtype], &p);
+    }
+    return ok;
+}
+
+static int64_t layer_count(const Product *p) {
+    int64_t most = p->lines.entries / PRODUCTS_PER_LAYER_ELEMENT / (p->rows * p->width), count = 1;
+    while (2 * count <= min_i64(min_i64(most, task_count(p) / 2), MOST_LAYERS)) count *= 2;
+    return count;
+}
+
+static bool spread(Ctx *c, Product *p, DType dtype) {
+    static Task *const to_layer[DTYPE_COUNT] = BY_DTYPE(spread_to_layer);
+    static Task *const to_strip[DTYPE_COUNT] = BY_DTYPE(spread_to_strip);
+    static Task *const add_layers[DTYPE_COUNT] = BY_DTYPE(add_layers);
+    int workers = worker_count(p);
+    int64_t layers = layer_count(p), size = p->rows * p->width;
+    if (layers == 1) {
+        p->shares = workers;
+        return parallel_for(c, workers, workers, (workers > 1 ? to_strip : to_layer)[dtype], p);
+    }
+    Buffer *room = buffer_new(c, (size_t)((layers - 1) * size) * dtype_size(dtype));
+    if (!room) return false;
+    p->shares = layers;
+    p->layers = room->data;
+    bool ok = parallel_for(c, layers, workers, to_layer[dtype], p) &&
+              parallel_for(c, divide_up(size, QUEUE), workers, add_layers[dtype], p);
+    buffer_release(room);
+    return ok;
+}
+
+bool cpu_sparse_spread(Ctx *c, const Work *work) {
+    bool ok = true;
+    for (int64_t item = 0; ok && item < work_item_count(work); item++) {
+        Product p = product_of(work, item);
+        ok = spread(c, &p, work->out.dtype);
+    }
+    return ok;
+}
