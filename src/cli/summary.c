@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/printable.h"
 #include "base/utf8.h"
-#include "cli/statistics.h"
+#include "lang/array/statistics.h"
 #include "lang/display.h"
 #include "lang/sparse.h"
 #include "lang/weak.h"

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "tensor/attention.h"
 #include "tensor/convolution.h"
+#include "tensor/signals.h"
 #include "tensor/window.h"
 
 /* The routine that makes one box of a result, and the boxes of the inputs that it needs. */
@@ -30,6 +31,11 @@ static bool cut_queries(const Tensor *t, const Box *box, Part *part) {
     return box_spans(box, t, t->rank - 1);
 }
 
+static bool cut_columns(const Tensor *t, const Box *box, Part *part) {
+    follow(&part->inputs[0], -1, box, -1);
+    return box_spans(box, t, t->rank - 2);
+}
+
 /* Narrows an axis of `input` to what it has of the range from `first` to `last`, or else to the
  * nearest element. Gives the new start. */
 static int64_t keep_range(Box *input, int axis, int64_t first, int64_t last) {
@@ -37,6 +43,15 @@ static int64_t keep_range(Box *input, int axis, int64_t first, int64_t last) {
     first = min_i64(max_i64(first, 0), end);
     input->shape.dims[axis] = max_i64(min_i64(last, end), first) - first + 1;
     return input->start[axis] = first;
+}
+
+static bool cut_pieces(const Tensor *t, const Box *box, Part *part) {
+    int axis = t->rank - 2;
+    int64_t piece = t->routine->settings[TALLY_PIECE].whole, first = box->start[axis] * piece;
+    for (int i = 0; i < t->input_count; i++)
+        if (i != TALLY_EDGES)
+            keep_range(&part->inputs[i], axis, first, first + box->shape.dims[axis] * piece - 1);
+    return box_spans(box, t, t->rank - 1);
 }
 
 /* For a box of a window's places, narrows `input` to the elements under them: the halo too. */
@@ -124,6 +139,8 @@ static Cutter *const cutters[ROUTINE_COUNT] = {
     [ROUTINE_attention] = cut_queries,
     [ROUTINE_convolve] = cut_convolution,
     [ROUTINE_convolve_transposed] = cut_convolution,
+    [ROUTINE_fourier] = cut_columns,
+    [ROUTINE_tally] = cut_pieces,
 };
 
 static bool spans_core(const Box *box, const Tensor *t, int batch_rank) {

@@ -156,6 +156,12 @@ DIFFERENTIABLE = [
     # Optimisers
     *each("sgd adam adamw rmsprop", "step(a, u, step(a, b, $(a, lr=s, weight_decay=0.1))[1])[0]"),
 
+    # Signals
+    *each("fft ifft irfft ifft2 irfft2 ifftn irfftn", "$(z)"), "fft(a, 5, 0)", "irfft(z, 5, 0)",
+    *each("rfft fft2 rfft2 fftn rfftn fftshift ifftshift", "$(a)"), "fftfreq(3, s)", "rfftfreq(4, s)",
+    "convolve(r, a[:, 0])", "correlate(y, z[:, 0], 'same')", "bincount(labels, r[:3])",
+    "histogram(labels, 2, weights=r[:3])[0]", "interp(3 * a, cumsum(w) - 2, r)",
+    "gradient(a, cumsum(w), axis=1, edge_order=2)", "trapezoid(a, r)", "polyval(r, a)",
     # The language, and the transforms themselves
     "append(a, r)", "eval(a * b) * a", "tuple(a)[1]", "zip(a, b)[1][0]", "enumerate(a)[2][1]",
     "values({k: a})[0]", "items({k: a})[0][1]", "map(multiply, {k: a}, {k: b}).k",
@@ -170,7 +176,7 @@ DIFFERENTIABLE = [
 DISCRETE = [
     "argsort(a)", "argpartition(a, 1)", "searchsorted(sort(r), a)", "isin(a, r)",
     *each("isnan isinf isfinite signbit logical_not argmin argmax any all", "$(a)"),
-    "count_nonzero(a)", "nnz(a)", "argwhere(a)",
+    "count_nonzero(a)", "nnz(a)", "argwhere(a)", "histogram(a)[0]", "digitize(a, cumsum(w))",
     *each("""equal not_equal less less_equal greater greater_equal isclose allclose array_equal
           logical_and logical_or logical_xor""", "$(a, b)"),
     *each("bitwise_not invert bitwise_count one_hot", "$(i64(3 * u))"),
@@ -180,7 +186,8 @@ DISCRETE = [
 ]
 
 # The error must name the function.
-REFUSED = ["bitcast(a, c128)", "nextafter(a, b)", "float(s)", "arange(s, 3)"]
+REFUSED = ["bitcast(a, c128)", "nextafter(a, b)", "float(s)", "arange(s, 3)",
+           "describe(a).mean", "compare(a, b).abs"]
 # fmt: on
 
 # These take no array of floats, or give no numbers.

@@ -112,6 +112,7 @@ typedef struct {
     /* By dtype, for the files that declare these. */
     const struct AttentionLoops *attention[DTYPE_COUNT];
     const struct ConvolutionLoops *convolution[DTYPE_COUNT];
+    const struct FourierLoops *fourier[DTYPE_COUNT];
     const struct ThinLoops *thin[DTYPE_COUNT];
     const struct WindowLoops *window[DTYPE_COUNT];
     int native_bytes; /* in a vector, if native.h serves this instruction set */

@@ -7,8 +7,8 @@
 #include "tensor/trace.h"
 
 extern const Builtin check_builtins[], elementwise_builtins[], fold_builtins[], index_builtins[],
-    join_builtins[], make_builtins[], random_builtins[], routine_builtins[], type_builtins[],
-    view_builtins[];
+    join_builtins[], make_builtins[], random_builtins[], routine_builtins[], statistics_builtins[],
+    type_builtins[], view_builtins[];
 
 /* Whether value_to_tensor might accept `v`. */
 static inline bool value_is_array_like(Value v) {

@@ -10,9 +10,9 @@ METAL_PROGRAMS := $(METAL_BUILD)/tns $(METAL_BUILD)/driver_test
 
 ifeq ($(findstring darwin,$(TARGET)),)
 # These programs differ from the release only in how they open libraries.
-METAL_OBJECTS := $(filter-out %/gpu/library.o,$(ALL_BUT_MAIN)) $(STAND_IN_OBJECTS)
+METAL_OBJECTS := $(ALL_BUT_MAIN) $(STAND_IN_OBJECTS)
 METAL_PROGRAMS += $(METAL_BUILD)/misuse
-$(METAL_PROGRAMS): LDFLAGS += -rdynamic
+$(METAL_PROGRAMS): LDFLAGS += -rdynamic -Wl,--wrap=library_load
 $(METAL_PROGRAMS): | $(SHADER_CACHE)/begun
 else
 METAL_OBJECTS := $(ALL_BUT_MAIN)

@@ -1,6 +1,6 @@
 /* stand_in.h: libobjc, Foundation and Metal as far as tns uses them, for machines that lack them.
  *
- * It takes the place of device/gpu/library.c in a test program. It aborts at whatever the real ones
+ * It answers the calls of library_load in a test program. It aborts at whatever the real ones
  * forbid or leave undefined, at a message that it does not know, and at a leak. Its numbers are
  * written apart from the driver's, so that a slip in one shows.
  *

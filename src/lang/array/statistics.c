@@ -1,7 +1,8 @@
-#include "cli/statistics.h"
+#include "lang/array/statistics.h"
 
 #include <math.h>
 
+#include "lang/array/array.h"
 #include "plan/engine.h"
 
 /* These two take their first operand, so that they nest. */
@@ -97,3 +98,33 @@ bool statistics_of(Ctx *c, Tensor *t, Statistics *s) {
     tensor_release(real);
     return ok;
 }
+
+static Value figure(Ctx *c, bool known, DType dtype, Scalar value) {
+    Tensor *t = tensor_scalar(c, known ? dtype : DT_F64, known ? value : (Scalar){.f64 = NAN});
+    return value_array(c, t);
+}
+
+static Value statistics(Ctx *c, const Call *call) {
+    Tensor *t = value_to_tensor(c, call->args[0]);
+    Statistics s;
+    bool ok = t && statistics_of(c, t, &s);
+    tensor_release(t);
+    if (!ok) return FAILURE;
+    Value figures[] = {
+        figure(c, s.finite, s.dtype, s.min),
+        figure(c, s.finite, s.dtype, s.max),
+        figure(c, s.finite, DT_F64, (Scalar){.f64 = s.mean}),
+        figure(c, s.finite, DT_F64, (Scalar){.f64 = s.std}),
+        value_int(s.nans),
+        value_int(s.infinities),
+    };
+    Value all = failed(c) ? FAILURE : tuple_of(c, figures, COUNT_OF(figures));
+    for (size_t i = 0; i < COUNT_OF(figures); i++) value_release(figures[i]);
+    return all;
+}
+
+const Builtin statistics_builtins[] = {
+    {"_statistics", "x", statistics, PURE, 0,
+     "The min, max, mean and std of the finite elements, and the counts of NaNs and infinities."},
+    {0},
+};

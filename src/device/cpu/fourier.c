@@ -1,0 +1,210 @@
+/* fourier.c: the routine of tensor/signals.h. A task takes a group of neighbouring lines, and
+ * copies them to or from a stage where they are not dense, whole and aligned. A real line of even
+ * length is transformed as half as many complex numbers, and one of odd length is made complex. */
+#include <string.h>
+
+#include "device/cpu/dft.h"
+#include "device/cpu/routines.h"
+#include "tensor/signals.h"
+
+enum { GROUP_BYTES = 1 << 17, FEWEST_ABREAST = 8, TURNS = 1 << 10 };
+
+typedef struct {
+    Ctx *c;
+    const Work *work;
+    Dft dft;
+    int64_t length, taken, given; /* the elements that a line of input and of output may have */
+    int sign;
+    double scale;
+    bool from_real, to_real, is_paired;
+    Roots roots;
+    char *turns; /* the first of the roots, from the power 1 */
+    /* Lines lie side by side along the columns if there are several, or else along the batch. */
+    int64_t abreast, group, groups, pitch;
+    bool stages_input, stages_output;
+    Buffer *stages;
+} Fourier;
+
+/* Real lines */
+
+typedef struct {
+    const Fourier *f;
+    char *out;
+    const char *in;
+} Untangling;
+
+static void untangle_run(void *job, int64_t index, int worker) {
+    (void)worker;
+    const Untangling *u = job;
+    const Fourier *f = u->f;
+    int64_t half = f->dft.length, skipped = index * TURNS;
+    Factor turn = root(&f->roots, skipped);
+    double quarter = f->to_real ? 1 : -1;
+    f->dft.loops->untangle(u->out, u->in, half, skipped + 1, min_i64(TURNS, half / 2 - skipped),
+                           f->turns, (Factor){-quarter * turn.im, quarter * turn.re},
+                           f->to_real ? f->scale : f->scale / 2);
+}
+
+/* All but the ends. */
+static bool untangle(const Fourier *f, char *out, const char *in) {
+    return dft_share(f->c, &f->dft, divide_up(f->dft.length / 2, TURNS), untangle_run,
+                     &(Untangling){f, out, in});
+}
+
+/* Completes a spectrum from its first half. */
+static void mirror(const Fourier *f, char *line) {
+    int64_t size = f->dft.size, count = (f->length - 1) / 2;
+    char *rest = line + (f->length - count) * size;
+    mover((size_t)size)
+        ->copy((Plane){rest, 0, size}, (Plane){line + count * size, 0, -size}, 1, count);
+    f->dft.loops->scale(rest, rest, (Factor){1, -1}, count);
+}
+
+static void drop_imaginary_mean(const Fourier *f, char *line) {
+    memset(line + f->dft.size / 2, 0, (size_t)f->dft.size / 2);
+}
+
+static bool from_pairs(const Fourier *f, int worker, char *out, const char *in, char *spare) {
+    DType dtype = f->dft.dtype;
+    if (!dft_run(f->c, &f->dft, worker, spare, in, 1) || !untangle(f, out, spare)) return false;
+    Factor sums = factor_at(dtype, spare, 0);
+    factor_put(dtype, out, 0, (Factor){f->scale * (sums.re + sums.im), 0});
+    factor_put(dtype, out, f->dft.length, (Factor){f->scale * (sums.re - sums.im), 0});
+    if (f->given > f->dft.length + 1) mirror(f, out);
+    return true;
+}
+
+static bool to_pairs(const Fourier *f, int worker, char *out, const char *in, char *spare) {
+    DType dtype = f->dft.dtype;
+    double first = factor_at(dtype, in, 0).re, last = factor_at(dtype, in, f->dft.length).re;
+    factor_put(dtype, spare, 0, (Factor){f->scale * (first + last), f->scale * (first - last)});
+    return untangle(f, spare, in) && dft_run(f->c, &f->dft, worker, out, spare, 1);
+}
+
+static bool transform_line(const Fourier *f, int worker, char *out, char *in, char *spare) {
+    if (f->is_paired && f->to_real) return to_pairs(f, worker, out, in, spare);
+    if (f->is_paired) return from_pairs(f, worker, out, in, f->dft.is_long ? out : spare);
+    if (f->to_real) {
+        drop_imaginary_mean(f, in);
+        mirror(f, in);
+    }
+    if (!dft_run(f->c, &f->dft, worker, out, in, f->scale)) return false;
+    if (f->from_real) drop_imaginary_mean(f, out);
+    return true;
+}
+
+/* Groups of lines */
+
+static int side_by_side_axis(const Work *work) {
+    return array_size(&work->out, -1) > 1 || !work->routine.batch_rank ? -1 : -3;
+}
+
+/* Its rows are the lines, from the first of the array on. */
+static Plane lines_of(const Work *work, const Array *array) {
+    int64_t size = (int64_t)dtype_size(array->dtype);
+    return (Plane){array_start(array), array_stride(array, side_by_side_axis(work)) * size,
+                   array_stride(array, -2) * size};
+}
+
+static Plane lines_from(const Work *work, const Array *array, int64_t line) {
+    Plane lines = lines_of(work, array);
+    int64_t columns = array_size(array, -1);
+    lines.data = work_item(work, array, line / columns);
+    return plane_at(lines, line % columns, 0);
+}
+
+static void transform_group(void *job, int64_t index, int worker) {
+    const Fourier *f = job;
+    const Array *x = f->work->in, *y = &f->work->out;
+    int64_t first = index % f->groups * f->group, count = min_i64(f->group, f->abreast - first);
+    first += index / f->groups * f->abreast;
+    Plane source = lines_from(f->work, x, first), target = lines_from(f->work, y, first);
+    Plane in = source, out = target;
+    /* A spare line, and then each result lies where the line before it came in. */
+    Plane stage = {f->stages->data + worker * (f->group + 2) * f->pitch, f->pitch, f->dft.size};
+    if (f->stages_output) out = plane_at(stage, 1, 0);
+    if (f->stages_input) in = plane_at(stage, 2, 0);
+    if (f->is_paired) (f->to_real ? &out : &in)->column = f->dft.size / 2;
+
+    if (f->stages_input) {
+        int64_t own = array_size(x, -2), filled = f->from_real && !f->is_paired ? 0 : own;
+        for (int64_t i = 0; filled < f->taken && i < count; i++)
+            memset(plane_at(in, i, filled).data, 0, (size_t)((f->taken - filled) * in.column));
+        mover(dtype_size(x->dtype))->copy(in, source, count, own);
+    }
+    for (int64_t i = 0; i < count; i++)
+        if (!transform_line(f, worker, plane_at(out, i, 0).data, plane_at(in, i, 0).data,
+                            stage.data))
+            return;
+    if (f->stages_output) mover(dtype_size(y->dtype))->copy(target, out, count, f->given);
+}
+
+static bool is_dense(const Array *array, int64_t count) {
+    return array_size(array, -2) == count && array_stride(array, -2) == 1;
+}
+
+static bool lines_suit_fftw(const Array *array) {
+    uintptr_t bits = (uintptr_t)array_start(array);
+    const Layout *layout = &array->layout;
+    for (int axis = 0; axis < layout->shape.rank; axis++)
+        if (axis != layout->shape.rank - 2 && layout->shape.dims[axis] > 1)
+            bits |= (uintptr_t)layout->strides[axis] * dtype_size(array->dtype);
+    return bits % FFTW_ALIGNMENT == 0;
+}
+
+static bool make_stages(Ctx *c, Fourier *f) {
+    const Array *x = f->work->in, *y = &f->work->out;
+    bool is_widened = (f->from_real || f->to_real) && !f->is_paired, is_long = f->dft.is_long;
+    f->stages_input = is_widened || !is_dense(x, f->taken) ||
+                      !(is_long || (f->is_paired && f->to_real) || lines_suit_fftw(x));
+    f->stages_output = (is_widened && (f->to_real || f->given < f->length)) ||
+                       !is_dense(y, f->given) ||
+                       !(is_long || (f->is_paired && f->from_real) || lines_suit_fftw(y));
+    f->pitch = dft_pitch(&f->dft, max_i64(f->dft.length + 1, f->to_real ? 0 : f->given));
+    f->abreast = array_size(y, side_by_side_axis(f->work));
+    bool is_strided = array_stride(x, -2) != 1 || array_stride(y, -2) != 1;
+    f->group = round_up(divide_up(GROUP_BYTES, f->pitch), is_strided ? FEWEST_ABREAST : 1);
+    f->group = is_long ? 1 : min_i64(f->group, f->abreast);
+    f->groups = divide_up(f->abreast, f->group);
+    int64_t lines = (is_long ? 1 : f->dft.workers) * (f->group + 2);
+    if (is_long && !f->stages_input) lines = f->stages_output ? 2 : f->to_real;
+    return (f->stages = buffer_new(c, (size_t)(lines * f->pitch)));
+}
+
+static bool make_turns(Ctx *c, Fourier *f) {
+    int64_t count = min_i64(TURNS, f->dft.length / 2);
+    if (!roots_make(c, &f->roots, f->length, f->sign)) return false;
+    for (int64_t k = 0; k < count; k++)
+        factor_put(f->dft.dtype, f->turns, k, root(&f->roots, k + 1));
+    return true;
+}
+
+bool cpu_fourier(Ctx *c, const Work *work) {
+    const Setting *settings = work->routine.settings;
+    const Array *x = work->in, *y = &work->out;
+    Factor turns[TURNS];
+    Fourier f = {c,
+                 work,
+                 .length = settings[FOURIER_LENGTH].whole,
+                 .given = array_size(y, -2),
+                 .sign = (int)settings[FOURIER_SIGN].whole,
+                 .scale = settings[FOURIER_SCALE].real,
+                 .from_real = dtype_kind(x->dtype) != KIND_COMPLEX,
+                 .to_real = dtype_kind(y->dtype) != KIND_COMPLEX,
+                 .turns = (char *)turns};
+    f.taken = f.to_real ? f.length / 2 + 1 : f.length;
+    f.is_paired = (f.from_real || f.to_real) && f.length % 2 == 0;
+    int64_t lines = work_item_count(work) * array_size(y, -1);
+    bool ok = dft_make(c, &f.dft, f.to_real ? x->dtype : y->dtype,
+                       f.is_paired ? f.length / 2 : f.length, f.sign, lines) &&
+              (!f.is_paired || make_turns(c, &f)) && make_stages(c, &f);
+    if (ok && f.dft.is_long) {
+        for (int64_t i = 0; !failed(c) && i < lines; i++) transform_group(&f, i, 0);
+    } else if (ok) {
+        parallel_for(c, lines / f.abreast * f.groups, f.dft.workers, transform_group, &f);
+    }
+    buffer_release(f.stages);
+    roots_free(&f.roots);
+    dft_free(&f.dft);
+    return !failed(c);
+}

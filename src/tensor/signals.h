@@ -1,0 +1,15 @@
+/* signals.h: the routines of Fourier transforms and histograms.
+ *
+ * fourier  y[k, c] = scale * the sum over j < length of x[j, c] * exp(sign * 2 pi i j k / length).
+ *          The rows of x past its own are zeros. Of a real x, y may have just the first
+ *          length / 2 + 1 rows. If y is real, x is those rows of a sequence whose others mirror
+ * them. tally    For each piece of the values, a row that holds the count of each bin, or the sum
+ * of its weights in order, and last that of the values in no bin. The bins lie between the edges,
+ *          in f64, and the last includes its end. With only one edge, the values number the bins,
+ *          and all are in range. The result is i64, or f64 for weights that are floats. */
+#pragma once
+
+enum { FOURIER_LENGTH, FOURIER_SIGN, FOURIER_SCALE };
+
+enum { TALLY_VALUES, TALLY_EDGES, TALLY_WEIGHTS };
+enum { TALLY_PIECE, TALLY_IS_EVEN /* the edges are equally spaced, but for rounding */ };
