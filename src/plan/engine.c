@@ -10,6 +10,7 @@
 #include "plan/explain.h"
 #include "plan/guess.h"
 #include "plan/large.h"
+#include "plan/long_lines.h"
 #include "plan/paging.h"
 #include "plan/route.h"
 #include "plan/run.h"
@@ -233,6 +234,10 @@ static bool compute_node(Ctx *c, Tensor *t) {
     while (outcome == PASS_AGAIN && t->kind != NODE_DATA) {
         bool heavy;
         if (!is_heavy(c, t, &heavy)) return false;
+        if (!c->engine->within_part && (has_long_lines(t) || (heavy && prefers_own_pass(t)))) {
+            outcome = order_in_parts(c, t);
+            continue;
+        }
         has_room = has_room_for(c->engine, t, heavy);
         if (t->kind == NODE_FEED || (has_room && !heavy)) return compute_at_once(c, t);
         outcome = has_room ? compute_in_parts(c, t) : spool_in_parts(c, t, heavy);

@@ -2,6 +2,7 @@
 #include "plan/part_routine.h"
 
 #include "base/memory.h"
+#include "plan/long_lines.h"
 #include "tensor/attention.h"
 #include "tensor/convolution.h"
 #include "tensor/signals.h"
@@ -164,7 +165,7 @@ static bool find_part(const Tensor *t, const Box *box, Part *part) {
 
 bool routine_part_can_be_made(const Tensor *t, const Box *box) {
     Part part;
-    return find_part(t, box, &part);
+    return !has_long_lines(t) && find_part(t, box, &part);
 }
 
 bool routine_part_visit_inputs(const Tensor *t, const Box *box, PartVisit *visit, void *state) {

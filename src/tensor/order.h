@@ -58,6 +58,15 @@ static inline int64_t signed_item(const void *items, int64_t i, int size) {
     }
 }
 
+static inline void set_signed_item(void *items, int64_t i, int size, int64_t value) {
+    switch (size) {
+    case 1: ((int8_t *)items)[i] = (int8_t)value; break;
+    case 2: ((int16_t *)items)[i] = (int16_t)value; break;
+    case 4: ((int32_t *)items)[i] = (int32_t)value; break;
+    default: ((int64_t *)items)[i] = value;
+    }
+}
+
 /* `bits` are those of an element, with the sign extended. */
 static inline int64_t key_of_bits(const Coding *coding, int64_t bits) {
     if (!coding->infinity) return bits ^ coding->flip;
@@ -74,6 +83,10 @@ static inline int64_t bits_of_key(const Coding *coding, int64_t key) {
 
 static inline int64_t key_at(const Coding *coding, const void *elements, int64_t i) {
     return key_of_bits(coding, signed_item(elements, i, coding->size));
+}
+
+static inline void set_element(const Coding *coding, void *elements, int64_t i, int64_t key) {
+    set_signed_item(elements, i, coding->size, bits_of_key(coding, key));
 }
 
 /* How many of `n` sorted elements have a key below this one or, given `or_equal`, not above it. */

@@ -16,11 +16,7 @@ static Tagging tagging_for(const Lines *lines, KeyRange range) {
     return (Tagging){range.low, excess > 0 ? excess : 0, place_bits};
 }
 
-static KeyRange joined(KeyRange a, KeyRange b) {
-    return (KeyRange){min_i64(a.low, b.low), max_i64(a.high, b.high)};
-}
-
-static const KeyRange NO_KEYS = {INT64_MAX, INT64_MIN}, NARROW_KEYS = {INT32_MIN, INT32_MAX};
+static const KeyRange NARROW_KEYS = {INT32_MIN, INT32_MAX};
 
 static void sort_again(const Lines *lines, Line line, int64_t *tags, int64_t count, bool rising);
 
@@ -37,7 +33,7 @@ static void sort_again(const Lines *lines, Line line, int64_t *tags, int64_t cou
     KeyRange range = NO_KEYS;
     for (int64_t i = 0; i < count; i++) {
         int64_t key = line_key(lines, line, tags[i] & mask);
-        range = joined(range, (KeyRange){key, key});
+        range = range_joined(range, (KeyRange){key, key});
     }
     if (rising && range.low == range.high) return;
     Tagging how = tagging_for(lines, range);
@@ -84,7 +80,7 @@ static void range_task(void *job, int64_t task, int worker) {
     for (int64_t first = task * LONG_LINE; first < end; first += PIECE) {
         int count = (int)min_i64(PIECE, end - first);
         lines_read(l->lines, (Tile){l->line, first, 1, count, 0}, keys, (char *)stage);
-        range = joined(range, l->lines->loops->range(keys, count));
+        range = range_joined(range, l->lines->loops->range(keys, count));
     }
     l->ranges[worker] = range;
 }
@@ -96,7 +92,7 @@ static bool choose_tagging(Ctx *c, LongLine *l) {
     int workers = workers_for((double)lines->n);
     for (int i = 0; i < workers; i++) l->ranges[i] = NO_KEYS;
     if (!parallel_for(c, divide_up(lines->n, LONG_LINE), workers, range_task, l)) return false;
-    for (int i = 1; i < workers; i++) l->ranges[0] = joined(l->ranges[0], l->ranges[i]);
+    for (int i = 1; i < workers; i++) l->ranges[0] = range_joined(l->ranges[0], l->ranges[i]);
     l->how = tagging_for(lines, l->ranges[0]);
     return true;
 }
@@ -137,7 +133,7 @@ static void short_task(void *job, int64_t task, int worker) {
 }
 
 bool cpu_argsort(Ctx *c, const Work *work) {
-    Lines lines = lines_of(work, &work->in[0], (Sense)work->routine.settings[0].whole, true);
+    Lines lines = lines_of(&work->in[0], (Sense)work->routine.settings[0].whole, true);
     int64_t *places = (int64_t *)array_start(&work->out);
     if (lines.n > LONG_LINE) {
         for (int64_t line = 0; line < lines.count; line++)

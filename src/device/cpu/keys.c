@@ -1,12 +1,12 @@
 #include "device/cpu/keys.h"
 
-Lines lines_of(const Work *work, const Array *array, Sense sense, bool ties_zeros) {
-    Axes batch = work_batch_axes(work);
+Lines lines_of(const Array *array, Sense sense, bool ties_zeros) {
+    Axes batch = all_axes(array->layout.shape.rank - 1);
     Coding coding = coding_of(array->dtype, sense, ties_zeros);
     Matrix matrix = {array_start(array), coding.size, 0,
                      as_walk(layout_of_axes(&array->layout, batch)),
                      as_walk(layout_of_axes(&array->layout, ~batch))};
-    return (Lines){matrix, work_item_count(work), array_size(array, -1), coding,
+    return (Lines){matrix, size_of_axes(&array->layout.shape, batch), array_size(array, -1), coding,
                    order_loops(coding.size)};
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     const OrderLoops *loops;
 } Lines;
 
-Lines lines_of(const Work *work, const Array *array, Sense sense, bool ties_zeros);
+Lines lines_of(const Array *array, Sense sense, bool ties_zeros);
 
 /* One line, with a stride in elements. */
 typedef struct {

@@ -28,6 +28,12 @@ typedef struct {
     int64_t low, high; /* both are included */
 } KeyRange;
 
+#define NO_KEYS ((KeyRange){INT64_MAX, INT64_MIN})
+
+static inline KeyRange range_joined(KeyRange a, KeyRange b) {
+    return (KeyRange){min_i64(a.low, b.low), max_i64(a.high, b.high)};
+}
+
 /* A tag is an i64 that is not negative: (key - low) >> shift, and below that a place. */
 typedef struct {
     int64_t low;

@@ -33,9 +33,8 @@ static void search_task(void *job, int64_t task, int worker) {
 
 bool cpu_search(Ctx *c, const Work *work) {
     enum { ENCODED_PER_BISECTION = 64 }; /* keys, in the same time */
-    Search s = {lines_of(work, &work->in[0], ASCENDING, true),
-                lines_of(work, &work->in[1], ASCENDING, true), work->routine.settings[0].whole,
-                .out = (int64_t *)array_start(&work->out)};
+    Search s = {lines_of(&work->in[0], ASCENDING, true), lines_of(&work->in[1], ASCENDING, true),
+                work->routine.settings[0].whole, .out = (int64_t *)array_start(&work->out)};
     const Lines *tables = &s.tables;
     s.pieces = divide_up(s.queries.n, PIECE);
     int64_t total = s.queries.count * s.queries.n;

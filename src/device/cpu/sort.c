@@ -26,17 +26,13 @@ static char *result_of(const Sorting *s, int64_t line) {
     return array_start(out) + line * array_size(out, -1) * s->lines.coding.size;
 }
 
-static void set_key(const Sorting *s, char *result, int64_t i, int64_t key) {
-    int64_t bits = bits_of_key(&s->lines.coding, key), size = s->lines.coding.size;
-    memcpy(result + i * size, &bits, (size_t)size);
-}
-
 static void pick_wanted(const Sorting *s, int64_t line, Wanted wanted, const void *keys,
                         int64_t n) {
     for (int64_t i = 0; i < wanted.count; i++) {
         int64_t place = wanted.ranks[i] - wanted.first;
         if (place >= 0 && place < n)
-            set_key(s, result_of(s, line), i, signed_item(keys, place, s->lines.loops->key_size));
+            set_element(&s->lines.coding, result_of(s, line), i,
+                        signed_item(keys, place, s->lines.loops->key_size));
     }
 }
 
@@ -46,7 +42,7 @@ static bool spreads_nan(const Sorting *s, unsigned saw) {
 
 static void spread_nan(const Sorting *s, int64_t line) {
     for (int64_t i = array_size(&s->work->out, -1); i--;)
-        set_key(s, result_of(s, line), i, s->lines.coding.nan_key);
+        set_element(&s->lines.coding, result_of(s, line), i, s->lines.coding.nan_key);
 }
 
 static bool misplaces_zeros(const Sorting *s, unsigned saw) {
@@ -126,7 +122,7 @@ static bool sort_long_line(Ctx *c, Sorting *s) {
 
 static bool sort_lines(Ctx *c, const Work *work, Sense sense) {
     Sorting s = {.work = work,
-                 .lines = lines_of(work, &work->in[0], sense, false),
+                 .lines = lines_of(&work->in[0], sense, false),
                  .selects = work->routine.id == ROUTINE_select};
     if (s.lines.n <= LONG_LINE)
         return lines_deal(c, &s.lines, &s.desks, sizeof(int64_t), short_task, &s);

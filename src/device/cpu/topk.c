@@ -134,7 +134,7 @@ static bool sort_long_lines(Ctx *c, const Contest *t) {
 }
 
 bool cpu_topk(Ctx *c, const Work *work) {
-    Contest t = {lines_of(work, &work->in[0], (Sense)work->routine.settings[0].whole, true),
+    Contest t = {lines_of(&work->in[0], (Sense)work->routine.settings[0].whole, true),
                  array_size(&work->out, -1), .out = (int64_t *)array_start(&work->out)};
     if (t.lines.n > 8 * t.k + FIRST_PIECE) return run_heats(c, &t);
     if (t.lines.n > LONG_LINE) return sort_long_lines(c, &t);

@@ -30,3 +30,7 @@ bool scan_array(Ctx *c, Gpu *gpu, Buffer *out, Fold fold, const Array *in, int a
 /* Fills `out` with array[outer axes, offsets, inner axes]. The i64 `offsets` stand for the `count`
  * axes from `axis` on. */
 bool gather_offsets(Ctx *c, Gpu *gpu, Buffer *out, const Selection *from, const Array *offsets);
+
+/* The stable order of each line of dense i64 keys, as u32 places. Only the first `wanted` of each
+ * line are written. */
+Buffer *order_of_keys(Ctx *c, Gpu *gpu, const Array *keys, int64_t wanted);

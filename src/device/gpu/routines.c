@@ -12,6 +12,12 @@ static GpuRoutine *const runners[ROUTINE_COUNT] = {
     [ROUTINE_convolve] = gpu_convolve,
     [ROUTINE_convolve_transposed] = gpu_convolve,
     [ROUTINE_convolve_weights] = gpu_convolve_weights,
+    [ROUTINE_sort] = gpu_order,
+    [ROUTINE_argsort] = gpu_order,
+    [ROUTINE_topk] = gpu_order,
+    [ROUTINE_partition] = gpu_order,
+    [ROUTINE_select] = gpu_order,
+    [ROUTINE_search] = gpu_search,
     [ROUTINE_resample] = gpu_resample,
     [ROUTINE_sparse_gather] = gpu_sparse_gather,
 };

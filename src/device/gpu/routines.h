@@ -11,3 +11,4 @@ GpuRoutine gpu_attention, gpu_attention_back;
 GpuRoutine gpu_convolve, gpu_convolve_weights;
 GpuRoutine gpu_resample;
 GpuRoutine gpu_sparse_gather;
+GpuRoutine gpu_order, gpu_search;

@@ -80,25 +80,6 @@ bool gather_offsets(Ctx *c, Gpu *gpu, Buffer *out, const Selection *from, const 
     return dispatch_items(&d, gather_text, each * offsets->layout.shape.dims[0]);
 }
 
-/* Leaves the order in orders[0]. Few picks take fewer passes, and many take less work. */
-static bool sort_picks(Ctx *c, Gpu *gpu, Buffer *orders[2], const Array *offsets, int64_t first,
-                       int64_t count) {
-    int64_t ways = count <= 4096 ? 64 : 4, width = 1;
-    do {
-        Buffer *runs = orders[0];
-        orders[0] = orders[1];
-        orders[1] = runs;
-        Dispatch d;
-        dispatch_begin(&d, c, gpu);
-        dispatch_buffer(&d, orders[0], true);
-        dispatch_buffer(&d, runs, false);
-        dispatch_read(&d, offsets);
-        dispatch_words(&d, first, count, width, ways);
-        if (!dispatch_items(&d, merge_text, count)) return false;
-    } while ((width *= ways) < count);
-    return true;
-}
-
 /* For scatter.k. Integers add and multiply without a sign, so that they wrap. */
 static void define_join(char *text, size_t size, Op op, DType dtype) {
     bool is_extreme = op == OP_minimum || op == OP_maximum || dtype == DT_BOOL;
@@ -135,17 +116,16 @@ static bool scatter_sorted(Ctx *c, Gpu *gpu, const Command *command, Buffer *ord
 
 static bool scatter(Ctx *c, Gpu *gpu, const Command *command, const Array *offsets) {
     int64_t picks = offsets->layout.shape.dims[0];
-    size_t size = (size_t)min_i64(picks, SORTED_PICKS) * sizeof(uint32_t);
-    Buffer *orders[] = {gpu->device.allocate(c, size), gpu->device.allocate(c, size)};
-    bool ok = orders[0] && orders[1];
+    bool ok = true;
     for (int64_t first = 0; ok && first < picks; first += SORTED_PICKS) {
         int64_t count = min_i64(SORTED_PICKS, picks - first);
-        ok = (command->op != OP_copy || keep_going(c)) &&
-             sort_picks(c, gpu, orders, offsets, first, count) &&
-             scatter_sorted(c, gpu, command, orders[0], offsets, first, count);
+        Array keys = dense_line(offsets->buffer, DT_I64, count);
+        keys.layout.offset = first;
+        Buffer *order =
+            command->op != OP_copy || keep_going(c) ? order_of_keys(c, gpu, &keys, count) : NULL;
+        ok = order && scatter_sorted(c, gpu, command, order, offsets, first, count);
+        buffer_release(order);
     }
-    buffer_release(orders[0]);
-    buffer_release(orders[1]);
     return ok;
 }
 
