@@ -94,7 +94,7 @@ DIFFERENTIABLE = [
     *each("sort median", "$(a, axis=0)", "$(z)"), "sort(c, none, descending=true)",
     "partition(a, 1)[:, 1]", "topk(a, 2, 0)[0]", "median(r, return_index=true)[0]", "mode(a, 1)",
     "quantile(a, s, axis=1)", "percentile(c, [10, 55], (0, 2))", "nanmedian(a + gaps, 1)",
-    *each("nanquantile nanpercentile", "$(a + gaps, 0.3, 1)"), "sum(unique(a)[:2])",
+    *each("nanquantile nanpercentile", "$(a + gaps, 0.3, 1)"),
 
     # Products
     *each("matmul dot", "$(c, b.T)", "$(r, w)", "$(z, y)", "$(r, c.mT)"),
@@ -175,6 +175,7 @@ DIFFERENTIABLE = [
 # What these give is made of integers or truths, and so is flat wherever it has a slope.
 DISCRETE = [
     "argsort(a)", "argpartition(a, 1)", "searchsorted(sort(r), a)", "isin(a, r)",
+    "unique(a, return_index=true)[1]",
     *each("isnan isinf isfinite signbit logical_not argmin argmax any all", "$(a)"),
     "count_nonzero(a)", "nnz(a)", "argwhere(a)", "histogram(a)[0]", "digitize(a, cumsum(w))",
     *each("""equal not_equal less less_equal greater greater_equal isclose allclose array_equal

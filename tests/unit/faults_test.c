@@ -36,6 +36,8 @@ static const Case programs[] = {
     {.setup = "v = [1.0, 2]; for i in range(120) { v += v }",
      .program = "w = v; for i in range(20) { w += w }; w"},
     {.setup = "y = tanh(arange(40000.0))", .program = "max(y)"}, /* on both threads */
+    {.setup = "y = eval(i16(arange(66000)))",
+     .program = "searchsorted(sort(y), y[:2000]), argsort(y[::-1])[0]"},
     {.setup = "k = eval(ones(2, 128, 130, dtype=f32)); w = eval(f16(k[0]))",
      .program = "d = k; d[1, :, [3]] = 2; d[1, 0] @ w.T"},
     {.setup = "fn f(p) { a = p.w * p.k; a[[0, 0]] = a[1:]; sum(max(a[a > 0]) * outer(a, a) @ a) }",
@@ -59,6 +61,8 @@ static const Case computations[] = {
     {.setup = SMALL, .program = "cumsum(x, axis=0)"},
     {.setup = SMALL, .program = "x[x[:, 0] > 0]"},
     {.setup = SMALL, .program = "x.T @ x"},
+    {.setup = SMALL "; y = eval(ravel(x % 9)[:700])", .program = "argsort(y), topk(y, 2)"},
+    {.setup = SMALL "; y = eval(ravel(x))", .program = "sort(y[:700]), median(y)"},
     {.setup = SMALL "; y = x * 2; y[5] = 1", .program = "z = y; z[[1, 7]] = 0; z"},
     {.setup = SMALL, .program = "concat((x[::-1], x[[3, 300]]))"},
     {.setup = SMALL, .program = "eval(i4(x % 7))[1:]"},

@@ -27,6 +27,7 @@ static const Family families[] = {
     {"gathers", .how = PLAINLY},
     {"scatters", .how = PLAINLY},
     {"masks", .how = PLAINLY},
+    {"order", .how = PLAINLY},
     {"resampling", .how = PLAINLY},
     {"windows", .how = PLAINLY},
     {"attention", .how = PLAINLY},
