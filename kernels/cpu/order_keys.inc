@@ -13,7 +13,8 @@ INLINE void K(deal_next)(K(Gap) * gap, K(Gap) * unread, int count, V pivot) {
     UNROLLED for (int i = 0; i < count; i++) K(deal)(gap, v[i], pivot);
 }
 
-/* In place: some vectors are set aside from each end to make room, and are dealt last. */
+/* In place: some vectors are set aside from each end to make room, and are dealt last. The pivot
+ * is not the least key that there could be. */
 OUTLINE int64_t K(split_at)(T *keys, int64_t n, T pivot) {
     enum { STRIDE = NETWORK_VECTORS / 2, ASIDE = STRIDE * LANES };
     K(Gap) gap = {keys, keys + n};
@@ -28,7 +29,10 @@ OUTLINE int64_t K(split_at)(T *keys, int64_t n, T pivot) {
         aside[i] = ((V *)keys)[i];
         aside[STRIDE + i] = ((V *)unread.right)[i];
     }
-    for (int64_t odd = n % LANES; odd--;) K(deal_one)(&gap, *unread.left++, pivot);
+    int odd = (int)(n % LANES); /* these are made up to a vector with keys that are taken back */
+    K(deal)(&gap, K(load)(unread.left, odd, (V){0} + ~GREATEST), pivots);
+    gap.left -= LANES - odd;
+    unread.left += odd;
     while (unread.right - unread.left >= ASIDE) K(deal_next)(&gap, &unread, STRIDE, pivots);
     while (unread.left < unread.right) K(deal_next)(&gap, &unread, 1, pivots);
     for (int i = 0; i < 2 * STRIDE; i++) K(deal)(&gap, aside[i], pivots);
@@ -37,7 +41,7 @@ OUTLINE int64_t K(split_at)(T *keys, int64_t n, T pivot) {
 
 static int64_t K(split)(void *keys, int64_t n, int64_t pivot) {
     K(prepare_to_deal)();
-    return K(split_at)(keys, n, (T)pivot);
+    return pivot > ~GREATEST ? K(split_at)(keys, n, (T)pivot) : 0;
 }
 
 /* An odd step, so that rows of a power of two do not all give the same column. */
@@ -70,17 +74,18 @@ static void K(quicksort)(T *keys, int64_t n, T low, T high, int patience, Wanted
     }
 }
 
-static void K(sort)(void *keys, int64_t lines, int64_t n, Wanted wanted) {
-    const T greatest = BY_WIDTH(INT32_MAX, INT64_MAX);
-    if (n > NETWORK_KEYS) K(prepare_to_deal)();
-    for (T *line = keys; lines--; line += n) {
-        if (n <= NETWORK_KEYS) {
-            K(sort_few)(line, (int)n);
-        } else {
-            K(quicksort)
-            (line, n, ~greatest, greatest, 2 * (64 - __builtin_clzll((uint64_t)n)), wanted);
-        }
+/* Short lines take turns with distant ones: a load that overlaps a recent store has to wait. */
+static void K(sort)(void *start, int64_t lines, int64_t n, Wanted wanted) {
+    enum { STREAMS = 8 };
+    T *keys = start;
+    if (n <= NETWORK_KEYS) {
+        for (int64_t first = 0, step = divide_up(lines, STREAMS); first < step; first++)
+            for (int64_t i = first; i < lines; i += step) K(sort_few)(keys + i * n, (int)n);
+        return;
     }
+    K(prepare_to_deal)();
+    int patience = 2 * (64 - __builtin_clzll((uint64_t)n));
+    for (; lines--; keys += n) K(quicksort)(keys, n, ~GREATEST, GREATEST, patience, wanted);
 }
 
 static KeyRange K(range)(const void *from, int64_t n) {
@@ -129,7 +134,7 @@ static void K(untag)(int64_t *tags, int64_t n, int place_bits) {
 /* A group of bisections go in step and without branches, so their cache misses overlap. */
 static void K(search)(int64_t *counts, const void *table, int64_t n, const void *from, int count,
                       bool or_equal) {
-    const T *sorted = table, *keys = from, greatest = BY_WIDTH(INT32_MAX, INT64_MAX);
+    const T *sorted = table, *keys = from;
     for (int first = 0; first < count; first += GROUP) {
         int64_t at[GROUP] = {0};
         T bounds[GROUP];
@@ -140,12 +145,13 @@ static void K(search)(int64_t *counts, const void *table, int64_t n, const void 
         }
         for (int i = 0; i < GROUP && first + i < count; i++)
             counts[first + i] =
-                or_equal && keys[first + i] == greatest ? n : at[i] + (sorted[at[i]] < bounds[i]);
+                or_equal && keys[first + i] == GREATEST ? n : at[i] + (sorted[at[i]] < bounds[i]);
     }
 }
 
 #undef NETWORK_KEYS
 #undef NETWORK_VECTORS
+#undef GREATEST
 #undef V
 #undef LANES
 #undef BY_WIDTH

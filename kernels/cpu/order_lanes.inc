@@ -1,5 +1,6 @@
 /* order_lanes.inc: all that sorting needs of an instruction set, for vectors of keys. */
 #define LANES (VECTOR_BYTES / KEY_BYTES)
+#define GREATEST BY_WIDTH(INT32_MAX, INT64_MAX)
 #define V K(Vector)
 typedef T V __attribute__((vector_size(VECTOR_BYTES), aligned(KEY_BYTES)));
 
@@ -113,8 +114,9 @@ typedef struct {
 
 INLINE void K(deal_one)(K(Gap) * gap, T key, T pivot) {
     *gap->left = gap->right[-1] = key;
-    gap->left += key < pivot;
-    gap->right -= key >= pivot;
+    int64_t is_low = key < pivot;
+    gap->left += is_low;
+    gap->right += is_low - 1;
 }
 
 #if LANES == 16

@@ -42,7 +42,7 @@ INLINE void K(interleave)(V *v, int count) {
 /* The keys fill more than half of the 2 ** `log_count` vectors. */
 INLINE void K(network)(T *keys, int n, int log_count) {
     const int count = 1 << log_count, levels = log_count + __builtin_ctz(LANES);
-    V v[NETWORK_VECTORS], greatest = (V){0} + BY_WIDTH(INT32_MAX, INT64_MAX), *vectors = (V *)keys;
+    V v[NETWORK_VECTORS], greatest = (V){0} + GREATEST, *vectors = (V *)keys;
     UNROLLED for (int i = 0; i < count; i++) v[i] =
         i < count / 2 ? vectors[i] : K(load)((T *)&vectors[i], n - i * LANES, greatest);
     UNROLLED for (int level = 0; level < levels; level++) {

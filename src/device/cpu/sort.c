@@ -5,6 +5,8 @@
 #include "device/cpu/buckets.h"
 #include "device/cpu/routines.h"
 
+enum { TOO_SHORT_TO_SPLIT = 32 };
+
 typedef struct {
     LongSort long_sort;
     const Work *work;
@@ -70,7 +72,8 @@ static void short_task(void *job, int64_t task, int worker) {
     int64_t n = lines->n, total = tile.rows * n;
     char *keys = desk_of(&s->desks, worker);
     unsigned saw = lines_read(lines, tile, keys, keys + total * order->key_size);
-    if (s->work->count == 1) order->sort(keys, tile.rows, n, (Wanted){0});
+    bool sorts_all = s->work->count == 1 || n <= TOO_SHORT_TO_SPLIT;
+    if (sorts_all) order->sort(keys, tile.rows, n, (Wanted){0});
     for (int64_t i = 0; s->work->count > 1 && i < tile.rows; i++) {
         Wanted wanted = wanted_of(s, tile.row + i);
         char *own = keys + i * n * order->key_size;
@@ -78,7 +81,7 @@ static void short_task(void *job, int64_t task, int worker) {
             spread_nan(s, tile.row + i);
             continue;
         }
-        order->sort(own, 1, n, wanted);
+        if (!sorts_all) order->sort(own, 1, n, wanted);
         if (s->selects) pick_wanted(s, tile.row + i, wanted, own, n);
     }
     if (!s->selects) order->decode(result_of(s, tile.row), keys, total, &lines->coding);

@@ -5,7 +5,7 @@
 #include "device/cpu/argsort.h"
 #include "device/cpu/routines.h"
 
-enum { PIECE = 1 << 10, FIRST_PIECE = 1 << 7, SEGMENT = 1 << 18 };
+enum { PIECE = 1 << 10, SLACK = 32, SEGMENT = 1 << 18 };
 
 typedef struct {
     Lines lines;
@@ -29,14 +29,21 @@ typedef struct {
     int64_t *keys, *places, *spare, count;
 } Field;
 
-static int64_t field_room(int64_t k) { return 2 * k + FIRST_PIECE + PIECE; }
+static int64_t field_room(int64_t k) { return 2 * k + SLACK + PIECE; }
+
+/* The kth least of `count` keys, which are copied to `spare` and left as they are. */
+static int64_t kth_least(const OrderLoops *order, const void *keys, int64_t count, int64_t k,
+                         void *spare) {
+    int64_t rank = k - 1;
+    memcpy(spare, keys, (size_t)(count * order->key_size));
+    order->sort(spare, 1, count, (Wanted){&rank, 1, 0});
+    return signed_item(spare, rank, order->key_size);
+}
 
 /* Keeps the best k, and gives the worst key among those. */
 static int64_t thin_out(Field *f, int64_t k) {
-    int64_t last = k - 1, ties = 0, kept = 0;
-    memcpy(f->spare, f->keys, (size_t)f->count * sizeof *f->keys);
-    order_loops(sizeof *f->keys)->sort(f->spare, 1, f->count, (Wanted){&last, 1, 0});
-    int64_t worst = f->spare[last];
+    int64_t worst = kth_least(order_loops(sizeof *f->keys), f->keys, f->count, k, f->spare);
+    int64_t ties = 0, kept = 0;
     for (int64_t i = 0; i < k; i++) ties += f->spare[i] == worst;
     for (int64_t i = 0; kept < k; i++) {
         int64_t key = f->keys[i];
@@ -49,22 +56,26 @@ static int64_t thin_out(Field *f, int64_t k) {
     return worst;
 }
 
-/* The pieces start small, while most keys still pass. */
 static void run_heat(const Contest *t, Field *f, int64_t line, int64_t first, int64_t end) {
     const OrderLoops *order = t->lines.loops;
     _Alignas(64) int64_t keys[PIECE], stage[PIECE / 4];
     int32_t passed[PIECE];
     int64_t greatest = order->key_size == 4 ? INT32_MAX : INT64_MAX;
     KeyRange hopeful = {~greatest, greatest};
-    for (int64_t at = first, piece; at < end; at += piece) {
-        piece = min_i64(min_i64(PIECE, max_i64(FIRST_PIECE, 3 * (at - first))), end - at);
-        lines_read(&t->lines, (Tile){line, at, 1, (int)piece, 0}, keys, (char *)stage);
-        int count = order->sift(passed, keys, (int)piece, hopeful);
+    bool is_crowded = true; /* as at the start, and all along a line that keeps getting better */
+    for (int64_t at = first; at < end; at += PIECE) {
+        int piece = (int)min_i64(PIECE, end - at);
+        lines_read(&t->lines, (Tile){line, at, 1, piece, 0}, keys, (char *)stage);
+        KeyRange best = hopeful;
+        if (is_crowded && piece > 4 * t->k)
+            best.high = min_i64(best.high, kth_least(order, keys, piece, t->k, f->spare));
+        int count = order->sift(passed, keys, piece, best);
+        is_crowded = count > 4 * t->k + SLACK || (at > first && best.high < hopeful.high);
         for (int i = 0; i < count; i++, f->count++) {
             f->keys[f->count] = signed_item(keys, passed[i], order->key_size);
             f->places[f->count] = at + passed[i];
         }
-        if (f->count < 2 * t->k + FIRST_PIECE / 2) continue;
+        if (f->count < 2 * t->k + SLACK) continue;
         int64_t worst = thin_out(f, t->k);
         if (worst == hopeful.low) return;
         hopeful.high = worst - 1;
@@ -136,7 +147,7 @@ static bool sort_long_lines(Ctx *c, const Contest *t) {
 bool cpu_topk(Ctx *c, const Work *work) {
     Contest t = {lines_of(&work->in[0], (Sense)work->routine.settings[0].whole, true),
                  array_size(&work->out, -1), .out = (int64_t *)array_start(&work->out)};
-    if (t.lines.n > 8 * t.k + FIRST_PIECE) return run_heats(c, &t);
+    if (t.lines.n > 8 * t.k + SLACK) return run_heats(c, &t);
     if (t.lines.n > LONG_LINE) return sort_long_lines(c, &t);
     return lines_deal(c, &t.lines, &t.desks, sizeof(int64_t) + ARGSORT_STAGE, sorting_task, &t);
 }
