@@ -86,7 +86,7 @@ $(foreach isa,$(ISAS),$(eval $(call kernel_rule,$(isa))))
 test: programs
 	TNS=$(BUILD)/tns tests/run $(TESTS)
 
-SANITIZE := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
+SANITIZE := -O1 -g1 -fno-omit-frame-pointer -fno-sanitize-recover=all
 # By default a sanitizer exits with 1, which some tests expect.
 test-sanitize: export ASAN_OPTIONS = exitcode=99
 test-sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
@@ -131,8 +131,12 @@ lint-scripts:
 lint-manual: $(MANUAL)
 	mandoc -Tlint -Wwarning $^
 
+ifeq ($(filter -Werror,$(CFLAGS)),)
 lint-warnings:
 	$(MAKE) programs BUILD=$(BUILD)/werror CFLAGS='-O2 -Werror' KERNEL_LEVEL=-O0
+else
+lint-warnings: programs
+endif
 
 $(TIDY): tidy/%: % | $(GENERATED_OBJECTS)
 	clang-tidy --quiet $< -- $(LANGUAGE_FLAGS) $(if $(filter kernels/%,$<),-DISA=$(firstword $(ISAS)))

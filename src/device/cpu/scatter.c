@@ -83,7 +83,7 @@ typedef struct {
     atomic_bool out_of_range;
 } Scatter;
 
-/* Whole groups go through the op's vector loop. */
+/* Whole groups go through the op's vector loop, which needs them aligned. */
 static void join_row(const Scatter *s, char *to, char *from, int64_t size, int64_t width) {
     if (s->op == OP_copy) {
         memcpy(to, from, (size_t)(width * size));
@@ -101,10 +101,12 @@ static void scatter_batch(const Scatter *s, const Picker *p, char *base, const i
     _Alignas(Scalar) char staged[BATCH * sizeof(Scalar)];
     char *values = s->values->buffer->data;
     int64_t size = p->size, width = p->inner_count, room = (int64_t)sizeof staged / size;
+    bool may_stay = walk_stride(walk) == 1 &&
+                    (width < GROUP || s->op == OP_copy || array_is_aligned(s->values));
     for (int64_t pick = 0, within = 0; pick < count;) {
         int64_t columns = min_i64(width - within, room), at;
         int64_t rows = width < GROUP ? min_i64(count - pick, room / width) : 1;
-        bool in_place = walk_stride(walk) == 1 && walk_run(walk, first, &at) >= rows * columns;
+        bool in_place = may_stay && walk_run(walk, first, &at) >= rows * columns;
         char *from = in_place ? values + at * size : staged;
         if (!in_place) transfer_line(TO_DENSE, staged, values, size, walk, first, rows * columns);
         if (width < GROUP) {
