@@ -3,11 +3,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "device/cpu/band.h"
+
 enum {
     LONGEST_SHORT = 1 << 16,
     LARGEST_EASY_PRIME = 31,
-    BAND_BYTES = 128, /* the width of the columns that a task takes */
-    RUN = 64,         /* elements whose turns come from one entry of a table */
+    RUN = 32, /* elements whose turns come from one entry of a table */
     STRETCH = 1 << 13,
 };
 
@@ -56,7 +57,7 @@ static void first_round(void *job, int64_t band, int worker) {
     const Dft *d = r->dft;
     int64_t first = band * band_width(d), count = min_i64(band_width(d), d->columns - first);
     Plane stage = stage_of(d, worker), in = {(char *)r->in, d->size, d->columns * d->size};
-    mover((size_t)d->size)->copy(plane_at(stage, 1, 0), plane_at(in, first, 0), count, d->rows);
+    copy_band(plane_at(stage, 1, 0), plane_at(in, first, 0), d->size, count, d->rows);
     for (int64_t i = 0, column = first; i < count; i++, column++) {
         Factor turns[RUN];
         for (int k = 0; k < RUN && k < d->rows; k++)
@@ -69,25 +70,20 @@ static void first_round(void *job, int64_t band, int worker) {
     }
 }
 
-static void execute_scaled(const Dft *d, char *out, const char *in, double scale) {
-    d->across.execute(d->across.plan, in, out);
-    if (scale != 1) d->loops->scale(out, out, (Factor){scale, scale}, d->columns);
-}
-
 static void second_round(void *job, int64_t band, int worker) {
     const Round *r = job;
     const Dft *d = r->dft;
     int64_t first = band * band_width(d), count = min_i64(band_width(d), d->rows - first);
     Plane stage = stage_of(d, worker), out = {r->out + first * d->size, d->size, d->rows * d->size};
-    mover((size_t)d->size)->copy(plane_at(stage, 1, 0), out, count, d->columns);
+    copy_band(plane_at(stage, 1, 0), out, d->size, count, d->columns);
     for (int64_t i = 0; i < count; i++)
-        execute_scaled(d, plane_at(stage, i, 0).data, plane_at(stage, i + 1, 0).data, r->scale);
-    mover((size_t)d->size)->copy(out, stage, count, d->columns);
+        dft_run_short(d, plane_at(stage, i, 0).data, plane_at(stage, i + 1, 0).data, r->scale);
+    copy_band(out, stage, d->size, count, d->columns);
 }
 
 static bool run_easy(Ctx *c, const Dft *d, char *out, const char *in, double scale) {
     if (!d->is_long) {
-        execute_scaled(d, out, in, scale);
+        dft_run_short(d, out, in, scale);
         return true;
     }
     Round round = {d, out, in, scale};
@@ -131,7 +127,7 @@ static char *spare_rows(const Dft *d, int worker) {
     return d->scratch->data + (d->is_long ? d->workers : worker) * d->scratch_each;
 }
 
-bool dft_run(Ctx *c, const Dft *d, int worker, char *out, const char *in, double scale) {
+bool dft_run_in_steps(Ctx *c, const Dft *d, int worker, char *out, const char *in, double scale) {
     if (!d->chirp) return run_easy(c, d, out, in, scale);
     char *u = spare_rows(d, worker), *v = u + dft_pitch(d, d->padded), *chirp = d->chirp->data;
     int64_t n = d->length, padded = d->padded;

@@ -30,8 +30,20 @@ typedef struct {
 bool dft_make(Ctx *c, Dft *dft, DType dtype, int64_t length, int sign, int64_t count);
 void dft_free(Dft *dft);
 
+static inline void dft_run_short(const Dft *d, char *out, const char *in, double scale) {
+    d->across.execute(d->across.plan, in, out);
+    if (scale != 1) d->loops->scale(out, out, (Factor){scale, scale}, d->columns);
+}
+
+bool dft_run_in_steps(Ctx *c, const Dft *d, int worker, char *out, const char *in, double scale);
+
 /* `out` and `in` are apart, and aligned for FFTW. Only a long one uses `c`, or can fail. */
-bool dft_run(Ctx *c, const Dft *dft, int worker, char *out, const char *in, double scale);
+static inline bool dft_run(Ctx *c, const Dft *d, int worker, char *out, const char *in,
+                           double scale) {
+    if (d->columns != d->length) return dft_run_in_steps(c, d, worker, out, in, scale);
+    dft_run_short(d, out, in, scale);
+    return true;
+}
 
 /* Keeps rows aligned, and those that follow one another out of the same cache sets. */
 static inline int64_t dft_pitch(const Dft *dft, int64_t count) {

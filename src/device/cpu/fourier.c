@@ -3,11 +3,13 @@
  * length is transformed as half as many complex numbers, and one of odd length is made complex. */
 #include <string.h>
 
+#include "device/cpu/band.h"
+#include "device/cpu/bypass.h"
 #include "device/cpu/dft.h"
 #include "device/cpu/routines.h"
 #include "tensor/signals.h"
 
-enum { GROUP_BYTES = 1 << 17, FEWEST_ABREAST = 8, TURNS = 1 << 10 };
+enum { GROUP_BYTES = 1 << 17, RELAY_BYTES = 1 << 12, PAST_CACHES = 1 << 23, TURNS = 1 << 10 };
 
 typedef struct {
     Ctx *c;
@@ -22,6 +24,7 @@ typedef struct {
     /* Lines lie side by side along the columns if there are several, or else along the batch. */
     int64_t abreast, group, groups, pitch;
     bool stages_input, stages_output;
+    int64_t relayed; /* how many lines go past the caches at a time, if any do */
     Buffer *stages;
 } Fourier;
 
@@ -38,7 +41,7 @@ static void untangle_run(void *job, int64_t index, int worker) {
     const Untangling *u = job;
     const Fourier *f = u->f;
     int64_t half = f->dft.length, skipped = index * TURNS;
-    Factor turn = root(&f->roots, skipped);
+    Factor turn = skipped ? root(&f->roots, skipped) : (Factor){1, 0};
     double quarter = f->to_real ? 1 : -1;
     f->dft.loops->untangle(u->out, u->in, half, skipped + 1, min_i64(TURNS, half / 2 - skipped),
                            f->turns, (Factor){-quarter * turn.im, quarter * turn.re},
@@ -95,6 +98,27 @@ static bool transform_line(const Fourier *f, int worker, char *out, char *in, ch
 
 /* Groups of lines */
 
+static bool transform_lines(const Fourier *f, int worker, Plane out, Plane in, int64_t count,
+                            char *spare) {
+    for (int64_t i = 0; i < count; i++)
+        if (!transform_line(f, worker, plane_at(out, i, 0).data, plane_at(in, i, 0).data, spare))
+            return false;
+    return true;
+}
+
+/* A few at a time, by way of the end of the stage, and meanwhile the next few are fetched. */
+static void relay_lines(const Fourier *f, int worker, Plane out, Plane in, int64_t count,
+                        Plane stage) {
+    Plane relay = {plane_at(stage, f->group + 2, 0).data, out.row, out.column};
+    for (int64_t i = 0; i < count; i += f->relayed) {
+        int64_t few = min_i64(f->relayed, count - i);
+        transform_lines(f, worker, relay, plane_at(in, i, 0), few, stage.data);
+        bypass_copy(plane_at(out, i, 0).data, relay.data, (size_t)(few * out.row),
+                    plane_at(in, i + few, 0).data);
+    }
+    bypass_end();
+}
+
 static int side_by_side_axis(const Work *work) {
     return array_size(&work->out, -1) > 1 || !work->routine.batch_rank ? -1 : -3;
 }
@@ -121,7 +145,8 @@ static void transform_group(void *job, int64_t index, int worker) {
     Plane source = lines_from(f->work, x, first), target = lines_from(f->work, y, first);
     Plane in = source, out = target;
     /* A spare line, and then each result lies where the line before it came in. */
-    Plane stage = {f->stages->data + worker * (f->group + 2) * f->pitch, f->pitch, f->dft.size};
+    Plane stage = {f->stages->data + worker * (f->group + 2 + f->relayed) * f->pitch, f->pitch,
+                   f->dft.size};
     if (f->stages_output) out = plane_at(stage, 1, 0);
     if (f->stages_input) in = plane_at(stage, 2, 0);
     if (f->is_paired) (f->to_real ? &out : &in)->column = f->dft.size / 2;
@@ -130,13 +155,13 @@ static void transform_group(void *job, int64_t index, int worker) {
         int64_t own = array_size(x, -2), filled = f->from_real && !f->is_paired ? 0 : own;
         for (int64_t i = 0; filled < f->taken && i < count; i++)
             memset(plane_at(in, i, filled).data, 0, (size_t)((f->taken - filled) * in.column));
-        mover(dtype_size(x->dtype))->copy(in, source, count, own);
+        copy_band(in, source, (int64_t)dtype_size(x->dtype), count, own);
     }
-    for (int64_t i = 0; i < count; i++)
-        if (!transform_line(f, worker, plane_at(out, i, 0).data, plane_at(in, i, 0).data,
-                            stage.data))
-            return;
-    if (f->stages_output) mover(dtype_size(y->dtype))->copy(target, out, count, f->given);
+    if (f->relayed) {
+        relay_lines(f, worker, target, in, count, stage);
+    } else if (transform_lines(f, worker, out, in, count, stage.data) && f->stages_output) {
+        copy_band(target, out, (int64_t)dtype_size(y->dtype), count, f->given);
+    }
 }
 
 static bool is_dense(const Array *array, int64_t count) {
@@ -163,10 +188,14 @@ static bool make_stages(Ctx *c, Fourier *f) {
     f->pitch = dft_pitch(&f->dft, max_i64(f->dft.length + 1, f->to_real ? 0 : f->given));
     f->abreast = array_size(y, side_by_side_axis(f->work));
     bool is_strided = array_stride(x, -2) != 1 || array_stride(y, -2) != 1;
-    f->group = round_up(divide_up(GROUP_BYTES, f->pitch), is_strided ? FEWEST_ABREAST : 1);
+    f->group = divide_up(GROUP_BYTES, f->pitch);
+    if (is_strided) f->group = min_i64(round_up(f->group, BAND_BYTES / f->dft.size), 8 * f->group);
     f->group = is_long ? 1 : min_i64(f->group, f->abreast);
     f->groups = divide_up(f->abreast, f->group);
-    int64_t lines = (is_long ? 1 : f->dft.workers) * (f->group + 2);
+    bool is_large = shape_size(&y->layout.shape) * (int64_t)dtype_size(y->dtype) >= PAST_CACHES;
+    if (CAN_BYPASS && is_large && !f->stages_output && f->group > 2)
+        f->relayed = divide_up(RELAY_BYTES, lines_of(f->work, y).row);
+    int64_t lines = (is_long ? 1 : f->dft.workers) * (f->group + 2 + f->relayed);
     if (is_long && !f->stages_input) lines = f->stages_output ? 2 : f->to_real;
     return (f->stages = buffer_new(c, (size_t)(lines * f->pitch)));
 }
