@@ -61,6 +61,7 @@ static const Case computations[] = {
     {.setup = SMALL, .program = "cumsum(x, axis=0)"},
     {.setup = SMALL, .program = "x[x[:, 0] > 0]"},
     {.setup = SMALL, .program = "x.T @ x"},
+    {.setup = SMALL, .program = "abs(rfft(x, 74, axis=0)), histogram(x, 3, (0, 1))"},
     {.setup = SMALL "; y = eval(ravel(x % 9)[:700])", .program = "argsort(y), topk(y, 2)"},
     {.setup = SMALL "; y = eval(ravel(x))", .program = "sort(y[:700]), median(y)"},
     {.setup = SMALL "; y = x * 2; y[5] = 1", .program = "z = y; z[[1, 7]] = 0; z"},
