@@ -21,6 +21,10 @@ static inline int64_t array_stride(const Array *array, int axis) {
     return array->layout.strides[array->layout.shape.rank + axis];
 }
 
+static inline bool array_is_aligned(const Array *array) {
+    return (uintptr_t)array_start(array) % dtype_size(dtype_real(array->dtype)) == 0;
+}
+
 static inline Axes work_batch_axes(const Work *work) { return all_axes(work->routine.batch_rank); }
 
 static inline int64_t work_item_count(const Work *work) {

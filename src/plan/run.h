@@ -2,6 +2,7 @@
  * They recurse over the pending graph, whose depth tensor_settle bounds. */
 #pragma once
 
+#include "device/work.h"
 #include "plan/async.h"
 #include "plan/cache.h"
 #include "plan/engine.h"
@@ -46,10 +47,6 @@ bool as_arrays(Ctx *c, Tensor *const *inputs, int count, Array *arrays);
 
 /* Tells the pager that these have been read, where they lie. */
 void note_read(Tensor *const *inputs, int count);
-
-static inline bool array_is_aligned(const Array *array) {
-    return (uintptr_t)array_start(array) % dtype_size(dtype_real(array->dtype)) == 0;
-}
 
 /* Whether `t` is stored in row-major order, aligned or not. */
 bool lies_in_order(const Tensor *t);

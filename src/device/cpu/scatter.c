@@ -7,6 +7,7 @@
 #include "base/threads.h"
 #include "device/cpu/picker.h"
 #include "device/cpu/primitives.h"
+#include "device/work.h"
 
 /* Joins from[i] with to[offsets[i] + j], for rows of `width`. `from` need not be aligned. */
 typedef void Join(char *to, const int64_t *offsets, const char *from, int64_t count, int64_t width);
