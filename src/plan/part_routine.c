@@ -152,6 +152,8 @@ static bool spans_core(const Box *box, const Tensor *t, int batch_rank) {
 
 static bool find_part(const Tensor *t, const Box *box, Part *part) {
     part->routine = *t->routine;
+    for (int axis = 0; axis < part->routine.batch_rank; axis++)
+        part->routine.batch_start[axis] += box->start[axis];
     for (int i = 0; i < t->input_count; i++) {
         Box *input = &part->inputs[i];
         *input = box_whole(t->inputs[i]);

@@ -38,6 +38,10 @@ typedef struct Routine {
     int count;
     uint32_t reals; /* a bit for each setting that is one */
     Setting settings[MAX_SETTINGS];
+    /* For errors that only running it can find: the function that the user called, and where in
+     * the whole batch this part of it starts. */
+    char caller[32];
+    int64_t batch_start[MAX_RANK];
 } Routine;
 
 /* The core of input i has ranks[i] axes, and that of the result has the shape `core`. It sets the

@@ -100,6 +100,23 @@ DIFFERENTIABLE = [
     *each("matmul dot", "$(c, b.T)", "$(r, w)", "$(z, y)", "$(r, c.mT)"),
     "z.T @ z", "c @ c.mT", "mv(a, r)", "outer(y, v)",
 
+    *each("inner vecdot kron", "$(z, y)"), "tensordot(c, a)", "cross(a, v, axis=0)",
+    'einsum("ij,kj,k->i", a, b, v[:, 0])', 'einsum("...ii->...i", c[..., 1:])',
+
+    # Linear algebra. Vectors are free in their sign or phase, which these leave out.
+    *each("inv det logdet matrix_exp svdvals", "$(z[:, 1:] + 2 * eye(3))"),
+    "slogdet(z[:, 1:])[0]", "slogdet(c[..., 1:])[1]", "matrix_power(a[:, 1:] + 3 * eye(3), -2)",
+    "solve(c[..., 1:] + 4 * eye(3), v)", "solve_triangular(z[:, 1:] + 2, a, upper=false)",
+    "cholesky(z @ conj(z).T)", "cholesky_solve(a, u[:, 1:] + 1)", "cholesky_inverse(u[:, 1:] + 1)",
+    *each("z a.T", "concat(map(ravel, lu($)))", "concat(map(ravel, qr($)))"),
+    'qr(a, "r") * r', '(fn(q) = q[:, 3:] * q[:, 3])(qr(a.T, "complete")[0])',
+    "(fn(p, d, q) = p * sin(d) @ q)(*svd(z, false))", "abs(svd(a.T)[0])",
+    "(fn(d, p) = p * sin(d) @ conj(p).T)(*eigh(z @ conj(z).T))", "eigvalsh(a @ a.T)",
+    "(fn(d, p) = p * sin(d) @ inv(p))(*eig(a[:, 1:]))", "sum(sin(eigvals(z[:, 1:])))",
+    "pinv(z)", "pinv(v * r, 1e-5)", "lstsq(a.T, r)[0]", "lstsq(z.T, y)[1]", "polyfit(r, w, 2)",
+    "norm(z)", "norm(a, 3, 1)", 'norm(a, "nuc")', "cond(a)", "cond(a[:, 1:] + 3 * eye(3), 1)",
+    "cdist(c, a)", "cdist(a, b, 1)", "cov(z, y, aweights=w)", "corrcoef(a)",
+
     # Convolution
     "conv1d(c, stack([a, b])[..., :2], r[:2], stride=2, padding=1)",
     'conv2d(c, reshape(a, 3, 2, 1, 2), padding="same", dilation=2, padding_mode="reflect")',
@@ -178,6 +195,7 @@ DISCRETE = [
     "unique(a, return_index=true)[1]",
     *each("isnan isinf isfinite signbit logical_not argmin argmax any all", "$(a)"),
     "count_nonzero(a)", "nnz(a)", "argwhere(a)", "histogram(a)[0]", "digitize(a, cumsum(w))",
+    "matrix_rank(a)",
     *each("""equal not_equal less less_equal greater greater_equal isclose allclose array_equal
           logical_and logical_or logical_xor""", "$(a, b)"),
     *each("bitwise_not invert bitwise_count one_hot", "$(i64(3 * u))"),

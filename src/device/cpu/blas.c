@@ -23,6 +23,7 @@ static struct {
 void blas_prepare(void) {
     setenv("OPENBLAS_NUM_THREADS", "1", 1); /* read as it loads, before it starts any */
     setenv("OMP_NUM_THREADS", "1", 1);
+    setenv("OPENBLAS_THREAD_TIMEOUT", "20", 1); /* those it is lent spin for 2^20 cycles */
 }
 
 static void *open_library(void) {
@@ -64,10 +65,13 @@ bool blas_multiplies(DType dtype) {
     return blas.gemm[dtype] && blas.gemv[dtype];
 }
 
-const char *blas_description(void) {
+void *blas_symbol(const char *name) {
     open_once();
-    const char *(*config)(void) =
-        blas.library ? (const char *(*)(void))dlsym(blas.library, "openblas_get_config") : NULL;
+    return blas.library ? dlsym(blas.library, name) : NULL;
+}
+
+const char *blas_description(void) {
+    const char *(*config)(void) = (const char *(*)(void))blas_symbol("openblas_get_config");
     return config ? config() : "no OpenBLAS (large float products will be slow)";
 }
 

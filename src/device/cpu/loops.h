@@ -113,6 +113,7 @@ typedef struct {
     const struct AttentionLoops *attention[DTYPE_COUNT];
     const struct ConvolutionLoops *convolution[DTYPE_COUNT];
     const struct FourierLoops *fourier[DTYPE_COUNT];
+    const struct LinalgLoops *linalg[DTYPE_COUNT];
     const struct ThinLoops *thin[DTYPE_COUNT];
     const struct WindowLoops *window[DTYPE_COUNT];
     int native_bytes; /* in a vector, if native.h serves this instruction set */

@@ -2,9 +2,11 @@
 #include "tensor/routine.h"
 
 #include <assert.h>
+#include <stdio.h>
 
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
+#include "lang/machine.h"
 #include "lang/weak.h"
 
 static RoutineId id_named(const String *name) {
@@ -31,9 +33,18 @@ static bool read_settings(Ctx *c, const Tuple *given, Routine *routine) {
     return true;
 }
 
+/* The outermost public function among the library's frames. */
+static const char *caller_name(const Interp *interp, RoutineId id) {
+    const char *name = routines[id].phrase;
+    for (const Frame *f = interp->frame; f && f->code->in_library; f = f->caller)
+        if (f->function && f->function->is_builtin && f->code->name[0] != '_') name = f->code->name;
+    return name;
+}
+
 static Value run(Ctx *c, const Call *call) {
     const Tuple *given = call->args[1].tuple, *given_ranks = call->args[2].tuple;
     Routine routine = {.id = id_named(call->args[0].string)};
+    snprintf(routine.caller, sizeof routine.caller, "%s", caller_name(call->interp, routine.id));
     Shape core;
     DType dtype;
     int ranks[MAX_ROUTINE_INPUTS];
