@@ -5,17 +5,23 @@
 
 typedef T Vector __attribute__((vector_size(VECTOR_BYTES)));
 
-/* Lane i takes lane (i & kept) ^ flipped. */
-INLINE Vector K(shuffled)(Vector v, int kept, int flipped) {
+/* Lane i takes lane (i & kept) ^ flipped of `a`, or of `b` if i has the bit `split`. */
+INLINE Vector K(merged)(Vector a, Vector b, int kept, int flipped, int split) {
 #ifdef __clang__
-    Vector result = v;
-    UNROLLED_FULLY for (int i = 0; i < 2 * PAIRS; i++) result[i] = v[(i & kept) ^ flipped];
+    Vector result = a;
+    UNROLLED_FULLY for (int i = 0; i < 2 * PAIRS; i++) result[i] =
+        (i & split ? b : a)[(i & kept) ^ flipped];
     return result;
 #else
     Index __attribute__((vector_size(VECTOR_BYTES))) from = {0};
-    UNROLLED_FULLY for (int i = 0; i < 2 * PAIRS; i++) from[i] = (i & kept) ^ flipped;
-    return __builtin_shuffle(v, from);
+    UNROLLED_FULLY for (int i = 0; i < 2 * PAIRS; i++) from[i] =
+        ((i & kept) ^ flipped) + (i & split ? 2 * PAIRS : 0);
+    return __builtin_shuffle(a, b, from);
 #endif
+}
+
+INLINE Vector K(shuffled)(Vector v, int kept, int flipped) {
+    return K(merged)(v, v, kept, flipped, 0);
 }
 
 INLINE Vector K(reversed)(Vector v) { return K(shuffled)(v, ~0, 2 * PAIRS - 2); }
@@ -75,7 +81,33 @@ static void K(untangle)(char *out, const char *in, int64_t half, int64_t first, 
     })
 }
 
-static const FourierLoops K(fourier) = {K(multiply), K(scale), K(untangle)};
+/* Swapping the corners of every block of side 2, then 4 and so on, transposes a square. */
+INLINE void K(transpose_square)(Plane to, Plane from) {
+    Vector v[PAIRS];
+    UNROLLED_FULLY for (int i = 0; i < PAIRS; i++) v[i] =
+        K(load)(from.data + i * from.column, 0, PAIRS);
+    UNROLLED_FULLY for (int half = 1; half < PAIRS; half *= 2) {
+        UNROLLED_FULLY for (int i = 0; i < PAIRS; i++) {
+            if (i & half) continue;
+            Vector upper = v[i], lower = v[i + half];
+            v[i] = K(merged)(upper, lower, ~(2 * half), 0, 2 * half);
+            v[i + half] = K(merged)(upper, lower, ~(2 * half), 2 * half, 2 * half);
+        }
+    }
+    UNROLLED_FULLY for (int i = 0; i < PAIRS; i++) K(store)(to.data + i * to.row, v[i], 0, PAIRS);
+}
+
+/* The last squares overlap those before them. */
+static void K(transpose)(Plane to, Plane from, int64_t rows, int64_t columns) {
+    for (int64_t i = 0; i < rows; i += PAIRS) {
+        for (int64_t j = 0; j < columns; j += PAIRS) {
+            int64_t row = min_i64(i, rows - PAIRS), column = min_i64(j, columns - PAIRS);
+            K(transpose_square)(plane_at(to, row, column), plane_at(from, row, column));
+        }
+    }
+}
+
+static const FourierLoops K(fourier) = {K(multiply), K(scale), K(untangle), K(transpose)};
 
 #undef EACH_VECTOR
 #undef PAIRS

@@ -3,8 +3,8 @@
  */
 #pragma once
 
+#include "device/cpu/fourier_loops.h"
 #include "device/cpu/lookahead.h"
-#include "device/cpu/loops.h"
 
 enum { BAND_BYTES = 256 }; /* a width that is worth the jump */
 
@@ -13,15 +13,27 @@ static inline void fetch_ahead(const char *from, int64_t bytes) {
     __builtin_prefetch(from + bytes - 1, 0, 2);
 }
 
+static inline void copy_turning(Plane to, Plane from, int64_t size, int64_t rows, int64_t columns) {
+    const FourierLoops *wide = loops.fourier[size == 8 ? DT_C64 : DT_C128];
+    bool has_squares = size >= 8 && min_i64(rows, columns) >= LEAST_SIDE;
+    if (has_squares && to.column == size && from.row == size) {
+        wide->transpose(to, from, rows, columns);
+    } else if (has_squares && to.row == size && from.column == size) {
+        wide->transpose(plane_flipped(to), plane_flipped(from), columns, rows);
+    } else {
+        mover((size_t)size)->copy(to, from, rows, columns);
+    }
+}
+
 /* As a Mover's copy, which serves any other two planes too. */
 static inline void copy_band(Plane to, Plane from, int64_t size, int64_t rows, int64_t columns) {
-    enum { STEP = 8, AHEAD = 16 };
+    enum { AHEAD = 16 };
     Plane wide = to.column == size ? from : to;
-    int64_t step = wide.row == size && wide.column > 4 * BAND_BYTES ? STEP : columns;
+    int64_t step = wide.row == size && wide.column > 2 * BAND_BYTES ? LEAST_SIDE : columns;
     for (int64_t at = 0; at < columns; at += step) {
-        for (int64_t i = at + AHEAD; step < columns && i < min_i64(at + AHEAD + step, columns); i++)
+        for (int64_t i = at + AHEAD; i < min_i64(at + AHEAD + step, columns) && step < columns; i++)
             fetch_ahead(plane_at(wide, 0, i).data, rows * size);
-        mover((size_t)size)
-            ->copy(plane_at(to, 0, at), plane_at(from, 0, at), rows, min_i64(step, columns - at));
+        copy_turning(plane_at(to, 0, at), plane_at(from, 0, at), size, rows,
+                     min_i64(step, columns - at));
     }
 }

@@ -4,6 +4,8 @@
 
 #include "device/cpu/loops.h"
 
+enum { LEAST_SIDE = 8 };
+
 typedef struct {
     double re, im;
 } Factor;
@@ -20,4 +22,6 @@ typedef struct FourierLoops {
      * their own transform; and with the opposite turns, back. */
     void (*untangle)(char *out, const char *in, int64_t half, int64_t first, int64_t count,
                      const char *turns, Factor factor, double scale);
+    /* Copies from dense columns to dense rows, with at least LEAST_SIDE of each. */
+    void (*transpose)(Plane to, Plane from, int64_t rows, int64_t columns);
 } FourierLoops;
