@@ -11,7 +11,15 @@
 #include <arm_neon.h>
 #endif
 
+/* Instrumented, the unrolled networks would be slow to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
+    defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+#define UNROLLED
+#elif defined(__clang__)
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 #define DT I32
 #define KEY_BYTES 4

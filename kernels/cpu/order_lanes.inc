@@ -4,6 +4,12 @@
 #define V K(Vector)
 typedef T V __attribute__((vector_size(VECTOR_BYTES), aligned(KEY_BYTES)));
 
+#if defined(__AVX512F__)
+#define OP(name) BY_WIDTH(_mm512_##name##_epi32, _mm512_##name##_epi64)
+#else
+#define OP(name) BY_WIDTH(_mm256_##name##_epi32, _mm256_##name##_epi64)
+#endif
+
 INLINE V K(lane_numbers)(void) {
     static const T numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     V v;
@@ -13,7 +19,9 @@ INLINE V K(lane_numbers)(void) {
 
 /* The lanes of `a` and then `b` that a constant `index` names. */
 INLINE V K(pick)(V a, V b, V index) {
-#ifdef __clang__
+#if defined(__clang__) && defined(__AVX512F__)
+    return (V)OP(permutex2var)((__m512i)a, (__m512i)index, (__m512i)b);
+#elif defined(__clang__)
     V picked = a;
     UNROLLED for (int i = 0; i < LANES; i++) picked[i] =
         (index[i] < LANES ? a : b)[index[i] % LANES];
@@ -28,8 +36,6 @@ INLINE V K(pick)(V a, V b, V index) {
  * load        reads `count` lanes, which may be any number, and takes the rest from `filler`.
  * store       writes them. */
 #if defined(__AVX512F__)
-
-#define OP(name) BY_WIDTH(_mm512_##name##_epi32, _mm512_##name##_epi64)
 
 /* Only one port finds minima and maxima, but either can undo an exclusive or. */
 INLINE void K(order_pair)(V *a, V *b) {
@@ -65,8 +71,6 @@ INLINE void K(order_pair)(V *a, V *b) {
 }
 
 #if defined(__AVX2__)
-
-#define OP(name) BY_WIDTH(_mm256_##name##_epi32, _mm256_##name##_epi64)
 
 INLINE unsigned K(below)(V a, V b) {
     return (unsigned)BY_WIDTH(_mm256_movemask_ps((__m256)(a < b)),

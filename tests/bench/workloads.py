@@ -17,6 +17,7 @@ class Input:
     shape: tuple[int, ...]
     dtype: str = "float32"
     between: tuple[float, float] | None = None  # uniform, in place of normal
+    step: int = 0  # 1 for values that are sorted, and -1 for those reversed
 
     def size(self) -> int:
         return math.prod(self.shape) * np.dtype(self.dtype).itemsize
@@ -25,7 +26,8 @@ class Input:
         random = np.random.default_rng(seed)
         if self.between:
             return random.uniform(*self.between, self.shape).astype(self.dtype)
-        return random.standard_normal(self.shape).astype(self.dtype)
+        values = random.standard_normal(self.shape).astype(self.dtype)
+        return np.sort(values)[..., :: self.step].copy() if self.step else values
 
 
 @dataclass
@@ -106,6 +108,7 @@ def gradient(name: str, loss: str, inputs: dict[str, Input]) -> Work:
 COPY = Work("copy", "move", "-a", {"a": f32(M)})
 
 ONLY_TORCH = {"numpy", "numexpr", "jax"}
+ONLY_NUMPY = {"numexpr", "torch", "inductor", "jax"}
 
 # fmt: off
 WORKS = [
@@ -133,6 +136,17 @@ WORKS = [
     Work("mask", "move", "a[a > 0]", {"a": f32(16 * M)}, without={"jax", "inductor"}),
     Work("take_rows", "move", "a[i]",
          {"a": f32(50000, 128), "i": Input((100000,), "int64", (0, 50000))}),
+
+    Work("sort", "order", "sort(a)", {"a": f32(4 * M)}, ONLY_NUMPY),
+    Work("sort_sorted", "order", "sort(a)", {"a": Input((4 * M,), step=1)}, ONLY_NUMPY),
+    Work("sort_reversed", "order", "sort(a)", {"a": Input((4 * M,), step=-1)}, ONLY_NUMPY),
+    Work("sort_few_values", "order", "sort(a)", {"a": Input((4 * M,), "int32", (0, 8))}, ONLY_NUMPY),
+    Work("sort_f64", "order", "sort(a)", {"a": f64(4 * M)}, ONLY_NUMPY),
+    Work("sort_rows", "order", "sort(a)", {"a": f32(40000, 100)}, ONLY_NUMPY),
+    Work("argsort", "order", "a[argsort(a)]", {"a": f32(2 * M)}, {"jax", "inductor"}),
+    Work("median", "order", "median(a)", {"a": f32(4 * M + 1)}, {"jax", "inductor"}),
+    Work("topk", "order", "topk(a, 10)[0]", {"a": f32(256, 50000)}, ONLY_TORCH),
+    Work("unique", "order", "unique(a)", {"a": Input((M,), "int32", (0, 1000))}, ONLY_NUMPY),
 
     Work("gemm", "blas", "a @ b", each("ab", f32(1536, 1536))),
     Work("gemv", "blas", "a @ b", {"a": f32(8192, 2048), "b": f32(2048)}),

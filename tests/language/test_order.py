@@ -172,6 +172,7 @@ class Statistics(OrderCase):
                 np.nanpercentile(holes, [5, 60], axis),
                 1e-13,
             )
+        self.expect("grad(fn(q) = quantile([1, 9, 3], q))(0.6)", 12.0)
         long = RANDOM.standard_normal(70000, "f4")
         a = self.given(long)
         self.expect(f"median({a})", np.median(long))

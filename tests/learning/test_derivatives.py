@@ -93,7 +93,7 @@ DIFFERENTIABLE = [
     # Order
     *each("sort median", "$(a, axis=0)", "$(z)"), "sort(c, none, descending=true)",
     "partition(a, 1)[:, 1]", "topk(a, 2, 0)[0]", "median(r, return_index=true)[0]", "mode(a, 1)",
-    "quantile(a, s, axis=1)", "percentile(c, [10, 55], (0, 2))", "nanmedian(a + gaps, 1)",
+    "quantile(a, 0.4, axis=1)", "percentile(c, [10, 55], (0, 2))", "nanmedian(a + gaps, 1)",
     *each("nanquantile nanpercentile", "$(a + gaps, 0.3, 1)"),
 
     # Products

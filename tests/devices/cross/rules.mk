@@ -6,7 +6,7 @@ ZIG ?= $(firstword $(wildcard $(BUILD)/tools/zig) zig)
 
 ARM_HEADERS := -isystem $(ARM_ROOT)/usr/include -isystem $(ARM_ROOT)/usr/include/aarch64-linux-gnu
 ARM_LIBS := $(ARM_ROOT)/usr/lib/aarch64-linux-gnu
-NEON_TESTS ?= accuracy narrow primitive fusion
+NEON_TESTS ?= accuracy narrow order primitive fusion
 # The references of the accuracy test take long doubles, which ARM has only in software.
 NEON_ARGUMENTS_accuracy := 4000
 NEON_ARGUMENTS_fusion := 120
