@@ -32,11 +32,6 @@ static bool cut_queries(const Tensor *t, const Box *box, Part *part) {
     return box_spans(box, t, t->rank - 1);
 }
 
-static bool cut_columns(const Tensor *t, const Box *box, Part *part) {
-    follow(&part->inputs[0], -1, box, -1);
-    return box_spans(box, t, t->rank - 2);
-}
-
 /* Narrows an axis of `input` to what it has of the range from `first` to `last`, or else to the
  * nearest element. Gives the new start. */
 static int64_t keep_range(Box *input, int axis, int64_t first, int64_t last) {
@@ -140,7 +135,6 @@ static Cutter *const cutters[ROUTINE_COUNT] = {
     [ROUTINE_attention] = cut_queries,
     [ROUTINE_convolve] = cut_convolution,
     [ROUTINE_convolve_transposed] = cut_convolution,
-    [ROUTINE_fourier] = cut_columns,
     [ROUTINE_tally] = cut_pieces,
 };
 

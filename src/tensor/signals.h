@@ -1,10 +1,11 @@
 /* signals.h: the routines of Fourier transforms and histograms.
  *
- * fourier  y[k, c] = scale * the sum over j < length of x[j, c] * exp(sign * 2 pi i j k / length).
- *          The rows of x past its own are zeros. Of a real x, y may have just the first
- *          length / 2 + 1 rows. If y is real, x is those rows of a sequence whose others mirror
- * them. tally    For each piece of the values, a row that holds the count of each bin, or the sum
- * of its weights in order, and last that of the values in no bin. The bins lie between the edges,
+ * fourier  y[k] = scale * the sum over j < length of x[j] * exp(sign * 2 pi i j k / length), where
+ *          x goes on with zeros. Of a real x, y may have just the first length / 2 + 1 elements.
+ *          If y is real, x is those elements of a sequence whose others mirror them.
+ *
+ * tally    For each piece of the values, a row with the count of each bin, or the sum of its
+ *          weights in order, and last that of the values in no bin. The bins lie between the edges,
  *          in f64, and the last includes its end. With only one edge, the values number the bins,
  *          and all are in range. The result is i64, or f64 for weights that are floats. */
 #pragma once

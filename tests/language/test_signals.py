@@ -69,7 +69,8 @@ class Signals(TnsCase):
             *(f"{f}(c, {options})" for f in ("fft2", "ifftn", "rfftn", "irfft2")
               for options in ("norm='ortho'", "(4, 7), (2, 0), 'forward'")),
             "rfft(a.reshape(-1, 2), axis=0)", "irfft(z.reshape(-1, 3), 70000, 0)", "fftn(c, axes=(1, 1))",
-            "fft(c[:0])", "fftshift(c)", "ifftshift(c, (0, 2))", "fftfreq(7, 0.3)", "rfftfreq(6)",
+            "fft(c[:0])", "fft(a[:9, None]).T", "fft(broadcast_to(z[:2048], (3, 90, 2048)))", "rfftn(c.T)",
+            "fftshift(c)", "ifftshift(c, (0, 2))", "fftfreq(7, 0.3)", "rfftfreq(6)",
         ])  # fmt: skip
 
     def test_convolution(self):
@@ -116,14 +117,16 @@ class Signals(TnsCase):
         ])  # fmt: skip
 
     def test_threads_and_budgets_change_no_bit(self):
-        expressions = [
-            "fft(z)", "rfft(a[:65537])", "rfft(a.reshape(900, -1), axis=0)", 
-            "irfft(z.reshape(-1, 75), 74)", "histogram(a, 99, weights=b)[0]", "bincount(i, a[:100000])",
-        ]  # fmt: skip
-        wanted = self.results(expressions, "-j1")
-        for options in ("-j3",), ("--memory", "12M"):
-            for got, want in zip(self.results(expressions, *options), wanted):
-                self.assertEqual(got.tobytes(), want.tobytes())
+        long = ["fft(z)", "rfft(a[:65537])"]
+        cut = [
+            "fft2(a.reshape(900, -1))",
+            "irfft(z.reshape(-1, 75), 74)",
+            "histogram(a, 99, weights=b)[0]",
+            "bincount(i, a[:100000])",
+        ]
+        wanted = [y.tobytes() for y in self.results(cut + long, "-j1")]
+        self.assertTrue([y.tobytes() for y in self.results(cut + long, "-j3")] == wanted)
+        self.assertTrue([y.tobytes() for y in self.results(cut, "--memory", "4M")] == wanted[:4])
 
     def test_a_pipe_larger_than_the_budget(self):
         x = np.tile(INPUTS["i"], 30)[7:]

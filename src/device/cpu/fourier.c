@@ -20,9 +20,10 @@ typedef struct {
     double scale;
     bool from_real, to_real, is_paired;
     Roots roots;
-    char *turns; /* the first of the roots, from the power 1 */
-    /* Lines lie side by side along the columns if there are several, or else along the batch. */
-    int64_t abreast, group, groups, pitch;
+    char *turns;    /* the first of the roots, from the power 1 */
+    int axis;       /* of the batch, along which the lines of a group lie; -1 if there is none */
+    int64_t across; /* how many lines lie along it */
+    int64_t group, groups, pitch;
     bool stages_input, stages_output;
     int64_t relayed; /* how many lines go past the caches at a time, if any do */
     Buffer *stages;
@@ -109,40 +110,33 @@ static bool transform_lines(const Fourier *f, int worker, Plane out, Plane in, i
 /* A few at a time, by way of the end of the stage, and meanwhile the next few are fetched. */
 static void relay_lines(const Fourier *f, int worker, Plane out, Plane in, int64_t count,
                         Plane stage) {
-    Plane relay = {plane_at(stage, f->group + 2, 0).data, out.row, out.column};
+    int64_t bytes = f->given * out.column; /* if several go at a time, they adjoin */
+    Plane relay = {plane_at(stage, f->group + 2, 0).data, bytes, out.column};
     for (int64_t i = 0; i < count; i += f->relayed) {
         int64_t few = min_i64(f->relayed, count - i);
         transform_lines(f, worker, relay, plane_at(in, i, 0), few, stage.data);
-        bypass_copy(plane_at(out, i, 0).data, relay.data, (size_t)(few * out.row),
+        bypass_copy(plane_at(out, i, 0).data, relay.data, (size_t)(few * bytes),
                     plane_at(in, i + few, 0).data);
     }
     bypass_end();
 }
 
-static int side_by_side_axis(const Work *work) {
-    return array_size(&work->out, -1) > 1 || !work->routine.batch_rank ? -1 : -3;
-}
-
-/* Its rows are the lines, from the first of the array on. */
-static Plane lines_of(const Work *work, const Array *array) {
+/* Where a line starts, and the way to the next of its group. */
+static Plane lines_from(const Fourier *f, const Array *array, int64_t line) {
     int64_t size = (int64_t)dtype_size(array->dtype);
-    return (Plane){array_start(array), array_stride(array, side_by_side_axis(work)) * size,
-                   array_stride(array, -2) * size};
-}
-
-static Plane lines_from(const Work *work, const Array *array, int64_t line) {
-    Plane lines = lines_of(work, array);
-    int64_t columns = array_size(array, -1);
-    lines.data = work_item(work, array, line / columns);
-    return plane_at(lines, line % columns, 0);
+    return (Plane){work_item(f->work, array, line),
+                   f->axis < 0 ? 0 : array->layout.strides[f->axis] * size,
+                   array_stride(array, -1) * size};
 }
 
 static void transform_group(void *job, int64_t index, int worker) {
     const Fourier *f = job;
     const Array *x = f->work->in, *y = &f->work->out;
-    int64_t first = index % f->groups * f->group, count = min_i64(f->group, f->abreast - first);
-    first += index / f->groups * f->abreast;
-    Plane source = lines_from(f->work, x, first), target = lines_from(f->work, y, first);
+    int64_t first = index % f->groups * f->group, count = min_i64(f->group, f->across - first);
+    int64_t rest = index / f->groups,
+            inner = f->axis < 0 ? 1 : y->layout.strides[f->axis] / f->given;
+    int64_t line = (rest / inner * f->across + first) * inner + rest % inner;
+    Plane source = lines_from(f, x, line), target = lines_from(f, y, line);
     Plane in = source, out = target;
     /* A spare line, and then each result lies where the line before it came in. */
     Plane stage = {f->stages->data + worker * (f->group + 2 + f->relayed) * f->pitch, f->pitch,
@@ -152,7 +146,7 @@ static void transform_group(void *job, int64_t index, int worker) {
     if (f->is_paired) (f->to_real ? &out : &in)->column = f->dft.size / 2;
 
     if (f->stages_input) {
-        int64_t own = array_size(x, -2), filled = f->from_real && !f->is_paired ? 0 : own;
+        int64_t own = array_size(x, -1), filled = f->from_real && !f->is_paired ? 0 : own;
         for (int64_t i = 0; filled < f->taken && i < count; i++)
             memset(plane_at(in, i, filled).data, 0, (size_t)((f->taken - filled) * in.column));
         copy_band(in, source, (int64_t)dtype_size(x->dtype), count, own);
@@ -160,41 +154,48 @@ static void transform_group(void *job, int64_t index, int worker) {
     if (f->relayed) {
         relay_lines(f, worker, target, in, count, stage);
     } else if (transform_lines(f, worker, out, in, count, stage.data) && f->stages_output) {
-        copy_band(target, out, (int64_t)dtype_size(y->dtype), count, f->given);
+        mover(dtype_size(y->dtype))->copy(target, out, count, f->given);
     }
-}
-
-static bool is_dense(const Array *array, int64_t count) {
-    return array_size(array, -2) == count && array_stride(array, -2) == 1;
 }
 
 static bool lines_suit_fftw(const Array *array) {
     uintptr_t bits = (uintptr_t)array_start(array);
     const Layout *layout = &array->layout;
     for (int axis = 0; axis < layout->shape.rank; axis++)
-        if (axis != layout->shape.rank - 2 && layout->shape.dims[axis] > 1)
+        if (axis != layout->shape.rank - 1 && layout->shape.dims[axis] > 1)
             bits |= (uintptr_t)layout->strides[axis] * dtype_size(array->dtype);
     return bits % FFTW_ALIGNMENT == 0;
+}
+
+/* The lines of a group are neighbours in the input, if those interleave, or else in the result. */
+static void choose_groups(Fourier *f) {
+    const Layout *x = &f->work->in->layout;
+    bool is_strided = array_stride(f->work->in, -1) != 1;
+    f->axis = -1;
+    for (int i = 0; i < f->work->routine.batch_rank; i++)
+        if (x->shape.dims[i] > 1 && (f->axis < 0 || !is_strided || x->strides[f->axis] != 1))
+            f->axis = i;
+    f->across = f->axis < 0 ? 1 : x->shape.dims[f->axis];
+    f->group = divide_up(GROUP_BYTES, f->pitch);
+    if (is_strided) f->group = min_i64(round_up(f->group, BAND_BYTES / f->dft.size), 8 * f->group);
+    f->group = f->dft.is_long ? 1 : min_i64(f->group, f->across);
+    f->groups = divide_up(f->across, f->group);
 }
 
 static bool make_stages(Ctx *c, Fourier *f) {
     const Array *x = f->work->in, *y = &f->work->out;
     bool is_widened = (f->from_real || f->to_real) && !f->is_paired, is_long = f->dft.is_long;
-    f->stages_input = is_widened || !is_dense(x, f->taken) ||
+    f->stages_input = is_widened || array_size(x, -1) != f->taken || array_stride(x, -1) != 1 ||
                       !(is_long || (f->is_paired && f->to_real) || lines_suit_fftw(x));
     f->stages_output = (is_widened && (f->to_real || f->given < f->length)) ||
-                       !is_dense(y, f->given) ||
                        !(is_long || (f->is_paired && f->from_real) || lines_suit_fftw(y));
     f->pitch = dft_pitch(&f->dft, max_i64(f->dft.length + 1, f->to_real ? 0 : f->given));
-    f->abreast = array_size(y, side_by_side_axis(f->work));
-    bool is_strided = array_stride(x, -2) != 1 || array_stride(y, -2) != 1;
-    f->group = divide_up(GROUP_BYTES, f->pitch);
-    if (is_strided) f->group = min_i64(round_up(f->group, BAND_BYTES / f->dft.size), 8 * f->group);
-    f->group = is_long ? 1 : min_i64(f->group, f->abreast);
-    f->groups = divide_up(f->abreast, f->group);
+    choose_groups(f);
     bool is_large = shape_size(&y->layout.shape) * (int64_t)dtype_size(y->dtype) >= PAST_CACHES;
-    if (CAN_BYPASS && is_large && !f->stages_output && f->group > 2)
-        f->relayed = divide_up(RELAY_BYTES, lines_of(f->work, y).row);
+    if (CAN_BYPASS && is_large && !f->stages_output && f->group > 2) {
+        Plane out = lines_from(f, y, 0);
+        f->relayed = out.row == f->given * out.column ? divide_up(RELAY_BYTES, out.row) : 1;
+    }
     int64_t lines = (is_long ? 1 : f->dft.workers) * (f->group + 2 + f->relayed);
     if (is_long && !f->stages_input) lines = f->stages_output ? 2 : f->to_real;
     return (f->stages = buffer_new(c, (size_t)(lines * f->pitch)));
@@ -215,7 +216,7 @@ bool cpu_fourier(Ctx *c, const Work *work) {
     Fourier f = {c,
                  work,
                  .length = settings[FOURIER_LENGTH].whole,
-                 .given = array_size(y, -2),
+                 .given = array_size(y, -1),
                  .sign = (int)settings[FOURIER_SIGN].whole,
                  .scale = settings[FOURIER_SCALE].real,
                  .from_real = dtype_kind(x->dtype) != KIND_COMPLEX,
@@ -223,14 +224,14 @@ bool cpu_fourier(Ctx *c, const Work *work) {
                  .turns = (char *)turns};
     f.taken = f.to_real ? f.length / 2 + 1 : f.length;
     f.is_paired = (f.from_real || f.to_real) && f.length % 2 == 0;
-    int64_t lines = work_item_count(work) * array_size(y, -1);
+    int64_t lines = work_item_count(work);
     bool ok = dft_make(c, &f.dft, f.to_real ? x->dtype : y->dtype,
                        f.is_paired ? f.length / 2 : f.length, f.sign, lines) &&
               (!f.is_paired || make_turns(c, &f)) && make_stages(c, &f);
     if (ok && f.dft.is_long) {
         for (int64_t i = 0; !failed(c) && i < lines; i++) transform_group(&f, i, 0);
     } else if (ok) {
-        parallel_for(c, lines / f.abreast * f.groups, f.dft.workers, transform_group, &f);
+        parallel_for(c, lines / f.across * f.groups, f.dft.workers, transform_group, &f);
     }
     buffer_release(f.stages);
     roots_free(&f.roots);
