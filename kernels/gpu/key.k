@@ -1,7 +1,8 @@
 /* key.k: the keys of tensor/order.h, with the zeros tied. The first words are a Coding. */
 #define ELEMENT_SIZE P(0)
 #define NAN_KEY P(3)
-#define KEY_AT(elements, i) key_of_bits(bits_at(elements, i, ELEMENT_SIZE), ELEMENT_SIZE, P(1), P(2), NAN_KEY)
+#define KEY_AT(elements, i) \
+    key_of_bits(bits_at(elements, i, ELEMENT_SIZE), ELEMENT_SIZE, P(1), P(2), NAN_KEY)
 
 FUNCTION i64 bits_at(GLOBAL const u8 *elements, i64 i, i64 size) {
     if (size == 4) return ((GLOBAL const i32 *)elements)[i];

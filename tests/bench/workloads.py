@@ -140,7 +140,7 @@ WORKS = [
     Work("sort", "order", "sort(a)", {"a": f32(4 * M)}, ONLY_NUMPY),
     Work("sort_sorted", "order", "sort(a)", {"a": Input((4 * M,), step=1)}, ONLY_NUMPY),
     Work("sort_reversed", "order", "sort(a)", {"a": Input((4 * M,), step=-1)}, ONLY_NUMPY),
-    Work("sort_few_values", "order", "sort(a)", {"a": Input((4 * M,), "int32", (0, 8))}, ONLY_NUMPY),
+    Work("sort_few", "order", "sort(a)", {"a": Input((4 * M,), "int32", (0, 8))}, ONLY_NUMPY),
     Work("sort_f64", "order", "sort(a)", {"a": f64(4 * M)}, ONLY_NUMPY),
     Work("sort_rows", "order", "sort(a)", {"a": f32(40000, 100)}, ONLY_NUMPY),
     Work("argsort", "order", "a[argsort(a)]", {"a": f32(2 * M)}, {"jax", "inductor"}),
