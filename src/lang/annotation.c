@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lang/call.h"
+#include "lang/sparse.h"
 #include "lang/weak.h"
 
 enum { ANY_KIND = (1 << (KIND_COMPLEX + 1)) - 1, NO_ELLIPSIS = -1 };
@@ -102,8 +103,10 @@ static bool mismatch(Ctx *c, const Frame *frame, const Annotation *a, Value v, c
     if (!a->parameter)
         return refuse(c, ERR_TYPE, "%s: the result must be %s, but is %s%s", name, a->text,
                       value_type(v).text, why);
-    return refuse_at(c, frame->site, ERR_TYPE, "%s: argument '%s' must be %s, but is %s%s", name,
-                     a->parameter->name->bytes, a->text, value_type(v).text, why);
+    refuse_at(c, frame->site, ERR_TYPE, "%s: argument '%s' must be %s, but is %s%s", name,
+              a->parameter->name->bytes, a->text, value_type(v).text, why);
+    hint_at_dense(c, v);
+    return false;
 }
 
 /* Under a check, a size that depends on data agrees with any other, and its name learns from them.

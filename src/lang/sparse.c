@@ -44,6 +44,8 @@ Value sparse_operate(Interp *interp, const char *symbol, Value a, Value b) {
 }
 
 Value sparse_property(Interp *interp, Value s, const char *name) {
+    if (!strcmp(name, "shape") || !strcmp(name, "format") || !strcmp(name, "data"))
+        return value_retain(sparse_part(s, name));
     return ask_library(interp, "_sparse_property", name, s, FAILURE);
 }
 

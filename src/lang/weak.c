@@ -21,8 +21,11 @@ Value weak_from_scalar(Ctx *c, DType dtype, Scalar s) {
 
 Value weak_from_value(Ctx *c, Value v, const char *what) {
     if (value_is_weak(v)) return value_retain(v);
-    if (v.kind != V_ARRAY || v.array->size != 1)
-        return fail_value(c, ERR_TYPE, "%s must be a number, not %s", what, value_type(v).text);
+    if (v.kind != V_ARRAY || v.array->size != 1) {
+        fail(c, ERR_TYPE, "%s must be a number, not %s", what, value_type(v).text);
+        hint_at_dense(c, v);
+        return FAILURE;
+    }
     Scalar element;
     if (!tensor_item(c, v.array, &element)) return FAILURE;
     return weak_from_scalar(c, v.array->dtype, element);

@@ -47,6 +47,8 @@ static const Case programs[] = {
      .program = "vmap(fn(a, i) = a[i])(m, [1, 0]), vmap(fn(a) = a[a > 0][0])(m)"},
     {.setup = "w = [1.0, 2] * 2; f = compile(fn(a) = {y: a @ w * a} if a[0] > 0 else a)",
      .program = "f([1, 2]), f([2, 3]), f([-1, 0])"},
+    {.setup = "s = coo([1, 0, 1], [0, 1, 0], [1.0, 2, 3], (2, 2)); t = sparse(s, 'csc')",
+     .program = "compile(fn(m) = m + m)(t), str(t @ t), t @ [1, 2]"},
     /* Whichever thread the fault strikes, it is reported once and the work can be finished. */
     {.setup = "y = tanh(arange(40000.0)); s = sum(y); z = y / s",
      .program = "async_eval((y, s)); async_eval(z); wait(z)"},
@@ -75,6 +77,8 @@ static const Case computations[] = {
 static const Case files[] = {
     {.setup = MATRIX, .program = "save('a.npy', x)", .output = "a.npy"},
     {.program = "tanh(load('a.npy'))"},
+    {.setup = "s = sparse(eye(2))", .program = "save('s.npz', s)", .output = "s.npz"},
+    {.program = "load('s.npz')"},
     {.program = "load('-')", .piped = "a.npy"},
     {.program = "x - sum(x)", .piped = "a.npy", .feed = X_IS_KEPT},
     {.program = "x * 2", .piped = "a.npy", .feed = X_PASSES},

@@ -10,17 +10,25 @@ enum {
     TASK_PRODUCTS = 1 << 16,
     CYCLES_PER_PRODUCT = 3,
     MOST_LAYERS = 16,
-    PRODUCTS_PER_LAYER_ELEMENT = 2,
+    ENTRIES_PER_SPARE_ELEMENT = 2, /* which the layers but the first take */
     CACHE_LINE = 64,
     BLOCK_BYTES = 128, /* of sums that stay in registers */
     /* How many entries ahead the dense operand is fetched, and the matrix itself. */
     AHEAD = 48,
     BLOCKS_AHEAD = 16,
     STREAM_AHEAD = 256,
+    RUN = 16,             /* entries for each fetch of the matrix */
+    NEAR_BYTES = 1 << 18, /* a smaller result is in the cache anyway */
+    NARROW = 4,           /* widths up to here have loops of their own */
     LONG_LINE = 32,
     QUEUE = 1024,
+    PIECE = 4096, /* of the result, as the layers are added */
 };
 _Static_assert(AHEAD * sizeof(int32_t) <= BUFFER_SLACK, "indices are read ahead of their end");
+
+typedef struct {
+    int64_t first, end;
+} Range;
 
 typedef struct {
     Lines lines;
@@ -28,12 +36,26 @@ typedef struct {
     void *out, *layers;  /* the first layer's result is `out` */
     int64_t rows, width; /* of the result */
     int64_t shares;      /* of the lines, or strips */
+    Range *reached;      /* the rows of each layer's result that mean anything */
 } Product;
 
 ALWAYS_INLINE void fetch(const void *base, int64_t element, size_t size, size_t bytes) {
     uintptr_t start = (uintptr_t)base + (uintptr_t)element * size; /* which may be anywhere */
     for (size_t at = 0; at < bytes; at += CACHE_LINE)
         __builtin_prefetch((const void *)(start + at));
+}
+
+/* Clears what a range lacks of rows `first` to `last`, and some more, so that it seldom has to.
+ * So a layer of a banded matrix costs only its own stretch of the result. */
+static Range reach(Range had, int64_t first, int64_t last, char *out, int64_t rows,
+                   size_t row_bytes) {
+    enum { MARGIN = 256 };
+    if (had.first == had.end) had = (Range){first, first};
+    Range wider = {first < had.first ? max_i64(first - MARGIN, 0) : had.first,
+                   last >= had.end ? min_i64(last + MARGIN, rows) : had.end};
+    memset(out + (size_t)wider.first * row_bytes, 0, (size_t)(had.first - wider.first) * row_bytes);
+    memset(out + (size_t)had.end * row_bytes, 0, (size_t)(wider.end - had.end) * row_bytes);
+    return wider;
 }
 
 #define TEMPLATE "device/cpu/sparse_dense.inc"
@@ -67,7 +89,8 @@ bool cpu_sparse_gather(Ctx *c, const Work *work) {
 }
 
 static int64_t layer_count(const Product *p) {
-    int64_t most = p->lines.entries / PRODUCTS_PER_LAYER_ELEMENT / (p->rows * p->width), count = 1;
+    int64_t most = 1 + p->lines.entries / ENTRIES_PER_SPARE_ELEMENT / (p->rows * p->width);
+    int64_t count = 1;
     while (2 * count <= min_i64(min_i64(most, task_count(p) / 2), MOST_LAYERS)) count *= 2;
     return count;
 }
@@ -87,7 +110,7 @@ static bool spread(Ctx *c, Product *p, DType dtype) {
     p->shares = layers;
     p->layers = room->data;
     bool ok = parallel_for(c, layers, workers, to_layer[dtype], p) &&
-              parallel_for(c, divide_up(size, QUEUE), workers, add_layers[dtype], p);
+              parallel_for(c, divide_up(size, PIECE), workers, add_layers[dtype], p);
     buffer_release(room);
     return ok;
 }
@@ -96,6 +119,8 @@ bool cpu_sparse_spread(Ctx *c, const Work *work) {
     bool ok = true;
     for (int64_t item = 0; ok && item < work_item_count(work); item++) {
         Product p = product_of(work, item);
+        Range reached[MOST_LAYERS];
+        p.reached = reached;
         ok = spread(c, &p, work->out.dtype);
     }
     return ok;

@@ -51,7 +51,7 @@ static void K(gather)(void *job, int64_t share, int worker) {
     int64_t line = first_of_share(&p->lines, share, p->shares);
     int64_t end = first_of_share(&p->lines, share + 1, p->shares);
     for (; p->width == 1 && line < end; line++) {
-        fetch(p->lines.data, starts[line] + STREAM_AHEAD, sizeof(T), 16 * sizeof(T));
+        fetch(p->lines.data, starts[line] + STREAM_AHEAD, sizeof(T), RUN * sizeof(T));
         fetch(p->lines.indices, starts[line] + STREAM_AHEAD, sizeof(int32_t), 1);
         ((T *)p->out)[line] = K(gather_one)(p, starts[line], starts[line + 1]);
     }
@@ -75,6 +75,7 @@ ALWAYS_INLINE void K(add_multiple)(T *restrict to, T factor, const T *restrict f
 #pragma GCC unroll 8
         for (int i = 0; i < STEP; i++) to[k + i] += K(times)(factor, from[k + i]);
     }
+#pragma GCC unroll 4
     for (; k < width; k++) to[k] += K(times)(factor, from[k]);
 }
 
@@ -82,17 +83,30 @@ ALWAYS_INLINE void K(spread_lines)(const Product *p, T *out, int64_t share, int6
     const int32_t *indices = p->lines.indices;
     const T *data = p->lines.data;
     int64_t last = first_of_share(&p->lines, share + 1, p->shares);
+    size_t row_bytes = (size_t)width * sizeof(T);
+    bool is_far = (size_t)p->rows * row_bytes > NEAR_BYTES;
+    Range rows = {0};
+    if (!share) rows = reach(rows, 0, p->rows - 1, (char *)out, p->rows, row_bytes);
     for (int64_t line = first_of_share(&p->lines, share, p->shares); line < last; line++) {
         int64_t at = p->lines.starts[line], end = p->lines.starts[line + 1];
+        if (at == end) continue;
+        if (indices[at] < rows.first || indices[end - 1] >= rows.end)
+            rows = reach(rows, indices[at], indices[end - 1], (char *)out, p->rows, row_bytes);
         const T *from = (const T *)p->x + line * width;
-        fetch(data, at + STREAM_AHEAD, sizeof(T), 16 * sizeof(T));
-        fetch(indices, at + STREAM_AHEAD, sizeof(int32_t), 1);
-        for (; at < end; at++) {
-            fetch(out, indices[at + (width == 1 ? AHEAD : BLOCKS_AHEAD)] * width, sizeof(T),
-                  (size_t)width * sizeof(T));
-            K(add_multiple)(out + indices[at] * width, data[at], from, width);
-        }
+        T held[NARROW]; /* which no store can change */
+        if (width <= NARROW) from = memcpy(held, from, row_bytes);
+        do {
+            fetch(data, at + STREAM_AHEAD, sizeof(T), RUN * sizeof(T));
+            fetch(indices, at + STREAM_AHEAD, sizeof(int32_t), 1);
+            for (int64_t stop = min_i64(at + RUN, end); at < stop; at++) {
+                if (is_far)
+                    fetch(out, indices[at + (width <= NARROW ? AHEAD : BLOCKS_AHEAD)] * width,
+                          sizeof(T), row_bytes);
+                K(add_multiple)(out + indices[at] * width, data[at], from, width);
+            }
+        } while (at < end);
     }
+    p->reached[share] = rows;
 }
 
 static void K(spread_to_layer)(void *job, int64_t layer, int worker) {
@@ -100,21 +114,23 @@ static void K(spread_to_layer)(void *job, int64_t layer, int worker) {
     const Product p = *(Product *)job;
     int64_t size = p.rows * p.width;
     T *out = layer ? (T *)p.layers + (layer - 1) * size : p.out;
-    memset(out, 0, (size_t)size * sizeof(T));
-    if (p.width == 1)
-        K(spread_lines)(&p, out, layer, 1);
-    else
-        K(spread_lines)(&p, out, layer, p.width);
+    switch (p.width) {
+    case 1: K(spread_lines)(&p, out, layer, 1); break;
+    case 2: K(spread_lines)(&p, out, layer, 2); break;
+    case 3: K(spread_lines)(&p, out, layer, 3); break;
+    case NARROW: K(spread_lines)(&p, out, layer, NARROW); break;
+    default: K(spread_lines)(&p, out, layer, p.width);
+    }
 }
 
 static void K(add_layers)(void *job, int64_t piece, int worker) {
     (void)worker;
     const Product p = *(Product *)job;
-    int64_t size = p.rows * p.width, first = piece * QUEUE, count = min_i64(QUEUE, size - first);
-    T *out = (T *)p.out + first;
     for (int64_t layer = 1; layer < p.shares; layer++) {
-        const T *from = (const T *)p.layers + (layer - 1) * size + first;
-        for (int64_t i = 0; i < count; i++) out[i] += from[i];
+        int64_t first = max_i64(piece * PIECE, p.reached[layer].first * p.width);
+        int64_t end = min_i64((piece + 1) * PIECE, p.reached[layer].end * p.width);
+        const T *from = (const T *)p.layers + (layer - 1) * p.rows * p.width;
+        for (int64_t i = first; i < end; i++) ((T *)p.out)[i] += from[i];
     }
 }
 

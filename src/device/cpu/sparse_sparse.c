@@ -1,21 +1,22 @@
-/* sparse_sparse.c: the product of two sparse matrices, a line at a time, after Gustavson.
- * A thread sums a line in a dense row. A tree of bits notes the places that it has touched, and
- * gives them back in order, so nothing is sorted. */
+/* sparse_sparse.c: products and sums of two sparse matrices, a line at a time.
+ * For a product, after Gustavson, a thread sums a line in a dense row. A tree of bits notes the
+ * places that it has touched, and gives them back in order, so nothing is sorted. */
 #include "device/cpu/sparse.h"
 
 enum { TASK_PRODUCTS = 1 << 16, CYCLES_PER_PRODUCT = 10, AHEAD = 6, WORD_BITS = 64, LEVELS = 3 };
 
 typedef struct {
     Lines a, b;
-    int64_t width, shares;
+    int64_t width; /* of a product; 0 for a sum */
+    int64_t shares;
     const int64_t *starts; /* of the result */
     void *out;
     char *scratch; /* zeros, at first */
     size_t scratch_each;
-} Product;
+} Pair;
 
 /* Fetches the line of b that an entry soon to come will need, and where a later one starts. */
-ALWAYS_INLINE void fetch_ahead(const Product *p, int64_t at, size_t datum_size) {
+ALWAYS_INLINE void fetch_ahead(const Pair *p, int64_t at, size_t datum_size) {
     if (at + 2 * AHEAD >= p->a.entries) return;
     __builtin_prefetch(p->b.starts + p->a.indices[at + 2 * AHEAD]);
     const int64_t *line = p->b.starts + p->a.indices[at + AHEAD];
@@ -27,7 +28,7 @@ ALWAYS_INLINE void fetch_ahead(const Product *p, int64_t at, size_t datum_size) 
 }
 
 static void count_lines(void *job, int64_t share, int worker) {
-    const Product p = *(Product *)job;
+    const Pair p = *(Pair *)job;
     /* For each place, the number of the last line to touch it, from 1. */
     uint32_t *marks = (uint32_t *)(p.scratch + (size_t)worker * p.scratch_each);
     int64_t last = first_of_share(&p.a, share + 1, p.shares);
@@ -43,6 +44,22 @@ static void count_lines(void *job, int64_t share, int worker) {
             }
         }
         ((int64_t *)p.out)[line] = count;
+    }
+}
+
+/* Which of two lines has the lower index is anyone's guess, so merges do not branch on it. */
+static void count_unions(void *job, int64_t share, int worker) {
+    (void)worker;
+    const Pair p = *(Pair *)job;
+    int64_t last = first_of_share(&p.a, share + 1, p.shares);
+    for (int64_t line = first_of_share(&p.a, share, p.shares); line < last; line++) {
+        int64_t i = p.a.starts[line], a_end = p.a.starts[line + 1];
+        int64_t j = p.b.starts[line], b_end = p.b.starts[line + 1], count = 0;
+        for (; i < a_end && j < b_end; count++) {
+            int32_t a = p.a.indices[i], b = p.b.indices[j];
+            i += a <= b, j += b <= a;
+        }
+        ((int64_t *)p.out)[line] = count + (a_end - i) + (b_end - j);
     }
 }
 
@@ -96,18 +113,24 @@ static void tree_drain(const Tree *tree, int32_t low, int32_t high, int32_t *res
 #define TEMPLATE "device/cpu/sparse_sparse.inc"
 #include "device/cpu/sparse_types.inc"
 
-static Product product_of(const Work *work, int64_t item) {
-    Product p = {lines_of(work, LEFT_STARTS, LEFT_INDICES, item),
-                 lines_of(work, RIGHT_STARTS, RIGHT_INDICES, item),
-                 work->routine.settings[PRODUCT_WIDTH].whole,
-                 .out = work_item(work, &work->out, item)};
-    int64_t each = divide_up(p.b.entries, p.b.count);
+static Pair pair_of(const Work *work, int64_t item) {
+    Pair p = {lines_of(work, LEFT_STARTS, LEFT_INDICES, item),
+              lines_of(work, RIGHT_STARTS, RIGHT_INDICES, item),
+              work->routine.settings[PRODUCT_WIDTH].whole,
+              .out = work_item(work, &work->out, item)};
+    int64_t each = divide_up(p.b.entries, p.width ? p.b.count : p.a.entries);
     p.shares = divide_up(p.a.entries + p.a.count, divide_up(TASK_PRODUCTS, each));
+    if (work->count <= LEFT_DATA) return p;
+    p.a.data = work_item(work, &work->in[LEFT_DATA], item);
+    p.b.data = work_item(work, &work->in[RIGHT_DATA], item);
+    p.starts = work_item(work, &work->in[RESULT_STARTS], item);
+    size_t size = dtype_size(work->out.dtype); /* the indices may not fill the last element */
+    memset((char *)p.out + (size_t)(array_size(&work->out, -1) - 1) * size, 0, size);
     return p;
 }
 
 /* Rows for every thread might take more than the budget, or more time to clear than they save. */
-static bool run(Ctx *c, Product *p, Task *task, size_t scratch_bytes) {
+static bool run(Ctx *c, Pair *p, Task *task, size_t scratch_bytes) {
     double products = (double)p->shares * TASK_PRODUCTS;
     int workers = workers_for(products * CYCLES_PER_PRODUCT);
     p->scratch_each = (size_t)round_up((int64_t)scratch_bytes, 128);
@@ -122,30 +145,32 @@ static bool run(Ctx *c, Product *p, Task *task, size_t scratch_bytes) {
     return ok;
 }
 
-bool cpu_sparse_count(Ctx *c, const Work *work) {
+static bool run_each(Ctx *c, const Work *work, Task *task, size_t scratch_bytes) {
     bool ok = true;
     for (int64_t item = 0; ok && item < work_item_count(work); item++) {
-        Product p = product_of(work, item);
-        ok = run(c, &p, count_lines, (size_t)p.width * sizeof(uint32_t));
+        Pair p = pair_of(work, item);
+        ok = run(c, &p, task, scratch_bytes);
     }
     return ok;
 }
 
+bool cpu_sparse_count(Ctx *c, const Work *work) {
+    size_t width = (size_t)work->routine.settings[PRODUCT_WIDTH].whole;
+    return run_each(c, work, count_lines, width * sizeof(uint32_t));
+}
+
 bool cpu_sparse_multiply(Ctx *c, const Work *work) {
     static Task *const multiply[DTYPE_COUNT] = BY_DTYPE(multiply_lines);
-    size_t size = dtype_size(work->out.dtype);
-    bool ok = true;
-    for (int64_t item = 0; ok && item < work_item_count(work); item++) {
-        Product p = product_of(work, item);
-        p.a.data = work_item(work, &work->in[LEFT_DATA], item);
-        p.b.data = work_item(work, &work->in[RIGHT_DATA], item);
-        p.starts = work_item(work, &work->in[PRODUCT_STARTS], item);
-        /* The indices may not fill the last element. */
-        memset((char *)p.out + (size_t)(array_size(&work->out, -1) - 1) * size, 0, size);
-        size_t bytes = (size_t)round_up(p.width, WORD_BITS) * size;
-        for (int level = 0; level < LEVELS; level++)
-            bytes += (size_t)words_at(p.width, level) * sizeof(uint64_t);
-        ok = run(c, &p, multiply[work->out.dtype], bytes);
-    }
-    return ok;
+    int64_t width = work->routine.settings[PRODUCT_WIDTH].whole;
+    size_t bytes = (size_t)round_up(width, WORD_BITS) * dtype_size(work->out.dtype);
+    for (int level = 0; level < LEVELS; level++)
+        bytes += (size_t)words_at(width, level) * sizeof(uint64_t);
+    return run_each(c, work, multiply[work->out.dtype], bytes);
+}
+
+bool cpu_sparse_count_union(Ctx *c, const Work *work) { return run_each(c, work, count_unions, 0); }
+
+bool cpu_sparse_add(Ctx *c, const Work *work) {
+    static Task *const add[DTYPE_COUNT] = BY_DTYPE(add_lines);
+    return run_each(c, work, add[work->out.dtype], 0);
 }

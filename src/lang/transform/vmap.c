@@ -38,7 +38,7 @@ static Tensor *row_of(Ctx *c, Tensor *batch, int64_t row) {
 static Tensor *batch_of(Ctx *c, Vmap *v, Value leaf, Value in_axis) {
     if (leaf.kind != V_RANGE && (leaf.kind != V_ARRAY || !leaf.array->rank)) {
         fail(c, ERR_TYPE, "cannot map over %s%s", value_type(leaf).text,
-             leaf.kind == V_SPARSE ? ", though over its dense()" : ", which has no axes");
+             leaf.kind == V_SPARSE ? " until dense() makes it an array" : ", which has no axes");
         error_hint(c, "in_axes has none for an argument that every row shares: in_axes=(0, none)");
         return NULL;
     }
