@@ -39,6 +39,25 @@ static double K(largest)(Plane plane, int rows, int64_t columns) {
     return largest[best];
 }
 
+static void K(substitute_panel)(Plane panel, Plane a, int rows, bool has_ones) {
+    _Static_assert(BLOCK_WIDTH * sizeof(T) <= WIDEST_PANEL_BYTES, "a panel must fit its room");
+    for (int i = 0; i < rows; i++) {
+        Vector *row = (Vector *)plane_at(panel, i, 0).data, rest[BLOCK_VECTORS];
+        UNROLLED for (int j = 0; j < BLOCK_VECTORS; j++) rest[j] = row[j];
+        for (int k = 0; k < i; k++) {
+            const Vector *solved = (const Vector *)plane_at(panel, k, 0).data;
+            Vector factor = K(splat)(*(const T *)plane_at(a, i, k).data);
+            UNROLLED for (int j = 0; j < BLOCK_VECTORS; j++) {
+                rest[j] = K(madd)(-factor, solved[j], rest[j]);
+            }
+        }
+        T pivot = *(const T *)plane_at(a, i, i).data;
+        UNROLLED for (int j = 0; j < BLOCK_VECTORS; j++) {
+            row[j] = has_ones ? rest[j] : rest[j] / pivot;
+        }
+    }
+}
+
 #include "kernels/cpu/condense.inc"
 #include "kernels/cpu/distances.inc"
 #include "kernels/cpu/lanes.inc"
@@ -58,5 +77,6 @@ static const LinalgLoops K(linalg) = {
     .tridiagonal = {K(tridiagonal_begin), K(tridiagonal_sweep), K(tridiagonal_end)},
     .bidiagonal = {K(bidiagonal_begin), K(bidiagonal_sweep), K(bidiagonal_end)},
     .panel_width = BLOCK_WIDTH,
+    .substitute_panel = K(substitute_panel),
     .distances = K(distances),
 };

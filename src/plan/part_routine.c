@@ -125,6 +125,13 @@ static bool cut_search(const Tensor *t, const Box *box, Part *part) {
     return true;
 }
 
+static bool cut_points(const Tensor *t, const Box *box, Part *part) {
+    (void)t;
+    follow(&part->inputs[0], -2, box, -2);
+    follow(&part->inputs[1], -1, box, -1);
+    return true;
+}
+
 static Cutter *const cutters[ROUTINE_COUNT] = {
     [ROUTINE_search] = cut_search,
     [ROUTINE_window_sum] = cut_places,
@@ -136,6 +143,7 @@ static Cutter *const cutters[ROUTINE_COUNT] = {
     [ROUTINE_convolve] = cut_convolution,
     [ROUTINE_convolve_transposed] = cut_convolution,
     [ROUTINE_tally] = cut_pieces,
+    [ROUTINE_distances] = cut_points,
 };
 
 static bool spans_core(const Box *box, const Tensor *t, int batch_rank) {

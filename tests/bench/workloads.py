@@ -152,6 +152,12 @@ WORKS = [
     Work("gemv", "blas", "a @ b", {"a": f32(8192, 2048), "b": f32(2048)}),
     Work("small_batched", "blas", "a @ b", each("ab", f32(20000, 8, 8))),
 
+    Work("solve", "linalg", "solve(a, b)", {"a": f64(1500, 1500), "b": f64(1500, 8)}),
+    Work("svdvals", "linalg", "svdvals(a)", {"a": f64(1000, 600)}),
+    Work("eigvalsh", "linalg", "eigvalsh(a + a.T)", {"a": f64(800, 800)}),
+    Work("small_inverses", "linalg", "inv(a)", {"a": f64(100000, 3, 3)}),
+    Work("cdist", "linalg", "cdist(a, b)", each("ab", f32(2000, 64)), ONLY_TORCH),
+
     Work("attention", "nn", "scaled_dot_product_attention(q, k, v, is_causal=True)",
          each("qkv", f32(1, 8, 2048, 64)), ONLY_TORCH),
     Work("attention_grad", "nn", "grad(fn(q) = sum(scaled_dot_product_attention(q, k, v)**2))(q)",

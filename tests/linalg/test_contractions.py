@@ -13,6 +13,7 @@ EXPRESSIONS = """
     cross(a[:, :3], c[:, :, 1:4], axisc=0); cross(a[:, :2], a[0, :3]); cross(a[:, :2], a[0, :2])
     einsum("...i,...i->...", c, a[:1]); einsum("i...j,j", c, a[0]); einsum(",ij", 2, a)
     einsum("Ba,Ab", a, z); einsum("ij,kj", a > 0, a > 1); einsum("ij->i", a > 1)
+    einsum(a, [0, 1], z, [2, 1], [2, 0]); einsum(c, [30, 1, 0])
     norm(z); norm(c, axis=(2, 0)); norm(z, 3, 1); norm(a, -2, 0, true); norm(a > 0)
     norm(c, "nuc", (2, 0), true); norm(c, 1, (2, 1)); norm(c, -inf, (0, 1)); norm(a[:0], inf, 0)
     cond(z); cond(a, -2); cond(a[:, :4], "nuc"); cond(a[:2, :2] * 0, 1); matrix_rank(c[0, :1] * c)
@@ -47,7 +48,9 @@ class Contractions(TnsCase):
         names = vars(np.linalg) | vars(np) | {"true": True, "false": False, "none": None} | arrays
         names["vecdot"] = lambda a, b: (a.conj() * b).sum(-1)
         names["norm"] = lambda x, *a, **k: np.linalg.norm(x, *a, **k) if x.size else x.sum(0)
-        expressions = [e.strip() for line in EXPRESSIONS.strip().split("\n") for e in line.split(";")]
+        expressions = [
+            e.strip() for line in EXPRESSIONS.strip().split("\n") for e in line.split(";")
+        ]
         self.compare(expressions, arrays, [eval(e, names) for e in expressions])
 
     def test_random_contractions(self):
@@ -86,6 +89,8 @@ class Contractions(TnsCase):
             "corrcoef(x.T)": np.corrcoef(x.T),
             "lstsq(x[:, 1:], x[:, 0] - 1e6)[0]": np.linalg.lstsq(x[:, 1:], x[:, 0] - 1e6, None)[0],
             "polyfit(x[:, 1], x[:, 2], 3)": np.polyfit(x[:, 1], x[:, 2], 3),
+            "svdvals(x[:, 1:].T)": np.linalg.svd(x[:, 1:], compute_uv=False),
+            "min(cdist(x, x[:3]), axis=1)": np.linalg.norm(x[:, None] - x[:3], axis=2).min(1),
             "norm(x, axis=0)": np.linalg.norm(x, axis=0),
         }
         for program, want in cases.items():

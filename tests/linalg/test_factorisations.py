@@ -103,7 +103,9 @@ class Factorisations(TnsCase):
         for i, (name, form, rule) in enumerate(cases):
             with self.subTest(form, shape=arrays[name].shape, dtype=dtype, env=env):
                 got, want = found[f"r{i}"], rule(arrays[name].astype(np.result_type(dtype, "f8")))
-                self.assertEqual((got.shape, np.finfo(got.dtype).bits), (want.shape, 64 >> is_single))
+                self.assertEqual(
+                    (got.shape, np.finfo(got.dtype).bits), (want.shape, 64 >> is_single)
+                )
                 error = np.abs(got - want).max() / np.abs(want).max()
                 self.assertLess(error, 3e-5 if is_single else 1e-12)
 
@@ -126,8 +128,8 @@ class Factorisations(TnsCase):
         a[1, 20000:] = 0
         np.save(self.dir / "a.npy", a)
         for budget in "1G", "1M":
-            pattern = r"inv: matrix \[1, 20000\] of the batch is singular"
-            self.refuses(pattern, "sum(inv(x))", "a.npy", "--memory", budget)
+            pattern = r"error: inv: matrix \[1, 20000\] of the batch is singular"
+            self.refuses(pattern, "inv(x)", "-o", "b.npy", "a.npy", "--memory", budget)
 
     def test_workspaces_count_against_the_budget(self):
         self.refuses("svd: out of memory", "svd(randn(900, 900))[1]", "--memory", "40M")

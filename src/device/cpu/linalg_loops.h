@@ -46,6 +46,8 @@ typedef struct {
     void (*end)(Condensing *state);
 } CondenseLoops;
 
+enum { WIDEST_PANEL_BYTES = 256 };
+
 typedef struct LinalgLoops {
     /* The greatest size in dense rows, or NaN if any is. */
     double (*largest)(Plane plane, int rows, int64_t columns);
@@ -66,8 +68,11 @@ typedef struct LinalgLoops {
 
     CondenseLoops tridiagonal, bidiagonal;
 
-    /* From the rows of `a` to the columns of a dense panel, of `depth` by `panel_width`. */
+    /* These work on a panel, whose rows are dense, aligned and this wide. */
     int panel_width;
+    /* panel = inv(a) @ panel, for a lower triangle, whose diagonal may be taken as ones. */
+    void (*substitute_panel)(Plane panel, Plane a, int rows, bool has_ones);
+    /* From the rows of `a` to the columns of a panel of `depth` rows. */
     void (*distances)(Plane out, Plane a, const char *panel, int64_t rows, int64_t depth,
                       int columns, double order);
 } LinalgLoops;

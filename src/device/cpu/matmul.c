@@ -136,8 +136,8 @@ static void tile_for_own_loops(Tiling *t) {
     t->width = min_i64(p->n, OWN_COLUMNS);
     t->depth = min_i64(p->k, OWN_DEPTH);
     if (p->a.dtype != p->dtype) t->a = BY_ROWS;
-    if (p->b.dtype != p->dtype || p->b.plane.column != t->size || p->n > OWN_COLUMNS)
-        t->b = BY_ROWS;
+    bool has_dense_rows = p->n == 1 || p->b.plane.column == t->size;
+    if (p->b.dtype != p->dtype || !has_dense_rows || p->n > OWN_COLUMNS) t->b = BY_ROWS;
 }
 
 static bool multiply(Ctx *c, const Products *p) {

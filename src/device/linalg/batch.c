@@ -104,6 +104,7 @@ static void spell_place(char *text, size_t size, const Work *work, int64_t index
                                  (long long)place[axis], axis + 1 < rank ? "" : "]");
 }
 
+/* The fault is found late, perhaps while a result is written, which is not to blame. */
 static bool report(Ctx *c, const Work *work, int64_t index, Outcome outcome) {
     static const char *const faults[] = {[NOT_FINITE] = "holds a NaN or an infinity",
                                          [SINGULAR] = "is singular",
@@ -117,10 +118,10 @@ static bool report(Ctx *c, const Work *work, int64_t index, Outcome outcome) {
         return false;
     }
     if (!work->routine.batch_rank)
-        return refuse(c, ERR_VALUE, "%s: the matrix %s", caller, faults[outcome]);
+        return refuse(c, ERR_INPUT, "%s: the matrix %s", caller, faults[outcome]);
     char place[256];
     spell_place(place, sizeof place, work, index);
-    return refuse(c, ERR_VALUE, "%s: matrix %s of the batch %s", caller, place, faults[outcome]);
+    return refuse(c, ERR_INPUT, "%s: matrix %s of the batch %s", caller, place, faults[outcome]);
 }
 
 static bool run_on_desks(Ctx *c, Batch *batch, double cycles) {
@@ -135,8 +136,9 @@ static bool run_on_desks(Ctx *c, Batch *batch, double cycles) {
         error_prefix(c, "%s: ", batch->work->routine.caller);
         return false;
     }
-    batch->desk = (Desk){batch->work->in[MATRIX].dtype, scratch->data, NULL, in_turn ? workers : 1,
-                         in_turn ? c : NULL};
+    int narrowest = batch->model.m / 16 > batch->model.n ? 16 : 48; /* if tall, columns are few */
+    batch->desk = (Desk){batch->work->in[MATRIX].dtype, scratch->data, NULL,
+                         in_turn ? workers : 1,         narrowest,     in_turn ? c : NULL};
     for (int64_t task = 0; in_turn && task < tasks; task++) solve_some(batch, task, 0);
     bool ok = in_turn || parallel_for(c, tasks, desks, solve_some, batch);
     buffer_release(scratch);

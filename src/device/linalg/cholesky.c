@@ -35,7 +35,7 @@ static void finish_strip(void *job, int first, int count) {
 }
 
 static Outcome cholesky(Desk desk, const Item *item) {
-    int n = item->n, panel = n < 700 ? 48 : n < 2500 ? 96 : 192;
+    int n = item->n, panel = panel_width(n);
     Cholesky f = {{desk.dtype, item->out, n, n, n}, .width = min_int(panel, n)};
     Outcome outcome = loaded(dense_load(desk, f.u, plane_flipped(item->a), UPPER));
     if (outcome != DONE) return outcome;

@@ -46,6 +46,14 @@ typedef struct {
     _Atomic uint64_t largest; /* the bits of a double, in whose order a NaN comes last */
 } Copy;
 
+/* To dense rows. A transposition comes back to each line several times, so it goes in runs. */
+static void copy_in_runs(DType dtype, Plane to, Plane from, int rows, int columns) {
+    int run = from.column == to.column ? columns : 64;
+    for (int at = 0; at < columns; at += run)
+        mover(dtype_size(dtype))
+            ->copy(plane_at(to, 0, at), plane_at(from, 0, at), rows, min_int(run, columns - at));
+}
+
 static void load_strip(void *job, int first, int count) {
     enum { COLUMNS_AT_ONCE = 32 }; /* which are still in the cache when they are measured */
     Copy *copy = job;
@@ -56,9 +64,8 @@ static void load_strip(void *job, int first, int count) {
         int top = copy->part == LOWER ? min_int(at, a.rows) : 0;
         int rows = (copy->part == UPPER ? min_int(at + a.columns, a.rows) : a.rows) - top;
         Dense wanted = dense_rows(a, top, rows);
-        mover(dtype_size(dtype))
-            ->copy(plane_flipped(dense_plane(wanted)),
-                   plane_flipped(plane_at(copy->other, top, at)), a.columns, rows);
+        copy_in_runs(dtype, plane_flipped(dense_plane(wanted)),
+                     plane_flipped(plane_at(copy->other, top, at)), a.columns, rows);
         dense_keep(a, at, copy->part);
         double size = loops.linalg[part_type(dtype)]->largest(
             plane_flipped(dense_plane(wanted)), a.columns, (int64_t)rows * parts_of(dtype));
@@ -98,8 +105,8 @@ Outcome dense_load_scaled(Desk desk, Dense to, Plane from, Triangle part, double
 static void store_strip(void *job, int first, int count) {
     const Copy *copy = job;
     Dense from = dense_rows(copy->dense, first, count);
-    mover(dtype_size(from.dtype))
-        ->copy(plane_at(copy->other, first, 0), dense_plane(from), count, from.columns);
+    copy_in_runs(from.dtype, plane_at(copy->other, first, 0), dense_plane(from), count,
+                 from.columns);
 }
 
 bool dense_store(Desk desk, char **out, Dense from) {

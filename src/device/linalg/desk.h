@@ -8,7 +8,8 @@ typedef struct {
     DType dtype;
     char *free, *end;
     int workers;
-    Ctx *c; /* NULL on a thread of the pool */
+    int narrowest; /* of the strips that it shares out */
+    Ctx *c;        /* NULL on a thread of the pool */
 } Desk;
 
 typedef enum { DONE, STOPPED, NOT_FINITE, SINGULAR, INDEFINITE, UNCONVERGED, NO_LAPACK } Outcome;

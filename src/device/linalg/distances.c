@@ -1,5 +1,5 @@
 /* distances.c: sums the differences themselves, in the registers of a matrix product. The usual
- * way, by |a|^2 - 2ab + |b|^2, is no faster and loses the digits of points that are close. */
+ * way, by |a|^2 - 2ab + |b|^2, is little faster and loses the digits of points that are close. */
 #include <string.h>
 
 #include "base/threads.h"

@@ -36,7 +36,7 @@ static void update_strip(void *job, int first, int count) {
 }
 
 static bool eliminate(Desk desk, Elimination *e) {
-    e->panel = e->steps < 700 ? 48 : e->steps < 2500 ? 96 : 192;
+    e->panel = panel_width(e->steps);
     e->width = min_int(e->panel, e->steps);
     factor_panel(e, 0, e->width);
     for (e->start = 0; e->width;) {

@@ -5,7 +5,7 @@
 
 enum { WIDEST_PANEL = 64, SMALL_QR = 48 * 48 /* elements */ };
 
-static int panel_for(int64_t count) { return count < 400 ? WIDEST_PANEL / 2 : WIDEST_PANEL; }
+static int panel_for(int64_t count) { return count < 128 ? 16 : count < 400 ? 32 : WIDEST_PANEL; }
 
 int64_t reflectors_room(int64_t count) { return dense_room(panel_for(count), count); }
 

@@ -1,11 +1,43 @@
 #include "device/linalg/triangular.h"
 
+#include <string.h>
+
 #include "device/linalg/batch.h"
 
-/* OpenBLAS substitutes far more slowly than it multiplies, so it is left only small triangles. */
+enum { SMALL_TRIANGLE = 64, SMALL_COMPLEX_TRIANGLE = 32 };
+
+static Plane from_last_row(Plane plane, int rows) {
+    return (Plane){plane_at(plane, rows - 1, 0).data, -plane.row, plane.column};
+}
+
+/* The columns of b go side by side in vectors. Taken backwards, an upper triangle is a lower. */
+static void substitute_small(const char *how, Dense a, Dense b) {
+    _Alignas(64) char cells[SMALL_TRIANGLE * WIDEST_PANEL_BYTES];
+    const LinalgLoops *linalg = loops.linalg[a.dtype];
+    size_t size = dtype_size(a.dtype);
+    int n = a.rows, width = linalg->panel_width;
+    Plane panel = {cells, width * (ptrdiff_t)size, (ptrdiff_t)size}, rows = panel;
+    Plane lower = how[1] == 'N' ? dense_plane(a) : plane_flipped(dense_plane(a));
+    if ((how[0] == 'U') == (how[1] == 'N')) {
+        lower = plane_flipped(from_last_row(plane_flipped(from_last_row(lower, n)), n));
+        rows = from_last_row(panel, n);
+    }
+    for (int first = 0; first < b.columns; first += width) {
+        Dense some = dense_columns(b, first, min_int(width, b.columns - first));
+        if (some.columns < width) memset(cells, 0, (size_t)(n * panel.row));
+        mover(size)->copy(panel, dense_plane(some), n, some.columns);
+        linalg->substitute_panel(rows, lower, n, how[2] == 'U');
+        mover(size)->copy(plane_flipped(dense_plane(some)), plane_flipped(panel), some.columns, n);
+    }
+}
+
+/* OpenBLAS substitutes far more slowly than it multiplies, so a triangle is cut into small ones. */
 void substitute(const char *how, Dense a, Dense b) {
-    enum { SMALL_TRIANGLE = 32 };
-    if (a.rows <= SMALL_TRIANGLE || b.columns == 1) {
+    if (parts_of(a.dtype) == 1 && a.rows <= SMALL_TRIANGLE) {
+        substitute_small(how, a, b);
+        return;
+    }
+    if (a.rows <= SMALL_COMPLEX_TRIANGLE) {
         LAPACK(trsm, a.dtype, "L", &how[0], &how[1], &how[2], &b.rows, &b.columns,
                NUMBER(a.dtype, 1), AT(a), AT(b));
         return;
