@@ -120,7 +120,8 @@ class Factorisations(TnsCase):
 
     def test_threads_change_no_bit(self):
         program = """a = rint(4 * randn(230, 230)); s = a @ a.T + eye(230); c = randn(3000, 4, 4)
-            concat(map(ravel, (inv(a), cholesky(s), *qr(a), *eigh(s), svdvals(a), inv(c), det(c))))"""
+            results = (inv(a), cholesky(s), *qr(a), *eigh(s), svdvals(a), inv(c), det(c))
+            concat(map(ravel, results))"""
         self.assertEqual(*(self.output("--seed", 1, f"-j{n}", program) for n in (1, 3)))
 
     def test_a_failure_is_placed_in_the_whole_batch(self):
@@ -133,3 +134,8 @@ class Factorisations(TnsCase):
 
     def test_workspaces_count_against_the_budget(self):
         self.refuses("svd: out of memory", "svd(randn(900, 900))[1]", "--memory", "40M")
+
+    def test_with_threads_lent_to_lapack(self):
+        program = """a = randn(400, 400, dtype=f32); a = a + a.T; w, v = eigh(a)
+            max(abs(v * w @ v.T - a)) < 1e-3"""
+        self.output("--test", "-j2", "--seed", 1, program)
