@@ -36,10 +36,8 @@ static const Case programs[] = {
     {.setup = "v = [1.0, 2]; for i in range(120) { v += v }",
      .program = "w = v; for i in range(20) { w += w }; w"},
     {.setup = "y = tanh(arange(40000.0))", .program = "max(y)"}, /* on both threads */
-    /* The library's allocations would multiply the trials, so these call routines themselves. */
-    {.setup = "y = eval(u8(arange(66000) // 300))",
-     .program = "_routine('search', (_routine('sort', (y,), (1,), y.shape, u8, 0), y[:2000]),"
-                "(1, 1), (2000,), i64, true)"},
+    {.setup = "y = eval(u8(arange(66000) // 300)); z = searchsorted(sort(y), y[:2000])",
+     .program = "z"},
     {.setup = "k = eval(ones(2, 128, 130, dtype=f32)); w = eval(f16(k[0]))",
      .program = "d = k; d[1, :, [3]] = 2; d[1, 0] @ w.T"},
     {.setup = "fn f(p) { a = p.w * p.k; a[[0, 0]] = a[1:]; sum(max(a[a > 0]) * outer(a, a) @ a) }",
@@ -66,11 +64,9 @@ static const Case computations[] = {
     {.setup = SMALL, .program = "x[x[:, 0] > 0]"},
     {.setup = SMALL, .program = "x.T @ x"},
     {.setup = SMALL, .program = "abs(rfft(x, 74, axis=0)), histogram(x, 3, (0, 1))"},
-    {.setup = "y = eval(arange(700.0))",
-     .program = "_routine('argsort', (y,), (1,), (700,), i64, 1)"},
-    {.setup = "y = eval(arange(700.0))", .program = "_routine('topk', (y,), (1,), (2, 3), i64, 2)"},
-    {.setup = "y = eval(arange(700.0))",
-     .program = "_routine('select', (y, [9]), (1, 1), (1,), f64, true)"},
+    {.setup = "y = argsort(eval(arange(700.0)))", .program = "y"},
+    {.setup = "y = topk(eval(arange(700.0)), 3)[1]", .program = "y"},
+    {.setup = "y = median(eval(arange(700.0)))", .program = "y"},
     {.setup = SMALL "; y = x * 2; y[5] = 1", .program = "z = y; z[[1, 7]] = 0; z"},
     {.setup = SMALL, .program = "concat((x[::-1], x[[3, 300]]))"},
     {.setup = SMALL, .program = "eval(i4(x % 7))[1:]"},
