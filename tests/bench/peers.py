@@ -49,7 +49,8 @@ def numpy_softmax(a: Any, axis: int) -> Any:
 
 
 def numpy_call(expression: str, arrays: Arrays) -> Call:
-    names = {**vars(np.linalg), **vars(np), "softmax": numpy_softmax, "copy": np.ascontiguousarray}
+    names = {**vars(np.linalg), **vars(np), **vars(np.fft)}
+    names.update(softmax=numpy_softmax, copy=np.ascontiguousarray)
     work = function(expression, arrays, names)
     return lambda: work(**arrays)
 
@@ -70,6 +71,7 @@ def torch_call(
     names = {
         **vars(torch.linalg),
         **vars(torch),
+        **vars(torch.fft),
         **vars(torch.nn.functional),
         "grad": torch.func.grad,
         "solve": torch.linalg.solve,
@@ -95,8 +97,8 @@ def torch_call(
 def jax_call(expression: str, arrays: Arrays) -> Call:
     jax = import_module("jax")
     jax.config.update("jax_enable_x64", True)
-    names = {**vars(jax.numpy.linalg), **vars(jax.numpy), "grad": jax.grad}
-    names["softmax"] = jax.nn.softmax
+    names = {**vars(jax.numpy.linalg), **vars(jax.numpy), **vars(jax.numpy.fft)}
+    names.update(grad=jax.grad, softmax=jax.nn.softmax)
     work = jax.jit(function(expression, arrays, names))
     values = [jax.numpy.asarray(a) for a in arrays.values()]
     return lambda: work(*values).block_until_ready()

@@ -1,5 +1,8 @@
 """Fourier transforms, histograms and sampled functions, against NumPy."""
 
+import sys
+import unittest
+
 import numpy as np
 from harness import TnsCase, instruction_sets
 
@@ -63,58 +66,137 @@ class Signals(TnsCase):
 
     def test_axes_and_layouts(self):
         views = "c", "c.T", "c[::-1, 1:, ::2]", "broadcast_to(c[:, :1], (5, 6, 19))"
-        self.agree([
-            *(f"{f}({view}, {n}, {axis})" for f in ("fft", "rfft", "irfft") for view in views
-              for axis, n in ((0, None), (1, 37), (1, 8), (2, None), (2, 30))),
-            *(f"{f}(c, {options})" for f in ("fft2", "ifftn", "rfftn", "irfft2")
-              for options in ("norm='ortho'", "(4, 7), (2, 0), 'forward'")),
-            "rfft(a.reshape(-1, 2), axis=0)", "irfft(z.reshape(-1, 3), 70000, 0)", "fftn(c, axes=(1, 1))",
-            "fft(c[:0])", "fft(a[:9, None]).T", "fft(broadcast_to(z[:2048], (3, 90, 2048)))", "rfftn(c.T)",
-            "fftshift(c)", "ifftshift(c, (0, 2))", "fftfreq(7, 0.3)", "rfftfreq(6)",
-        ])  # fmt: skip
+        self.agree(
+            [
+                *(
+                    f"{f}({view}, {n}, {axis})"
+                    for f in ("fft", "rfft", "irfft")
+                    for view in views
+                    for axis, n in ((0, None), (1, 37), (1, 8), (2, None), (2, 30))
+                ),
+                *(
+                    f"{f}(c, {options})"
+                    for f in ("fft2", "ifftn", "rfftn", "irfft2")
+                    for options in ("norm='ortho'", "(4, 7), (2, 0), 'forward'")
+                ),
+                "rfft(a.reshape(-1, 2), axis=0)",
+                "irfft(z.reshape(-1, 3), 70000, 0)",
+                "fftn(c, axes=(1, 1))",
+                "fft(c[:0])",
+                "fft(a[:9, None]).T",
+                "fft(broadcast_to(z[:2048], (3, 90, 2048)))",
+                "rfftn(c.T)",
+                "fftshift(c)",
+                "ifftshift(c, (0, 2))",
+                "fftfreq(7, 0.3)",
+                "rfftfreq(6)",
+            ]
+        )
+
+    @unittest.skipIf(sys.platform == "darwin", "its loader passes over a broken library")
+    def test_without_fftw(self):
+        (self.dir / "libfftw3.so.3").touch()
+        pattern = "need FFTW 3.* not installed(?s:.*)apt-get install"
+        self.refuses(pattern, "fft([1, 2])", env={"LD_LIBRARY_PATH": str(self.dir)})
 
     def test_convolution(self):
         sizes = (9, 4), (4, 9), (6, 6), (5, 1), (2500, 1024), (2200, 3000), (2048, 2050)
         calls = [(f, mode) for f in ("convolve", "correlate") for mode in MODES]
-        self.agree([
-            *(f"{f}(a[:{n}], b[:{k}], '{mode}')" for f, mode in calls for n, k in sizes),
-            *(f"{f}({operands}, '{mode}')" for f, mode in calls for operands in (
-                "z[:5], z[9:17]", "a[:7], [1, inf, 2]", "i[:99] * 3**30, i[:20] * 3**20",
-                "i32(i[:1500] * 9999), i32(-i[:1100] * 9999)", "i8(i[:9]), i8(i[:3])",
-                "i[:40] > 45, i[50:70] > 45")),
-        ])  # fmt: skip
+        self.agree(
+            [
+                *(f"{f}(a[:{n}], b[:{k}], '{mode}')" for f, mode in calls for n, k in sizes),
+                *(
+                    f"{f}({operands}, '{mode}')"
+                    for f, mode in calls
+                    for operands in (
+                        "z[:5], z[9:17]",
+                        "a[:7], [1, inf, 2]",
+                        "i[:99] * 3**30, i[:20] * 3**20",
+                        "i32(i[:1500] * 9999), i32(-i[:1100] * 9999)",
+                        "i8(i[:9]), i8(i[:3])",
+                        "i[:40] > 45, i[50:70] > 45",
+                    )
+                ),
+            ]
+        )
 
     def test_edges_and_counts_are_exact(self):
         calls = [
-            "a", "a, 7, (-1, 2.5)", "i, 49", "u8(i), 7", "c.T, [-inf, -1, 0, 0, 2]", "a[:0]", "[3, 3]",
-            "arange(101) / 100, 100", "arange(31) * 0.1, 30, (0, 3)", "[nan, inf, 1], 2, (0, 1)",
-            "i + 2**60, 2**60 + arange(0, 45, 3)", "i, 5, weights=i * 3**20", "a[:9], [1]",
+            "a",
+            "a, 7, (-1, 2.5)",
+            "i, 49",
+            "u8(i), 7",
+            "c.T, [-inf, -1, 0, 0, 2]",
+            "a[:0]",
+            "[3, 3]",
+            "arange(101) / 100, 100",
+            "arange(31) * 0.1, 30, (0, 3)",
+            "[nan, inf, 1], 2, (0, 1)",
+            "i + 2**60, 2**60 + arange(0, 45, 3)",
+            "i, 5, weights=i * 3**20",
+            "a[:9], [1]",
             *(f"a[:999], '{rule}'" for rule in ("doane", "fd", "rice", "scott", "sqrt", "sturges")),
-        ]  # fmt: skip
-        self.agree([
-            *(f"histogram({call})[{part}]" for call in calls for part in (0, 1)),
-            "bincount(i)", "bincount(u8(i[::-3]), minlength=60)", "bincount(i * 999)", "bincount(i > 9)",
-            "bincount(i, i)", *(f"digitize(i[:99], {bins}, {right})" for right in (True, False)
-                                for bins in ("[3, 9, 9, 20]", "[20, 9, 9, 3.5]")),
-        ], tolerance=0)  # fmt: skip
+        ]
+        self.agree(
+            [
+                *(f"histogram({call})[{part}]" for call in calls for part in (0, 1)),
+                "bincount(i)",
+                "bincount(u8(i[::-3]), minlength=60)",
+                "bincount(i * 999)",
+                "bincount(i > 9)",
+                "bincount(i, i)",
+                *(
+                    f"digitize(i[:99], {bins}, {right})"
+                    for right in (True, False)
+                    for bins in ("[3, 9, 9, 20]", "[20, 9, 9, 3.5]")
+                ),
+            ],
+            tolerance=0,
+        )
 
     def test_weights_and_densities(self):
-        self.agree([
-            "bincount(i, a[:100000])", "histogram(a, 30, weights=b)[0]", "histogram(a, weights=z)[0]",
-            "histogram(a, [-1, 0, 3], density=True)[0]", "histogram(c, weights=c * c, density=True)[0]",
-        ], 1e-12)  # fmt: skip
+        self.agree(
+            [
+                "bincount(i, a[:100000])",
+                "histogram(a, 30, weights=b)[0]",
+                "histogram(a, weights=z)[0]",
+                "histogram(a, [-1, 0, 3], density=True)[0]",
+                "histogram(c, weights=c * c, density=True)[0]",
+            ],
+            1e-12,
+        )
 
     def test_sampled_functions(self):
-        self.agree([
-            "interp(c, sort(a[:50]), b[:50])", "interp(c, sort(a[:9]), z[:9], 1j, -2)",
-            "interp(c, a[:9], b[:9], period=1.5)", "interp([0, 1, 2], [1], [5], left=0)",
-            "interp([nan, -inf, inf, 0, 1, 1.5, 2, 2.5, 3.5], [0, 1, 1, 2, 3, 4], [0, 1, 2, inf, inf, 0])",
-            *(f"stack(gradient({operands}, edge_order={order}))" for order in (1, 2) for operands in (
-                "c", "c, 0.5, cumsum(exp(a[:12])), 2", "c, i[:5].cumsum(), axis=0", "u8(i[:12]).reshape(3, 4)")),
-            "gradient([1, 3])", "trapezoid(c, axis=1)", "trapezoid(c, a[:5], axis=0)", "trapezoid(c, c * c)",
-            "trapezoid(z[:9], dx=0.1)", "trapezoid(a[:0])", "polyval(a[:5], c)", "polyval(c[0], a[:19])",
-            "polyval(i[:3], i[:9])", "polyval(a[:0], c)",
-        ])  # fmt: skip
+        self.agree(
+            [
+                "interp(c, sort(a[:50]), b[:50])",
+                "interp(c, sort(a[:9]), z[:9], 1j, -2)",
+                "interp(c, a[:9], b[:9], period=1.5)",
+                "interp([0, 1, 2], [1], [5], left=0)",
+                "interp([nan, -inf, inf, 0, 1, 1.5, 2, 2.5, 3.5], "
+                "[0, 1, 1, 2, 3, 4], [0, 1, 2, inf, inf, 0])",
+                *(
+                    f"stack(gradient({operands}, edge_order={order}))"
+                    for order in (1, 2)
+                    for operands in (
+                        "c",
+                        "c, 0.5, cumsum(exp(a[:12])), 2",
+                        "c, i[:5].cumsum(), axis=0",
+                        "u8(i[:12]).reshape(3, 4)",
+                    )
+                ),
+                "gradient([1, 3])",
+                "trapezoid(c, axis=1)",
+                "trapezoid(c, a[:5], axis=0)",
+                "trapezoid(c, c * c)",
+                "trapezoid(z[:9], dx=0.1)",
+                "trapezoid(a[:0])",
+                "polyval(a[:5], c)",
+                "polyval(c[0], a[:19])",
+                "polyval(i[:3], i[:9])",
+                "polyval(a[:0], c)",
+            ]
+        )
 
     def test_threads_and_budgets_change_no_bit(self):
         long = ["fft(z)", "rfft(a[:65537])"]

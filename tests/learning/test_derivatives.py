@@ -176,7 +176,8 @@ DIFFERENTIABLE = [
 
     # Signals
     *each("fft ifft irfft ifft2 irfft2 ifftn irfftn", "$(z)"), "fft(a, 5, 0)", "irfft(z, 5, 0)",
-    *each("rfft fft2 rfft2 fftn rfftn fftshift ifftshift", "$(a)"), "fftfreq(3, s)", "rfftfreq(4, s)",
+    *each("rfft fft2 rfft2 fftn rfftn fftshift ifftshift", "$(a)"),
+    "fftfreq(3, s)", "rfftfreq(4, s)",
     "convolve(r, a[:, 0])", "correlate(y, z[:, 0], 'same')", "bincount(labels, r[:3])",
     "histogram(labels, 2, weights=r[:3])[0]", "interp(3 * a, cumsum(w) - 2, r)",
     "gradient(a, cumsum(w), axis=1, edge_order=2)", "trapezoid(a, r)", "polyval(r, a)",
