@@ -25,7 +25,7 @@ import cards
 import models
 import numpy as np
 import peers
-import sparse
+import sparse_matrices
 import streams
 import training
 from arrays import bindings, check_answer, time_in_memory, time_peer, write_inputs
@@ -141,7 +141,7 @@ def main() -> None:
         "step": partial(training.race_steps, rivals=rivals),
         "train": partial(training.race_training, rivals=rivals, data=args.data),
         "models": partial(models.race, rivals=rivals, gpt2=args.gpt2, minilm=args.minilm),
-        "sparse": sparse.race,
+        "sparse": sparse_matrices.race,
         "pipe": streams.race_pipe,
         "csv": streams.race_csv,
         "refuse": streams.report_refusals,

@@ -166,8 +166,10 @@ DIFFERENTIABLE = [
     'kl_div(a, u, "batchmean")', "kl_div(a, b, log_target=true)",
 
     # Sparse matrices
-    "coo([2, 0, 2, 2], [1, 3, 0, 1], r, (3, 4)) @ c.mT", "a.T @ csr([0, 1, 1, 4], [1, 3, 0, 2], y, (3, 4))",
-    "csc([0, 1, 1, 4], [1, 3, 0, 2], r, (4, 3)).T @ y", "sum(coo([0, 9], [1, 1], r[:2], (9999, 2)) * s, axis=0)",
+    "coo([2, 0, 2, 2], [1, 3, 0, 1], r, (3, 4)) @ c.mT",
+    "a.T @ csr([0, 1, 1, 4], [1, 3, 0, 2], y, (3, 4))",
+    "csc([0, 1, 1, 4], [1, 3, 0, 2], r, (4, 3)).T @ y",
+    "sum(coo([0, 9], [1, 1], r[:2], (9999, 2)) * s, axis=0)",
     "dense(csr([0, 1, 2], [1, 0], r[:2], (2, 2)) - sparse(eye(2)) * w[:2])",
     "dense((sparse(mask) * a).T @ (b * sparse(~mask[::-1], 'csc')))",
 

@@ -42,7 +42,7 @@ typedef struct {
 ALWAYS_INLINE void fetch(const void *base, int64_t element, size_t size, size_t bytes) {
     uintptr_t start = (uintptr_t)base + (uintptr_t)element * size; /* which may be anywhere */
     for (size_t at = 0; at < bytes; at += CACHE_LINE)
-        __builtin_prefetch((const void *)(start + at));
+        __builtin_prefetch((const void *)(start + at)); // NOLINT(performance-no-int-to-ptr)
 }
 
 /* Clears what a range lacks of rows `first` to `last`, and some more, so that it seldom has to.
