@@ -201,6 +201,10 @@ OUTLINE void K(sort)(Vector *values, int count, bool descends) {
     }
 }
 
+INLINE Vector *K(lower)(Vector *a, int n, int i, int j) {
+    return &a[i > j ? i * n + j : j * n + i];
+}
+
 /* An element is dropped once it cannot move either of its two eigenvalues. */
 static LaneMask K(eigenvalues)(const Lanes *lanes) {
     int n = lanes->rows;
@@ -218,11 +222,10 @@ static LaneMask K(eigenvalues)(const Lanes *lanes) {
                 K(Turn) turn = K(turn)(turns, *pp, b, *qq);
                 *pp = K(madd)(-turn.tangent, b, *pp);
                 *qq = K(madd)(turn.tangent, b, *qq);
-                for (int i = 0; i < n; i++)
-                    if (i != p && i != q)
-                        K(rotate)
-                        (turn, &a[i > p ? i * n + p : p * n + i],
-                         &a[i > q ? i * n + q : q * n + i]);
+                for (int i = 0; i < n; i++) {
+                    if (i == p || i == q) continue;
+                    K(rotate)(turn, K(lower)(a, n, i, p), K(lower)(a, n, i, q));
+                }
             }
         }
     }

@@ -70,6 +70,17 @@ class Contractions(TnsCase):
             wanted.append(np.einsum(subscripts, *operands.values()))
         self.compare(expressions, arrays, wanted)
 
+    def test_a_matrix_times_its_transpose(self):
+        program = """fn gram(b) = b @ b.T
+            a = randint(-4, 5, (161, 520)); want = gram(a)
+            for t in (f32, f64, c64) { assert(array_equal(gram(eval(astype(a, t))), want)) }
+            assert(array_equal(gram(eval(f16(a))), f16(want)))
+            assert(array_equal(gram(eval(copy(f64(a.T))).T), want))
+            assert(array_equal(gram(eval(f32(a))[::-1, ::2]), gram(a[::-1, ::2])))
+            assert(array_equal(gram(eval(a + 1j * a)), 2j * want))"""
+        for threads in 1, 2, 7:
+            self.output(f"-j{threads}", "--seed", 1, program)
+
     def test_distances(self):
         random = np.random.default_rng(2)
         arrays, expressions, wanted = {}, [], []

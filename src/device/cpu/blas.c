@@ -12,12 +12,16 @@ typedef void Gemm(const char *transpose_a, const char *transpose_b, const int *m
 typedef void Gemv(const char *transpose, const int *m, const int *n, const void *alpha,
                   const void *a, const int *lda, const void *x, const int *incx, const void *beta,
                   void *y, const int *incy);
+typedef void Syrk(const char *triangle, const char *transpose, const int *n, const int *k,
+                  const void *alpha, const void *a, const int *lda, const void *beta, void *c,
+                  const int *ldc);
 
 static struct {
     bool tried;
     void *library;
     Gemm *gemm[DTYPE_COUNT];
     Gemv *gemv[DTYPE_COUNT];
+    Syrk *syrk[DTYPE_COUNT];
 } blas;
 
 void blas_prepare(void) {
@@ -45,24 +49,25 @@ static void *open_library(void) {
 static void open_once(void) {
     static const struct {
         DType dtype;
-        const char *gemm, *gemv;
-    } routines[] = {{DT_F32, "sgemm_", "sgemv_"},
-                    {DT_F64, "dgemm_", "dgemv_"},
-                    {DT_C64, "cgemm_", "cgemv_"},
-                    {DT_C128, "zgemm_", "zgemv_"}};
+        const char *gemm, *gemv, *syrk;
+    } routines[] = {{DT_F32, "sgemm_", "sgemv_", "ssyrk_"},
+                    {DT_F64, "dgemm_", "dgemv_", "dsyrk_"},
+                    {DT_C64, "cgemm_", "cgemv_", "csyrk_"},
+                    {DT_C128, "zgemm_", "zgemv_", "zsyrk_"}};
     if (blas.tried) return;
     blas.tried = true;
     blas.library = open_library();
     for (size_t i = 0; blas.library && i < COUNT_OF(routines); i++) {
         blas.gemm[routines[i].dtype] = (Gemm *)dlsym(blas.library, routines[i].gemm);
         blas.gemv[routines[i].dtype] = (Gemv *)dlsym(blas.library, routines[i].gemv);
+        blas.syrk[routines[i].dtype] = (Syrk *)dlsym(blas.library, routines[i].syrk);
     }
 }
 
 bool blas_multiplies(DType dtype) {
     if (!dtype_is_inexact(dtype)) return false;
     open_once();
-    return blas.gemm[dtype] && blas.gemv[dtype];
+    return blas.gemm[dtype] && blas.gemv[dtype] && blas.syrk[dtype];
 }
 
 void *blas_symbol(const char *name) {
@@ -129,4 +134,14 @@ void blas_product(DType dtype, Plane c, Plane a, Plane b, int m, int k, int n, b
         blas.gemm[dtype](left.dense_rows ? "N" : "T", right.dense_rows ? "N" : "T", &n, &m, &k,
                          &one, b.data, &left.leading, a.data, &right.leading, &beta, c.data, &ldc);
     }
+}
+
+void blas_gram(DType dtype, Plane c, Plane a, int m, int k, bool accumulate) {
+    int64_t size = (int64_t)dtype_size(dtype);
+    Scalar one = scalar_from_int(dtype, 1);
+    Order order = order_of(a, m, k, size);
+    int ldc = (int)(c.row / size);
+    for (int i = 0; !accumulate && i < m; i++) memset(c.data + i * c.row, 0, (size_t)(m * size));
+    blas.syrk[dtype]("L", order.dense_rows ? "T" : "N", &m, &k, &one, a.data, &order.leading, &one,
+                     c.data, &ldc);
 }

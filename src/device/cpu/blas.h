@@ -16,6 +16,9 @@ bool blas_reads(Plane matrix, int64_t rows, int64_t columns, int64_t size);
 /* c = a @ b, or c += a @ b. The rows of c are dense. Safe on any thread. */
 void blas_product(DType dtype, Plane c, Plane a, Plane b, int m, int k, int n, bool accumulate);
 
+/* The same for a @ a.T, but only on and above the diagonal. */
+void blas_gram(DType dtype, Plane c, Plane a, int m, int k, bool accumulate);
+
 /* Any symbol of the library, or NULL. */
 void *blas_symbol(const char *name);
 

@@ -30,6 +30,7 @@ typedef struct {
     const Products *p;
     int64_t size;
     bool by_blas;
+    bool is_gram; /* b is a.T, so the tiles below the diagonal mirror those above */
     Copying a, b;
     int64_t height, width, depth;                /* of a tile and its panels */
     int64_t down, across, items, items_per_task; /* an item is one tile of one product */
@@ -70,9 +71,25 @@ static Plane copy_panel(const Tiling *t, char *scratch, const Stack *stack, Copy
     return panel;
 }
 
+/* Copies the tile of `c` at `top` and `left` across the diagonal, or the part of it that is above.
+ */
+static void mirror_tile(const Tiling *t, Plane c, int64_t top, int64_t left, int m, int n) {
+    enum { BAND = 16 };
+    const Mover *move = mover((size_t)t->size);
+    for (int64_t i = top; i < top + m; i += BAND) {
+        int64_t rows = min_i64(BAND, top + m - i), first = max_i64(left, i + rows);
+        for (int64_t r = i; top == left && r + 1 < first; r++)
+            move->copy(plane_at(c, r + 1, r), plane_flipped(plane_at(c, r, r + 1)), first - r - 1,
+                       1);
+        move->copy(plane_at(c, first, i), plane_flipped(plane_at(c, i, first)), left + n - first,
+                   rows);
+    }
+}
+
 static void multiply_tile(const Tiling *t, char *scratch, int64_t index, int64_t top,
                           int64_t left) {
     const Products *p = t->p;
+    if (t->is_gram && top > left) return;
     int m = (int)min_i64(t->height, p->m - top), n = (int)min_i64(t->width, p->n - left);
     Plane a = stack_matrix(&p->a, index), b = stack_matrix(&p->b, index);
     Plane c = plane_at((Plane){p->out, p->n * t->size, t->size}, index * p->m + top, left);
@@ -81,12 +98,15 @@ static void multiply_tile(const Tiling *t, char *scratch, int64_t index, int64_t
         Plane a_panel = plane_at(a, top, done), b_panel = plane_at(b, done, left);
         if (t->a) a_panel = copy_panel(t, scratch, &p->a, t->a, a_panel, m, k);
         if (t->b) b_panel = copy_panel(t, scratch + t->a_size, &p->b, t->b, b_panel, k, n);
-        if (t->by_blas) {
+        if (t->is_gram && top == left) {
+            blas_gram(p->dtype, c, a_panel, m, k, done > 0);
+        } else if (t->by_blas) {
             blas_product(p->dtype, c, a_panel, b_panel, m, k, n, p->adds || done > 0);
         } else {
             loops.product[p->dtype](c, a_panel, b_panel, m, k, n, p->adds || done > 0);
         }
     }
+    if (t->is_gram) mirror_tile(t, plane_at(c, -top, -left), top, left, m, n);
 }
 
 static void multiply_task(void *data, int64_t task, int worker) {
@@ -113,13 +133,24 @@ static Copying copying_for_blas(const Tiling *t, const Stack *stack, int64_t row
     return by_columns || columns == 1 ? BY_COLUMNS : BY_ROWS;
 }
 
+static bool is_gram(const Products *p) {
+    enum { LEAST_SIDE = 160, LEAST_DEPTH = 256 };
+    Plane a = p->a.plane, b = p->b.plane;
+    return p->m == p->n && p->m >= LEAST_SIDE && p->k >= LEAST_DEPTH && !p->adds &&
+           products_count(p) == 1 && p->a.dtype == p->b.dtype && a.row == b.column &&
+           a.column == b.row && stack_matrix(&p->a, 0).data == stack_matrix(&p->b, 0).data;
+}
+
 /* BLAS packs both operands again for each tile, so tiles are as few and as square as will keep
  * the workers equally busy. */
 static void tile_for_blas(Tiling *t, int64_t count, int workers) {
     enum { ALIGN = 16 };
     const Products *p = t->p;
     int64_t down = divide_up(p->m, BLAS_SIDE), across = divide_up(p->n, BLAS_SIDE);
-    while (count * down * across < 4 * (int64_t)workers && count * down * across % workers)
+    t->is_gram = is_gram(p);
+    while (t->is_gram && down * down < 2 * (int64_t)workers - 1) across = ++down;
+    while (!t->is_gram && count * down * across < 4 * (int64_t)workers &&
+           count * down * across % workers)
         ++*(p->m / down >= p->n / across ? &down : &across);
     t->height = min_i64(p->m, round_up(divide_up(p->m, down), ALIGN));
     t->width = min_i64(p->n, round_up(divide_up(p->n, across), ALIGN));
