@@ -97,7 +97,7 @@ SANITIZED = KERNEL_LEVEL=-O1 PLAIN_BUILD=$(BUILD) OWN_ISAS=$(BEST_ISA) TNS_ISA=$
 test-sanitize: $(BUILD)/tns
 	$(MAKE) test $(SANITIZED) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
 	$(MAKE) test $(SANITIZED) BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \
-		TESTS='$(or $(TESTS),unit python -k tests/unit -k tests/io -k tests/cli)'
+		CPPFLAGS=-DUNDER_TSAN TESTS='$(or $(TESTS),unit python -k tests/unit -k tests/io -k tests/cli)'
 
 include tests/fuzz/rules.mk $(wildcard tests/devices/*/rules.mk)
 

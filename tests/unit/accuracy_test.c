@@ -8,7 +8,7 @@
 #include "engine.h"
 
 enum { MOST_ULP = 4 };
-static int trials = 24000;
+static int trials = 24000 / THINNING;
 
 static long double rsqrt_reference(long double x) { return 1 / sqrtl(x); }
 

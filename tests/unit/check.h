@@ -6,6 +6,13 @@
 
 #include "base/context.h"
 
+/* ThreadSanitizer makes a test some thirty times as slow, so long ones then take a sample. */
+#ifdef UNDER_TSAN
+enum { THINNING = 11 };
+#else
+enum { THINNING = 1 };
+#endif
+
 static long checks_passed, checks_failed;
 
 PRINTF_LIKE(3, 4) static inline bool check_fail(const char *file, int line, const char *why, ...) {

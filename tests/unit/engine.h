@@ -69,9 +69,13 @@ static inline int64_t first_difference(Ctx *c, Tensor *a, Tensor *b) {
     return -1;
 }
 
-/* Runs `test` once for each instruction set that this machine has, and checks for leaks. */
+/* Runs `test` for each instruction set that this machine has, or for the one that TNS_ISA names,
+ * and checks for leaks. */
 static inline void for_each_isa(void (*test)(Ctx *c, const char *isa)) {
+    char only[16];
+    snprintf(only, sizeof only, "%s", getenv("TNS_ISA") ? getenv("TNS_ISA") : "");
     for (int i = 0; cpu_isa_name(i); i++) {
+        if (*only && strcmp(only, cpu_isa_name(i)) != 0) continue;
         Ctx c = {0};
         long live = mem_live_blocks();
         setenv("TNS_ISA", cpu_isa_name(i), 1);
@@ -79,4 +83,5 @@ static inline void for_each_isa(void (*test)(Ctx *c, const char *isa)) {
         engine_stop(&c);
         CHECK(mem_live_blocks() == live, "%ld blocks leaked", mem_live_blocks() - live);
     }
+    setenv("TNS_ISA", only, 1);
 }

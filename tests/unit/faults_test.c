@@ -236,8 +236,8 @@ static void try_every_fault(const Case *test, size_t budget) {
     Digest expected = 0;
     try_case(test, faults, 0, &expected);
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
-        long nth = 1;
-        while (try_case(test, &faults[i], nth, &expected)) nth++;
+        long nth = 1, step = strstr(test->program, "async") ? 1 : THINNING;
+        while (try_case(test, &faults[i], nth, &expected)) nth += step;
         CHECK(nth > 1, "`%s` met no %s", test->program, faults[i].chance);
     }
     CHECK(free_descriptors() == descriptors, "`%s` leaves files open", test->program);
