@@ -1,11 +1,12 @@
 """Times tns beside whichever of its peers are installed, and checks that the answers agree.
 
 A figure is the best of several runs, in milliseconds; `speed` is the fastest peer's time over
-tns's. The groups are fused, move, order, blas and grad, on arrays in memory; cold, whole processes
-from files to a file; loops, scalar code against this Python; memory; step, a compiled training
-step; train, a whole training; models, GPT-2 and MiniLM, whose weights you give; sparse, against
-SciPy; pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie about their size;
-and stream, within a memory budget. With --device, it times fused, move and blas on that card.
+tns's. The groups are fused, move, order, blas, linalg and grad, on arrays in memory; cold, whole
+processes from files to a file; loops, scalar code against this Python; memory; step, a compiled
+training step; train, a whole training; models, GPT-2 and MiniLM, whose weights you give; sparse,
+against SciPy; pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie about
+their size; and stream, within a memory budget. With --device, it times fused, move and blas on that
+card.
 """
 
 from __future__ import annotations
