@@ -1,11 +1,13 @@
 /* computing.c: the built-ins that say when and where arrays are computed. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "device/listing.h"
 #include "lang/arrays.h"
 #include "lang/core.h"
 #include "lang/machine.h"
 #include "lang/tree.h"
+#include "lang/weak.h"
 #include "plan/async.h"
 #include "plan/engine.h"
 
@@ -53,6 +55,12 @@ static Value beside(Ctx *c, const Call *call) {
     return value_array(c, tensor_to(c, call->args[0].array, call->args[1].array->site));
 }
 
+static Value exceeds_budget(Ctx *c, const Call *call) {
+    double bytes;
+    if (!value_to_double(c, call->args[0], "bytes", &bytes)) return FAILURE;
+    return value_bool(bytes >= (double)SIZE_MAX || mem_exceeds_share((size_t)bytes, 1));
+}
+
 const Builtin computing_builtins[] = {
     {"eval", "tree", eval, 0, NOW,
      "Computes every array in a value now, and gives the value.\n"
@@ -69,6 +77,7 @@ const Builtin computing_builtins[] = {
      "  > r = {w: [1, 2] * 2}; async_eval(r); wait(r).w\n"
      "  [2, 4]"},
     {"_store", "tree", eval, 0, IN_TURN, "As eval, but leaves a GPU to finish in its own time."},
+    {"_exceeds_budget", "bytes", exceeds_budget, PURE, 0, "Whether so much cannot be in memory."},
     {"_beside", "array, other", beside, PURE, 0, "The array, on the device of the other."},
     {"devices", "", devices, PURE, 0,
      "The names of the devices that can compute, as a tuple.\n"

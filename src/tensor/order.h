@@ -2,8 +2,8 @@
  *
  *   sort       x[n] -> [n]               Stable. Its setting is a Sense.
  *   argsort    x[n] -> i64[n]            The places that those came from.
- *   topk       x[n] -> i64[2, k]         The first k of both: the bits of each value, and its
- * place. partition  x[n], i64[m] -> [n]       Ascending, but only the ranks given need be in place.
+ *   topk       x[n] -> i64[2, k]         The first k of both: each value's bits, and its place.
+ *   partition  x[n], i64[m] -> [n]       Ascending, but only the ranks given need be in place.
  *   select     x[n], i64[m] -> [m]       The elements of those ranks. If its setting is true, a NaN
  *                                        in the line makes all of them NaN.
  *   search     sorted[n], x[m] -> i64[m] How many are less than each; with its setting, or equal.

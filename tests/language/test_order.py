@@ -181,6 +181,14 @@ class Statistics(OrderCase):
             f"percentile({a}, arange(101), method='lower')",
             np.percentile(long, np.arange(101), method="lower"),
         )
+        self.expect(f"percentile({a}, [0, 100])", np.float64([long.min(), long.max()]))
+        self.expect("quantile([2 ** 60 + 1, 3], [0, 1])", [3, 2**60 + 1])
+        self.expect(f"partition({a}, arange(40))[:40]", np.sort(long)[:40])
+        pair, many = np.stack([long, long]), np.linspace(0, 1, 200)
+        pair[1, 9] = np.nan
+        for f in "quantile", "nanquantile":
+            wanted = getattr(np, f)(pair, many, 1).astype("f8")
+            self.expect(f"{f}({self.given(pair)}, {self.given(many)}, 1)", wanted, 1e-6)
         self.expect("[median(zeros(0)), nanmedian([nan]), quantile(zeros(0), 0.5)]", [np.nan] * 3)
         self.expect(
             "stack(median([[4, 1, 4, 9], [2, nan, 0, nan]], 1, return_index=true))",
@@ -231,6 +239,8 @@ class SmallBudgets(OrderCase):
         self.expect(f"quantile({a}, {q}, 0)", np.quantile(x, q, 0), 1e-13)
         self.expect(f"sort({a}, 0)", np.sort(x, 0))
         self.expect(f"median({a}, 1)", np.median(x, 1))
+        self.expect(f"nanmedian({a}.T[::-1], keepdims=true)", np.nanmedian(x, keepdims=True))
+        self.expect("quantile(arange(70001), arange(2001) / 2000)", np.arange(2001) * 35.0, 1e-13)
         self.expect(f"topk({a}, 4, 0)[1]", greatest_first(x.T)[:, :4].T)
         self.expect(f"unique(rint({a}[:, 0] * 9))", np.unique(np.rint(x[:, 0] * 9)))
         self.expect(f"searchsorted([-1, 0, 1], {a})", np.searchsorted([-1, 0, 1], x))

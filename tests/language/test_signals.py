@@ -210,6 +210,9 @@ class Signals(TnsCase):
         self.assertTrue([y.tobytes() for y in self.results(cut + long, "-j3")] == wanted)
         self.assertTrue([y.tobytes() for y in self.results(cut, "--memory", "4M")] == wanted[:4])
 
+    def test_bins_must_fit_the_budget(self):
+        self.refuses("histogram: .* 100000000 bins", "--memory", "8M", "histogram([1], 10 ** 8)")
+
     def test_a_pipe_larger_than_the_budget(self):
         x = np.tile(INPUTS["i"], 30)[7:]
         np.save(self.dir / "x.npy", x)

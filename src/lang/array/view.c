@@ -1,11 +1,13 @@
 /* view.c: the built-ins that edit a layout, and the properties of arrays. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
+#include "tensor/node.h"
 
 /* Each edit starts from the dense layout of `t`. `args` follow the array. */
 typedef bool Edit(Ctx *c, const Tensor *t, const Value *args, Layout *layout);
@@ -48,6 +50,18 @@ static bool permute(Ctx *c, const Tensor *t, const Value *args, Layout *layout) 
     for (int i = 0; i < t->rank; i++) {
         layout->shape.dims[i] = t->dims[order.dims[i]];
         layout->strides[i] = dense.strides[order.dims[i]];
+    }
+    return true;
+}
+
+static bool follow_storage(Ctx *c, const Tensor *t, const Value *args, Layout *layout) {
+    (void)c, (void)args;
+    Layout stored = node_layout(t);
+    for (int next = 1; next < t->rank; next++) {
+        for (int i = next; i && llabs(stored.strides[i - 1]) < llabs(stored.strides[i]); i--) {
+            swap_axes(&stored, i - 1, i);
+            swap_axes(layout, i - 1, i);
+        }
     }
     return true;
 }
@@ -118,12 +132,13 @@ static Layout layout_of(const Tensor *t) {
     return layout_dense(&shape);
 }
 
-enum { RESHAPE, PERMUTE, FLIP, NARROW, DIAGONAL, WINDOW };
+enum { RESHAPE, PERMUTE, AS_STORED, FLIP, NARROW, DIAGONAL, WINDOW };
 
 static Value view(Ctx *c, const Call *call) {
     static Edit *const edits[] = {
-        [RESHAPE] = reshape, [PERMUTE] = permute,   [FLIP] = flip,
-        [NARROW] = narrow,   [DIAGONAL] = diagonal, [WINDOW] = window,
+        [RESHAPE] = reshape, [PERMUTE] = permute, [AS_STORED] = follow_storage,
+        [FLIP] = flip,       [NARROW] = narrow,   [DIAGONAL] = diagonal,
+        [WINDOW] = window,
     };
     Tensor *t = value_to_tensor(c, call->args[0]);
     if (!t) return FAILURE;
@@ -142,6 +157,7 @@ static Value broadcast(Ctx *c, const Call *call) {
 const Builtin view_builtins[] = {
     {"_reshape", "x, shape", view, PURE, RESHAPE, "The same elements; one size may be -1."},
     {"_permute", "x, order", view, PURE, PERMUTE, "The axes in the given order."},
+    {"_as_stored", "x", view, PURE, AS_STORED, "The axes in the order that is quickest to read."},
     {"_flip", "x, axis", view, PURE, FLIP, "Reversed along the axes."},
     {"_narrow", "x, axis, start, length", view, PURE, NARROW, "A stretch of one axis."},
     {"_diagonal", "x, offset, axes", view, PURE, DIAGONAL, "A pair of axes, as one last axis."},
