@@ -1,6 +1,7 @@
 #include "tensor/routine.h"
 
 #include "tensor/node.h"
+#include "tensor/systems.h"
 
 const RoutineInfo routines[ROUTINE_COUNT] = {
 #define ROUTINE(name, inputs, rules, phrase) {#name, inputs, rules, phrase},
@@ -43,6 +44,7 @@ Tensor *tensor_routine(Ctx *c, const Routine *routine, Tensor *const *inputs, co
     for (int i = 0; i < core->rank; i++) shape.dims[shape.rank++] = core->dims[i];
     for (int i = 0; i < count; i++)
         if (!inputs[i]->size) return tensor_full(c, dtype, &shape, (Scalar){{0}});
+    if (systems_can_join(routine, inputs, &shape)) return systems_join(c, routine, inputs, &shape);
 
     Tensors aligned = {0};
     bool ok = true;

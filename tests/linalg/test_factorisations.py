@@ -132,6 +132,16 @@ class Factorisations(TnsCase):
             pattern = r"error: inv: matrix \[1, 20000\] of the batch is singular"
             self.refuses(pattern, "inv(x)", "-o", "b.npy", "a.npy", "--memory", budget)
 
+    def test_a_long_batch_of_right_sides_is_streamed(self):
+        program = "sum(solve(2 * eye(3), ones(10 ** 6, 3, 1))) == 1.5e6"
+        self.output("--test", program, "--memory", "16M")
+
+    def test_without_openblas(self):
+        for name in "libopenblas.so.0", "libopenblas.so":
+            (self.dir / name).touch()
+        pattern = "eigh: it needs OpenBLAS(?s:.*)libopenblas0"
+        self.refuses(pattern, "eigh(eye(2))[1]", env={"LD_LIBRARY_PATH": str(self.dir)})
+
     def test_workspaces_count_against_the_budget(self):
         self.refuses("svd: out of memory", "svd(randn(900, 900))[1]", "--memory", "40M")
 

@@ -49,6 +49,8 @@ static const Case programs[] = {
      .program = "f([1, 2]), f([2, 3]), f([-1, 0])"},
     {.setup = "s = coo([1, 0, 1], [0, 1, 0], [1.0, 2, 3], (2, 2)); t = sparse(s, 'csc')",
      .program = "compile(fn(m) = m + m)(t), str(t @ t), t @ [1, 2]"},
+    {.setup = "y = lstsq([[1.0, 2], [3, 5], [1, 0]], [1, 2, 3])[0]", .program = "y"},
+    {.setup = "a = eval(eye(2) + 1); b = ones(3, 2)", .program = "vmap(fn(v) = solve(a, v))(b)"},
     /* Whichever thread the fault strikes, it is reported once and the work can be finished. */
     {.setup = "y = tanh(arange(40000.0)); s = sum(y); z = y / s",
      .program = "async_eval((y, s)); async_eval(z); wait(z)"},
