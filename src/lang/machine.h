@@ -40,7 +40,8 @@ struct Interp {
     Sources sources;
 
     Value slopes[OP_COUNT][MAX_ARITY]; /* as functions, once they have been needed */
-    bool has_moved; /* an array from the usual device, so that operations must be checked */
+    const char *deriving; /* while the rule of a routine runs, the caller of that routine */
+    bool has_moved;       /* an array from the usual device, so that operations must be checked */
     bool noted_vmap_loop;
     bool rehearsing; /* built-ins that write do nothing */
 

@@ -33,8 +33,10 @@ static bool read_settings(Ctx *c, const Tuple *given, Routine *routine) {
     return true;
 }
 
-/* The outermost public function among the library's frames. */
+/* The function that is being differentiated, or else the outermost public one among the library's
+ * frames. */
 static const char *caller_name(const Interp *interp, RoutineId id) {
+    if (interp->deriving) return interp->deriving;
     const char *name = routines[id].phrase;
     for (const Frame *f = interp->frame; f && f->code->in_library; f = f->caller)
         if (f->function && f->function->is_builtin && f->code->name[0] != '_') name = f->code->name;

@@ -59,7 +59,10 @@ static Value call_rule(Ctx *c, Interp *interp, const Origin *origin, bool pulls,
     for (int i = 0; i < routine->count; i++)
         args[count++] = routine->reals >> i & 1 ? value_float(routine->settings[i].real)
                                                 : value_int(routine->settings[i].whole);
+    const char *outer = interp->deriving;
+    interp->deriving = routine->caller;
     Value result = call_library(interp, name, args, count);
+    interp->deriving = outer;
     value_release(inputs);
     value_release(other);
     return result;
