@@ -3,7 +3,7 @@
 import io
 
 import numpy as np
-from harness import TnsCase, instruction_sets
+from harness import ROOT, TnsCase, instruction_sets
 
 # Lanes, LAPACK alone, condensing, and several panels and strips.
 SQUARE = [(19, 1, 1), (2, 9, 3, 3), (17, 12, 12), (3, 23, 23), (2, 32, 32), (33, 33), (150, 150)]
@@ -149,3 +149,8 @@ class Factorisations(TnsCase):
         program = """a = randn(400, 400, dtype=f32); a = a + a.T; w, v = eigh(a)
             max(abs(v * w @ v.T - a)) < 1e-3"""
         self.output("--test", "-j2", "--seed", 1, program)
+
+    def test_the_examples_refuse_what_is_no_table(self):
+        for script, table in ("pca", np.ones((1, 3))), ("least_squares", np.eye(3) * 1j):
+            np.save(self.dir / "a.npy", table)
+            self.refuses("x must be a matrix", ROOT / f"scripts/examples/{script}.tns", "a.npy")
