@@ -1,6 +1,8 @@
 /* block.inc: the heart of a float product, for T: a block of sums that stays in registers.
  * It has BLOCK_ROWS rows of BLOCK_VECTORS vectors. A multiply-add is fused where the processor has
  * one, as in BLAS. Once these are inlined, `rows` must be a constant. */
+#include "fused.h"
+
 #ifndef BLOCK_ROWS
 #define BLOCK_ROWS 6
 #if defined(__AVX512F__) || defined(__aarch64__) /* which have 32 registers */
@@ -11,23 +13,6 @@
 #define LANES ((int)(VECTOR_BYTES / sizeof(T)))
 #define BLOCK_WIDTH ((int)(BLOCK_VECTORS * LANES))
 #define UNROLLED _Pragma("GCC unroll 8")
-
-#if defined(__AVX512F__)
-#include <immintrin.h>
-#define fused_F32 _mm512_fmadd_ps
-#define fused_F64 _mm512_fmadd_pd
-#elif defined(__AVX2__)
-#include <immintrin.h>
-#define fused_F32 _mm256_fmadd_ps
-#define fused_F64 _mm256_fmadd_pd
-#elif defined(__aarch64__)
-#include <arm_neon.h>
-#define fused_F32(a, b, c) vfmaq_f32(c, a, b)
-#define fused_F64(a, b, c) vfmaq_f64(c, a, b)
-#else
-#define fused_F32(a, b, c) ((a) * (b) + (c))
-#define fused_F64 fused_F32
-#endif
 #endif
 
 typedef T K(Vector) __attribute__((vector_size(VECTOR_BYTES)));

@@ -1,5 +1,6 @@
 /* fourier.c: the loops of fourier_loops.h. */
 #include "device/cpu/fourier_loops.h"
+#include "fused.h"
 #include "isa.h"
 
 #define UNROLLED_FULLY _Pragma("GCC unroll 16")

@@ -13,10 +13,12 @@ INLINE Vector K(merged)(Vector a, Vector b, int kept, int flipped, int split) {
         (i & split ? b : a)[(i & kept) ^ flipped];
     return result;
 #else
-    Index __attribute__((vector_size(VECTOR_BYTES))) from = {0};
-    UNROLLED_FULLY for (int i = 0; i < 2 * PAIRS; i++) from[i] =
-        ((i & kept) ^ flipped) + (i & split ? 2 * PAIRS : 0);
-    return __builtin_shuffle(a, b, from);
+    Index __attribute__((vector_size(VECTOR_BYTES)))
+    i; /* GCC would fill it at run time in a loop */
+    static const Index counting[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    memcpy(&i, counting, sizeof i);
+    return __builtin_shuffle(a, b,
+                             ((i & kept) ^ flipped) + (((i & split) != 0) & (Index)(2 * PAIRS)));
 #endif
 }
 
@@ -107,7 +109,22 @@ static void K(transpose)(Plane to, Plane from, int64_t rows, int64_t columns) {
     }
 }
 
-static const FourierLoops K(fourier) = {K(multiply), K(scale), K(untangle), K(transpose)};
+static void K(zip)(char *out, const char *parts, int64_t count) {
+    T *restrict z = (T *)out;
+    const T *restrict re = (const T *)parts, *restrict im = re + count;
+    SIMD for (int64_t i = 0; i < count; i++) z[2 * i] = re[i], z[2 * i + 1] = im[i];
+}
+
+static void K(unzip)(char *parts, const char *in, int64_t count) {
+    T *restrict re = (T *)parts, *restrict im = re + count;
+    const T *restrict z = (const T *)in;
+    SIMD for (int64_t i = 0; i < count; i++) re[i] = z[2 * i], im[i] = z[2 * i + 1];
+}
+
+#include "fourier_columns.inc"
+
+static const FourierLoops K(fourier) = {K(multiply), K(scale), K(untangle),    K(transpose),
+                                        K(zip),      K(unzip), K(butterflies), K(untangle_columns)};
 
 #undef EACH_VECTOR
 #undef PAIRS

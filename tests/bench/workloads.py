@@ -149,6 +149,8 @@ WORKS = [
     Work("unique", "order", "unique(a)", {"a": Input((M,), "int32", (0, 1000))}, ONLY_NUMPY),
     Work("rfft", "order", "rfft(a)", {"a": f32(2048, 2048)}, {"inductor"}),
     Work("rfft_long", "order", "rfft(a)", {"a": f64(4 * M)}, {"inductor"}),
+    Work("rfft_short", "order", "rfft(a)", {"a": f32(16384, 63)}, {"inductor"}),
+    Work("rfft2_images", "order", "rfft2(a)", {"a": f32(256, 64, 64)}, {"inductor"}),
     Work("fft_prime", "order", "fft(a)", {"a": f64(100003)}, {"inductor"}),
     Work("fft2", "order", "fft2(a)", {"a": f32(1024, 1024)}, {"inductor"}),
     Work("histogram", "order", "histogram(a, 100)[0]", {"a": f32(4 * M)}, ONLY_NUMPY),

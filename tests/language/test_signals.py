@@ -27,7 +27,7 @@ NUMPY = {
 }
 
 # Tails of vectors; easy and prime; short and long, and each of those for pairs of real numbers.
-LENGTHS = 1, 2, 3, 4, 6, 22, 31, 37, 64, 74, 135, 1009, 4100, 32_771, 68_921, 131_220, 131_074
+LENGTHS = 1, 2, 3, 4, 6, 22, 31, 37, 64, 135, 251, 514, 1009, 4100, 32_771, 68_921, 131_220, 131_074
 TRANSFORMS = "fft(z[:{}])", "ifft(a[1:], {})", "rfft(a[:{}])", "irfft(z[3:], {})"
 MODES = "full", "same", "valid"
 
@@ -60,7 +60,7 @@ class Signals(TnsCase):
         forms = "fft(c64(z[:{}]))", "rfft(f32(a[:{}]))", "irfft(c64(z), {})"
         for isa in instruction_sets():
             for tolerance, group in (1e-6, forms), (1e-14, TRANSFORMS):
-                expressions = [form.format(n) for form in group for n in (22, 37, 74, 128)]
+                expressions = [form.format(n) for form in group for n in (22, 105, 128, 257, 512)]
                 self.agree(expressions, tolerance, dtypes=False, env={"TNS_ISA": isa})
         self.agree([form.format(n) for form in forms for n in LENGTHS[-4:]], 1e-6, dtypes=False)
 
@@ -93,11 +93,38 @@ class Signals(TnsCase):
             ]
         )
 
+    def test_planes(self):
+        views = "c", "c[::-1, 1:, ::2]", "swapaxes(c, 1, 2)", "a[:99000].reshape(3, 250, 132)"
+        options = "None", "(9, 16), (-2, -1), 'ortho'", "(15, 8), (-1, -2)", "(256, 21)"
+        functions = "fft2", "ifft2", "rfft2", "irfft2"
+        self.agree([f"{f}({v}, {o})" for f in functions for v in views[:3] for o in options[:3]])
+        self.agree([f"{f}({views[3]}, {options[3]})" for f in functions] + ["rfftn(c)"])
+
+    def test_derivatives_of_planes_are_those_of_their_lines(self):
+        pairs = {
+            "fft2(v)": "fft(fft(v), axis=1)",
+            "rfft2(v, (14, 9))": "fft(rfft(v, 9), 14, 1)",
+            "irfft2(v * (1 + 2j), (9, 40))": "irfft(ifft(v * (1 + 2j), 9, 1), 40)",
+        }
+        slope = "grad(fn(v) = sum(abs({} + 1) ** 3))(c)"
+        got = self.results([slope.format(form) for pair in pairs.items() for form in pair])
+        for joined, apart in zip(got[::2], got[1::2]):
+            np.testing.assert_allclose(joined, apart, rtol=0, atol=1e-13 * np.abs(apart).max())
+
+    def test_a_line_has_the_same_bits_in_any_batch(self):
+        # The batch is large enough to be written past the caches.
+        lines = "broadcast_to(a[:90000].reshape(-1, 90), (12, 1000, 90))"
+        calls = "fft({})", "rfft({})", "rfft({}, 45)", "irfft({})"
+        whole = self.results([f"eval({call.format(lines)})[11, 997]" for call in calls])
+        alone = self.results([call.format(lines + "[11, 997]") for call in calls])
+        for call, among, single in zip(calls, whole, alone):
+            self.assertEqual(among.tobytes(), single.tobytes(), call)
+
     @unittest.skipIf(sys.platform == "darwin", "its loader passes over a broken library")
     def test_without_fftw(self):
         (self.dir / "libfftw3.so.3").touch()
         pattern = "need FFTW 3.* not installed(?s:.*)apt-get install"
-        self.refuses(pattern, "fft([1, 2])", env={"LD_LIBRARY_PATH": str(self.dir)})
+        self.refuses(pattern, "fft([1, 2], 512)", env={"LD_LIBRARY_PATH": str(self.dir)})
 
     def test_convolution(self):
         sizes = (9, 4), (4, 9), (6, 6), (5, 1), (2500, 1024), (2200, 3000), (2048, 2050)

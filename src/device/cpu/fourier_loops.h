@@ -1,10 +1,11 @@
-/* fourier_loops.h: the arithmetic around FFTW's transforms, on dense rows of complex numbers.
- * A result may lie over its operand. */
+/* fourier_loops.h: the arithmetic of transforms, on dense rows of complex numbers.
+ * A result may lie over its operand, unless its elements change places. */
 #pragma once
 
+#include "device/cpu/lookahead.h"
 #include "device/cpu/loops.h"
 
-enum { LEAST_SIDE = 8 };
+enum { LEAST_SIDE = 8, LARGEST_RADIX = 255 };
 
 typedef struct {
     double re, im;
@@ -24,4 +25,20 @@ typedef struct FourierLoops {
                      const char *turns, Factor factor, double scale);
     /* Copies from dense columns to dense rows, with at least LEAST_SIDE of each. */
     void (*transpose)(Plane to, Plane from, int64_t rows, int64_t columns);
+    /* Between `count` real parts followed by as many imaginary ones, and complex numbers. */
+    void (*zip)(char *out, const char *parts, int64_t count);
+    void (*unzip)(char *parts, const char *in, int64_t count);
+
+    /* These work down each column of a matrix, whose rows have `bytes`: whole cache lines. */
+
+    /* A step of Stockham's transform of `radix * rest` rows. It leaves `rest` rows that are `radix`
+     * times as wide to be transformed. The radix is 2, 4, 8 or odd, and every `step`th of `roots`
+     * is the next power of the root whose order is the number of rows. It gives `ahead` a turn for
+     * each cache line of `rest` rows. */
+    void (*butterflies)(char *out, const char *in, int radix, int64_t rest, int64_t bytes,
+                        const char *roots, int64_t step, Lookahead *ahead);
+    /* As untangle, in place, for all of `half + 1` rows. The turns are the roots, times `quarter`
+     * times i: -1 from the transform of pairs, and 1 back to it. */
+    void (*untangle_columns)(char *rows, int64_t half, int64_t bytes, const char *roots,
+                             int quarter, double scale);
 } FourierLoops;

@@ -20,21 +20,26 @@ typedef struct {
     Stream streams[MAX_OPERANDS];
 } Lookahead;
 
-/* Adds an operand's part of a tile, to be fetched over `turns` calls of lookahead_turn. */
-static inline void lookahead_add(Lookahead *ahead, const Matrix *matrix, const Tile *tile,
-                                 int turns) {
-    Plane plane;
-    int runs = tile->rows, length = tile->columns;
-    if (!tile_plane(matrix, tile, &plane)) return;
-    if (plane.column != matrix->size)
-        plane = plane_flipped(plane), runs = length, length = tile->rows;
-    if (plane.column != matrix->size) return;
-    length *= (int)matrix->size;
+/* Adds elements of `size`, to be fetched over `turns` calls of lookahead_turn. */
+static inline void lookahead_add_plane(Lookahead *ahead, Plane plane, int size, int rows,
+                                       int columns, int turns) {
+    int runs = rows, length = columns;
+    if (plane.column != size) plane = plane_flipped(plane), runs = columns, length = rows;
+    if (plane.column != size) return;
+    length *= size;
     if (plane.row == length) length *= runs, runs = 1;
     if (plane.row == 0) runs = 1;
     int bursts = runs * (int)divide_up(length, BURST);
     ahead->streams[ahead->count++] =
         (Stream){plane.data, plane.row, length, 0, bursts, (int)divide_up(bursts, turns)};
+}
+
+/* The same for an operand's part of a tile. */
+static inline void lookahead_add(Lookahead *ahead, const Matrix *matrix, const Tile *tile,
+                                 int turns) {
+    Plane plane;
+    if (tile_plane(matrix, tile, &plane))
+        lookahead_add_plane(ahead, plane, (int)matrix->size, tile->rows, tile->columns, turns);
 }
 
 static inline void lookahead_turn(Lookahead *ahead) {
