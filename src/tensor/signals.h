@@ -6,7 +6,7 @@
  *
  * fourier_planes
  *          The same along each row of a matrix, with a first length, and then along each column of
- *          that, which becomes a row of y. Neither length is over 256, and only y is scaled.
+ *          that, which becomes a row of y. Neither length is over 255, and only y is scaled.
  *
  * tally    For each piece of the values, a row with the count of each bin, or the sum of its
  *          weights in order, and last that of the values in no bin. The bins lie between the edges,

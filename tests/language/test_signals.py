@@ -95,7 +95,7 @@ class Signals(TnsCase):
 
     def test_planes(self):
         views = "c", "c[::-1, 1:, ::2]", "swapaxes(c, 1, 2)", "a[:99000].reshape(3, 250, 132)"
-        options = "None", "(9, 16), (-2, -1), 'ortho'", "(15, 8), (-1, -2)", "(256, 21)"
+        options = "None", "(9, 16), (-2, -1), 'ortho'", "(15, 8), (-1, -2)", "(251, 128)"
         functions = "fft2", "ifft2", "rfft2", "irfft2"
         self.agree([f"{f}({v}, {o})" for f in functions for v in views[:3] for o in options[:3]])
         self.agree([f"{f}({views[3]}, {options[3]})" for f in functions] + ["rfftn(c)"])

@@ -10,7 +10,7 @@
 
 enum {
     MOST_POINTS = 1024,
-    MOST_BINARY_POINTS = 128, /* FFTW is as fast on a higher power of two, with no transposing */
+    MOST_BINARY_POINTS = 64, /* FFTW is as fast on a higher power of two, with no transposing */
     MOST_STEPS = 6,
     MOST_GROUPS = 16,
     USUAL_BAND_BYTES = 1 << 13,
