@@ -91,9 +91,9 @@ SANITIZE := -O1 -g1 -fno-omit-frame-pointer -fno-sanitize-recover=all
 test-sanitize: export ASAN_OPTIONS = exitcode=99
 test-sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 # All instruction sets share their source, so only the best that this machine has is instrumented.
-# Such loops do not vectorise, and at -O3 take minutes to compile.
+# Such loops do not vectorise, and unrolled they take minutes to compile.
 BEST_ISA = $(shell $(BUILD)/tns --devices | head -1 | grep -ow $(ISAS:%=-e %) | head -1)
-SANITIZED = KERNEL_LEVEL=-O1 PLAIN_BUILD=$(BUILD) OWN_ISAS=$(BEST_ISA) TNS_ISA=$(BEST_ISA)
+SANITIZED = KERNEL_LEVEL=-Og PLAIN_BUILD=$(BUILD) OWN_ISAS=$(BEST_ISA) TNS_ISA=$(BEST_ISA)
 test-sanitize: $(BUILD)/tns
 	$(MAKE) test $(SANITIZED) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
 	$(MAKE) test $(SANITIZED) BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \

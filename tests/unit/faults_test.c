@@ -14,9 +14,11 @@
 #include "lang/files.h"
 #include "lang/interp.h"
 
-/* Every trial repeats the work of those before it, so arrays are only a few parts long. */
+/* Every trial repeats the work of those before it, so arrays are only a few parts long, and a case
+ * does one thing. */
 #define SMALL "x = f64(arange(2600)).reshape(325, 8) - 99"
 #define MATRIX "x = f64(arange(9000)).reshape(1125, 8)" /* its file is mapped */
+#define SPARSE "t = sparse(coo([1, 0, 1], [0, 1, 0], [1.0, 2, 3], (2, 2)), 'csc')"
 enum { BELOW_SMALL = 32 << 10, BELOW_MATRIX = 104 << 10 };
 
 typedef struct {
@@ -47,8 +49,10 @@ static const Case programs[] = {
      .program = "vmap(fn(a, i) = a[i])(m, [1, 0]), vmap(fn(a) = a[a > 0][0])(m)"},
     {.setup = "w = [1.0, 2] * 2; f = compile(fn(a) = {y: a @ w * a} if a[0] > 0 else a)",
      .program = "f([1, 2]), f([2, 3]), f([-1, 0])"},
-    {.setup = "s = coo([1, 0, 1], [0, 1, 0], [1.0, 2, 3], (2, 2)); t = sparse(s, 'csc')",
-     .program = "compile(fn(m) = m + m)(t), str(t @ t), t @ [1, 2]"},
+    {.setup = "y = rfft2(ones(8, 8))", .program = "y"},
+    {.setup = SPARSE, .program = "compile(fn(m) = m + m)(t)"},
+    {.setup = SPARSE, .program = "str(t @ t)"},
+    {.setup = SPARSE, .program = "t @ [1, 2]"},
     {.setup = "y = lstsq([[1.0, 2], [3, 5], [1, 0]], [1, 2, 3])[0]", .program = "y"},
     {.setup = "a = eval(eye(2) + 1); b = ones(3, 2)", .program = "vmap(fn(v) = solve(a, v))(b)"},
     /* Whichever thread the fault strikes, it is reported once and the work can be finished. */
@@ -65,8 +69,9 @@ static const Case computations[] = {
     {.setup = SMALL, .program = "cumsum(x, axis=0)"},
     {.setup = SMALL, .program = "x[x[:, 0] > 0]"},
     {.setup = SMALL, .program = "x.T @ x"},
-    {.setup = SMALL,
-     .program = "abs(rfft(x, 514, axis=0)), fft(x), rfft2(ones(8, 8)), histogram(x, 3, (0, 1))"},
+    {.setup = SMALL "; y = rfft(x[:, :3], 514, axis=0)", .program = "y"},
+    {.setup = SMALL "; y = fft(x)", .program = "y"},
+    {.setup = SMALL "; y = histogram(x, 3, (0, 1))[0]", .program = "y"},
     {.setup = "y = argsort(eval(arange(700.0)))", .program = "y"},
     {.setup = "y = topk(eval(arange(700.0)), 3)[1]", .program = "y"},
     {.setup = "y = median(eval(arange(700.0)))", .program = "y"},

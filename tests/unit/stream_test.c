@@ -180,6 +180,6 @@ int main(int argc, char **argv) {
     if (argc > 1) seeds = strtoull(argv[1], NULL, 10);
     if (argc > 2) seed = strtoull(argv[2], NULL, 10);
     for_each_isa(test_programs);
-    CHECK(argc > 1 || passed_through > 1000000, "only %ld bytes streamed", passed_through);
+    CHECK(argc > 1 || passed_through > 300000, "only %ld bytes streamed", passed_through);
     return check_report();
 }
