@@ -4,6 +4,8 @@
  * result of its own, and those are added in order; the layers depend on the sizes alone. Where they
  * would take too much room, each thread keeps a *strip* of the result, and passes over the entries
  * that fall outside it. That adds in the order of the lines, however many strips there are. */
+#include <stdlib.h>
+
 #include "device/cpu/sparse.h"
 
 enum {
@@ -19,6 +21,7 @@ enum {
     STREAM_AHEAD = 256,
     RUN = 16,             /* entries for each fetch of the matrix */
     NEAR_BYTES = 1 << 18, /* a smaller result is in the cache anyway */
+    NEAR_ROWS = 128,      /* and so are the next rows of a band this narrow */
     NARROW = 4,           /* widths up to here have loops of their own */
     LONG_LINE = 32,
     QUEUE = 1024,

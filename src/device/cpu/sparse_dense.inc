@@ -84,7 +84,8 @@ ALWAYS_INLINE void K(spread_lines)(const Product *p, T *out, int64_t share, int6
     const T *data = p->lines.data;
     int64_t last = first_of_share(&p->lines, share + 1, p->shares);
     size_t row_bytes = (size_t)width * sizeof(T);
-    bool is_far = (size_t)p->rows * row_bytes > NEAR_BYTES;
+    bool is_small = (size_t)p->rows * row_bytes <= NEAR_BYTES;
+    int64_t ahead = width <= NARROW ? AHEAD : BLOCKS_AHEAD;
     Range rows = {0};
     if (!share) rows = reach(rows, 0, p->rows - 1, (char *)out, p->rows, row_bytes);
     for (int64_t line = first_of_share(&p->lines, share, p->shares); line < last; line++) {
@@ -98,10 +99,12 @@ ALWAYS_INLINE void K(spread_lines)(const Product *p, T *out, int64_t share, int6
         do {
             fetch(data, at + STREAM_AHEAD, sizeof(T), RUN * sizeof(T));
             fetch(indices, at + STREAM_AHEAD, sizeof(int32_t), 1);
-            for (int64_t stop = min_i64(at + RUN, end); at < stop; at++) {
-                if (is_far)
-                    fetch(out, indices[at + (width <= NARROW ? AHEAD : BLOCKS_AHEAD)] * width,
-                          sizeof(T), row_bytes);
+            int64_t stop = min_i64(at + RUN, end);
+            if (is_small || llabs((int64_t)indices[at + ahead] - indices[at]) < NEAR_ROWS)
+                for (; at < stop; at++)
+                    K(add_multiple)(out + indices[at] * width, data[at], from, width);
+            for (; at < stop; at++) {
+                fetch(out, indices[at + ahead] * width, sizeof(T), row_bytes);
                 K(add_multiple)(out + indices[at] * width, data[at], from, width);
             }
         } while (at < end);
