@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "device/cpu/lookahead.h"
+#include "device/cpu/cache.h"
 
 #if defined(__x86_64__)
 #include <emmintrin.h>

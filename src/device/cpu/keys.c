@@ -1,5 +1,7 @@
 #include "device/cpu/keys.h"
 
+#include "device/cpu/cache.h"
+
 Lines lines_of(const Array *array, Sense sense, bool ties_zeros) {
     Axes batch = all_axes(array->layout.shape.rank - 1);
     Coding coding = coding_of(array->dtype, sense, ties_zeros);
@@ -31,7 +33,7 @@ unsigned lines_read(const Lines *lines, Tile tile, void *keys, char *stage) {
 
 /* Lines that lie side by side are read a cache line of them at a time. */
 static int lines_per_task(const Lines *lines) {
-    enum { TASK_KEYS = 1 << 12, MOST_KEYS = 1 << 18, CACHE_LINE = 64 };
+    enum { TASK_KEYS = 1 << 12, MOST_KEYS = 1 << 18 };
     int64_t count = divide_up(TASK_KEYS, lines->n);
     if (walk_stride(&lines->matrix.rows) == 1 && lines->n > 1)
         count = min_i64(round_up(count, CACHE_LINE / lines->coding.size), MOST_KEYS / lines->n);

@@ -3,9 +3,10 @@
  * would stand idle in between, and the processor would not follow a jump to the next row. */
 #pragma once
 
+#include "device/cpu/cache.h"
 #include "device/cpu/transfer.h"
 
-enum { CACHE_LINE = 64, BURST = 4 * CACHE_LINE };
+enum { BURST = 4 * CACHE_LINE };
 
 /* Runs of `length` bytes, `pitch` apart. */
 typedef struct {

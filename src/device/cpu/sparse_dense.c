@@ -6,6 +6,7 @@
  * that fall outside it. That adds in the order of the lines, however many strips there are. */
 #include <stdlib.h>
 
+#include "device/cpu/cache.h"
 #include "device/cpu/sparse.h"
 
 enum {
@@ -13,8 +14,7 @@ enum {
     CYCLES_PER_PRODUCT = 3,
     MOST_LAYERS = 16,
     ENTRIES_PER_SPARE_ELEMENT = 2, /* which the layers but the first take */
-    CACHE_LINE = 64,
-    BLOCK_BYTES = 128, /* of sums that stay in registers */
+    BLOCK_BYTES = 128,             /* of sums that stay in registers */
     /* How many entries ahead the dense operand is fetched, and the matrix itself. */
     AHEAD = 48,
     BLOCKS_AHEAD = 16,

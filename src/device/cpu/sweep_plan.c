@@ -1,11 +1,11 @@
 /* sweep_plan.c: the size of a sweep's tiles, and the layout of its stage. */
+#include "device/cpu/cache.h"
 #include "device/cpu/sweep.h"
 enum {
     STAGE_BYTES = 128 << 10,
     BATCH_STAGE_BYTES = 32 << 10, /* more planes share no halo, so they stay in the first cache */
     TILE_PRODUCTS = 1 << 22,
     ROW_COST = 256, /* starting a row costs as much as this many bytes of it */
-    CACHE_LINE = 64,
 };
 
 int64_t sweep_size(const Sweep *s, const Array *array, int axis) {
