@@ -123,6 +123,7 @@ static bool put_entry(Ctx *c, void *state, const BuiltinDoc *doc) {
     Page *page = state;
     if (strcmp(page->section, section_of(doc)) != 0) return true;
     if (!doc->help || !*doc->help) return refuse(c, ERR_VALUE, "%s has no help", doc->name);
+    if (!strstr(doc->help, "\n  > ")) return refuse(c, ERR_VALUE, "%s has no example", doc->name);
     if (!page->opened) {
         fputs(".SH ", stdout);
         for (const char *letter = page->section; *letter; letter++) putchar(toupper(*letter));

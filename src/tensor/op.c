@@ -6,13 +6,7 @@
 #define NO_SLOPE NULL
 const OpInfo ops[OP_COUNT] = {
 #define OP(name, arity, rule, cost, on_bool, on_int, on_float, on_complex, slopes, help) \
-    {#name,                                                                              \
-     help,                                                                               \
-     {slopes},                                                                           \
-     arity,                                                                              \
-     RULE_##rule,                                                                        \
-     cost,                                                                               \
-     {on_bool, on_int, on_int, on_float, on_complex}},
+    {#name, {slopes}, arity, RULE_##rule, cost, {on_bool, on_int, on_int, on_float, on_complex}},
 #include "tensor/ops.def"
 };
 

@@ -25,7 +25,7 @@ typedef enum {
 } Rule;
 
 typedef struct {
-    const char *name, *help, *slopes[MAX_ARITY];
+    const char *name, *slopes[MAX_ARITY];
     int arity;
     Rule rule;
     int cost;

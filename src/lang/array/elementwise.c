@@ -108,11 +108,13 @@ static Value elementwise(Ctx *c, const Call *call) {
 #define PARAMETERS_2 "a, b"
 #define PARAMETERS_3 "a, b, c"
 #define QUOTE(name) #name
-#define ALIAS(alias, name, arity)                                        \
-    {                                                                    \
-#alias, PARAMETERS_##arity, elementwise, PURE | MAPS, OP_##name, \
-            "Another name for " #name "."                                \
-    }
+#define ROW(name, op, arity, help) \
+    { name, PARAMETERS_##arity, elementwise, PURE | MAPS, op, help }
+#define HELP(meaning, example, result) "Elementwise: " meaning ".\n  > " example "\n  " result
+#define INTERNAL(meaning) meaning
+#define ALIAS(alias, name, arity, arguments, result) \
+    ROW(#alias, OP_##name, arity,                    \
+        "Another name for " #name ".\n  > " #alias "(" arguments ")\n  " result)
 
 /* These rows get private names: the library adds to them, or only the engine has a use for them. */
 #define byteswap _byteswap
@@ -123,14 +125,20 @@ static Value elementwise(Ctx *c, const Call *call) {
 
 const Builtin elementwise_builtins[] = {
 #define OP(name, arity, rule, cost, on_bool, on_int, on_float, on_complex, slopes, help) \
-    {QUOTE(name), PARAMETERS_##arity, elementwise,                                       \
-     PURE | MAPS, OP_##name,          "Elementwise: " help "."},
+    ROW(QUOTE(name), OP_##name, arity, help),
 #include "tensor/ops.def"
-    ALIAS(absolute, abs, 1),       ALIAS(arccos, acos, 1),
-    ALIAS(arccosh, acosh, 1),      ALIAS(arcsin, asin, 1),
-    ALIAS(arcsinh, asinh, 1),      ALIAS(arctan, atan, 1),
-    ALIAS(arctan2, atan2, 2),      ALIAS(arctanh, atanh, 1),
-    ALIAS(conjugate, conj, 1),     ALIAS(invert, bitwise_not, 1),
-    ALIAS(power, pow, 2),          ALIAS(remainder, mod, 2),
-    ALIAS(true_divide, divide, 2), {0},
+    ALIAS(absolute, abs, 1, "[-2, 3]", "[2, 3]"),
+    ALIAS(arccos, acos, 1, "[1]", "[0]"),
+    ALIAS(arccosh, acosh, 1, "[1]", "[0]"),
+    ALIAS(arcsin, asin, 1, "[1]", "[1.5708]"),
+    ALIAS(arcsinh, asinh, 1, "[0.75]", "[0.693147]"),
+    ALIAS(arctan, atan, 1, "[1]", "[0.785398]"),
+    ALIAS(arctan2, atan2, 2, "[0], [-1]", "[3.14159]"),
+    ALIAS(arctanh, atanh, 1, "[1]", "[inf]"),
+    ALIAS(conjugate, conj, 1, "[1 + 2j]", "[1-2j]"),
+    ALIAS(invert, bitwise_not, 1, "[true]", "[false]"),
+    ALIAS(power, pow, 2, "2, 10", "1024"),
+    ALIAS(remainder, mod, 2, "-7, 3", "2"),
+    ALIAS(true_divide, divide, 2, "[7], 2", "[3.5]"),
+    {0},
 };
