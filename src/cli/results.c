@@ -48,7 +48,7 @@ bool results_open(Ctx *c, Results *r, const Options *options, Session *session) 
     bool binary = output && !r->format;
     if (r->format && !format_is(r, "text") && !file_format_known(r->format, &binary)) {
         refuse(c, ERR_VALUE, "unknown format '%s'", r->format);
-        error_hint(c, "--to takes npy, npz, safetensors, csv, tsv, json, raw or text");
+        error_hint(c, "--to takes npy, npz, safetensors, csv, tsv, json, png, raw or text");
         return false;
     }
     if (session->check) return !to_file || check_file(c, r);

@@ -29,7 +29,7 @@ static const Foreign starts[] = {
     {"\xef\xbf\xbdNUMPY", "an .npy file that was damaged by being treated as text", ""},
     {"\x89HDF", "HDF5, which tns does not read", SAVE_AGAIN},
     {"MATLAB 5.0 MAT", "a MATLAB file, which tns does not read", SAVE_AGAIN},
-    {"\x89PNG", "a PNG image, which tns does not read", ""},
+    {"\xff\xd8\xff", "a JPEG image, which tns does not read", "convert it to PNG"},
     {"PAR1\x15", "Parquet, which tns does not read", SAVE_AGAIN},
     {"\xd0\xcf\x11\xe0", "an Excel workbook, which tns does not read", SAVE_SHEET},
     {"\x28\xb5\x2f\xfd", "compressed with zstd", UNPACK},

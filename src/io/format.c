@@ -12,7 +12,7 @@ enum { BINARY_HEAD = 16, TEXT_HEAD = 4096, TRIAL_BYTES = 1 << 18 };
 
 static const Format *const formats[] = {
     &npy_format, &npz_format, &safetensors_format, &json_format, &json_lines_format,
-    &csv_format, &tsv_format, &txt_format,         &raw_format,
+    &csv_format, &tsv_format, &txt_format,         &raw_format,  &png_format,
 };
 
 const Format *format_named(const char *name) {

@@ -59,7 +59,7 @@ typedef struct {
 } Format;
 
 extern const Format npy_format, npz_format, safetensors_format, json_format, json_lines_format,
-    csv_format, tsv_format, txt_format, raw_format;
+    csv_format, tsv_format, txt_format, raw_format, png_format;
 
 /* These give NULL, and no error, if there is none. A final ".gz" is looked past. */
 const Format *format_named(const char *name);

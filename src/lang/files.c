@@ -144,7 +144,7 @@ static bool blame_target(Ctx *c, const char *path) {
 bool file_check_target(Ctx *c, const char *path) {
     if (format_of_suffix(path) || target_is_stream(path)) return true;
     refuse(c, ERR_VALUE, "its suffix names no format that can be written");
-    error_hint(c, "use .npy, .npz, .safetensors, .csv, .tsv, .txt, .json or .bin");
+    error_hint(c, "use .npy, .npz, .safetensors, .csv, .tsv, .txt, .json, .png or .bin");
     return blame_target(c, path);
 }
 
@@ -377,7 +377,7 @@ const Builtin file_builtins[] = {
     {"load", "path, dtype=none, columns=false, delimiter=none, header=none, skip=0, shape=none",
      builtin_load, READS, 0,
      "What a file holds; \"-\" is standard input. The format is known by the content: .npy, .npz,\n"
-     ".safetensors, JSON or delimited text, gzipped or not. `dtype` is the type of the result.\n"
+     ".safetensors, PNG, JSON or delimited text, gzipped or not. `dtype` is the result's type.\n"
      "For text, `columns` gives a record of columns, `skip` passes over lines, and `delimiter` "
      "and\n"
      "`header` (true or false) replace the guesses. With `dtype` and `shape`, the file is raw\n"

@@ -95,6 +95,8 @@ static const Case files[] = {
      .program = "save('a.npy.gz', (x[:500] > 0, 1))",
      .output = "a.npy.gz"},
     {.program = "load('a.npy.gz')"},
+    {.program = "save('a.png', eye(3))", .output = "a.png"},
+    {.program = "load('-')", .piped = "a.png"},
     {.setup = MATRIX, .program = "save('a.npz', {w: x, n: {k: 2}})", .output = "a.npz"},
     {.setup = "r = load('a.npz')", .program = "r"},
     {.program = "load('-')", .piped = "a.npz"},
