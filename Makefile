@@ -1,6 +1,5 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PREFIX ?= /usr/local
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 # Results must not depend on the compiler's choices, so nothing is contracted into FMA.
@@ -56,11 +55,12 @@ OBJECTS += $(GENERATED_OBJECTS)
 ALL_BUT_MAIN := $(filter-out $(BUILD)/src/cli/main.o,$(OBJECTS))
 include scripts/manual/rules.mk
 MANUAL := $(wildcard man/*.[17]) $(FUNCTIONS_PAGE)
+include scripts/package/rules.mk
 
-.PHONY: all objects programs test test-sanitize bench install uninstall clean
+.PHONY: all objects programs test test-sanitize bench clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/tns $(FUNCTIONS_PAGE)
+all: $(BUILD)/tns $(FUNCTIONS_PAGE) $(FILLED)
 objects: $(OBJECTS)
 programs: all $(UNIT_TESTS)
 
@@ -122,7 +122,7 @@ lint-format:
 	clang-format --dry-run -Werror $(C_FILES)
 
 lint-scripts:
-	shellcheck $(call SCRIPTS,sh)
+	shellcheck $(call SCRIPTS,sh) scripts/package/templates/bash/tns
 	$(VENV_TOOL) ruff check --quiet $(PYTHON_FILES)
 	$(VENV_TOOL) ruff format --quiet --diff $(PYTHON_FILES)
 	$(VENV_TOOL) MYPYPATH=tests sh -ec 'for file; do mypy --no-error-summary "$$file"; done' - \
@@ -140,21 +140,6 @@ endif
 
 $(TIDY): tidy/%: % | $(GENERATED_OBJECTS)
 	clang-tidy --quiet $< -- $(LANGUAGE_FLAGS) $(if $(filter kernels/%,$<),-DISA=$(firstword $(ISAS)))
-
-# Installing
-
-BINDIR = $(DESTDIR)$(PREFIX)/bin
-MANDIR = $(DESTDIR)$(PREFIX)/share/man
-
-install: all $(FUNCTIONS_PAGE)
-	install -d "$(BINDIR)" "$(MANDIR)/man1" "$(MANDIR)/man7"
-	install -m 755 $(BUILD)/tns "$(BINDIR)"
-	install -m 644 $(filter %.1,$(MANUAL)) "$(MANDIR)/man1"
-	install -m 644 $(filter %.7,$(MANUAL)) "$(MANDIR)/man7"
-
-uninstall:
-	rm -f "$(BINDIR)/tns" $(patsubst %,"$(MANDIR)/man1/%",$(notdir $(filter %.1,$(MANUAL)))) \
-		$(patsubst %,"$(MANDIR)/man7/%",$(notdir $(filter %.7,$(MANUAL))))
 
 clean:
 	rm -rf $(BUILD)

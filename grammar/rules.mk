@@ -7,14 +7,20 @@ GEN := $(BUILD)/gen
 GENERATED_OBJECTS := $(GEN)/lexer.o $(GEN)/parser.o $(GEN)/library.o $(GEN)/texts.o
 LIBRARY := $(sort $(wildcard scripts/lib/*.tns))
 
+# A release's tarball has the output of re2c and Lemon in grammar/generated, beside copies of their
+# input. It serves until the grammar is edited: content decides, as times do not survive copying.
+is_shipped = $(shell cmp -s $(1) grammar/generated/$(notdir $(1)) && echo yes)
+
 $(GEN)/lexer.c: grammar/lexer.re
 	@mkdir -p $(@D)
-	$(RE2C) -W -Werror --no-generation-date --no-version -o $@ $<
+	$(if $(call is_shipped,$<),cat grammar/generated/lexer.c >$@, \
+		$(RE2C) -W -Werror --no-generation-date --no-version -o $@ $<)
 
 # Lemon leaves an unchanged header alone, hence the rule with nothing to do.
 $(GEN)/parser.c: grammar/parser.y
 	@mkdir -p $(@D)
-	$(LEMON) -q -d$(@D) $<
+	$(if $(call is_shipped,$<),cat grammar/generated/parser.h >$(@D)/parser.h && \
+		cat grammar/generated/parser.c >$@,$(LEMON) -q -d$(@D) $<)
 $(GEN)/parser.h: $(GEN)/parser.c ;
 
 # The folder is a prerequisite so that removing a file counts as a change.

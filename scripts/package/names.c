@@ -1,0 +1,15 @@
+/* names.c: lists the built-in names for fill.awk, each after the name of its list. */
+#include <stdio.h>
+
+#include "lang/builtin.h"
+#include "tensor/dtype.h"
+
+static bool put_function(Ctx *c, void *state, const BuiltinDoc *doc) {
+    (void)c, (void)state;
+    return printf("FUNCTIONS %s\n", doc->name) > 0;
+}
+
+int main(void) {
+    for (DType t = 0; t < DTYPE_COUNT; t++) printf("DTYPES %s\n", dtype_name(t));
+    return !builtins_visit(&(Ctx){0}, put_function, NULL) || fflush(stdout) != 0;
+}

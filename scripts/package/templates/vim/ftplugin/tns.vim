@@ -1,0 +1,8 @@
+" Vim settings for tns.
+if exists('b:did_ftplugin')
+  finish
+endif
+let b:did_ftplugin = 1
+
+setlocal comments=:# commentstring=#\ %s suffixesadd=.tns
+let b:undo_ftplugin = 'setlocal comments< commentstring< suffixesadd<'
