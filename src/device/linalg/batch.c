@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "base/threads.h"
+#include "device/linalg/long_call.h"
 
 enum { TASK_CYCLES = 1 << 16, OUTCOMES = 8, LEAST_SHARED = 1 << 21 /* cycles for one matrix */ };
 static const int64_t NO_FAILURE = INT64_MAX;
@@ -129,6 +130,9 @@ static bool run_on_desks(Ctx *c, Batch *batch, double cycles) {
     bool in_turn = cycles >= LEAST_SHARED && batch->count < 4 * (int64_t)workers &&
                    (batch->count % workers || workers == 1);
     in_turn |= cycles >= LEAST_SHARED && !buffer_would_fit((size_t)(workers * batch->desk_bytes));
+    bool needs_child =
+        batch->method.makes_long_calls && long_calls_need_child(batch->model.m, batch->model.n);
+    in_turn |= needs_child;
     int64_t tasks = divide_up(batch->count, batch->items_per_task);
     int desks = in_turn ? 1 : (int)min_i64(workers, tasks);
     Buffer *scratch = buffer_new(c, (size_t)(desks * batch->desk_bytes));
@@ -137,10 +141,17 @@ static bool run_on_desks(Ctx *c, Batch *batch, double cycles) {
         return false;
     }
     int narrowest = batch->model.m / 16 > batch->model.n ? 16 : 48; /* if tall, columns are few */
-    batch->desk = (Desk){batch->work->in[MATRIX].dtype, scratch->data, NULL,
-                         in_turn ? workers : 1,         narrowest,     in_turn ? c : NULL};
+    /* The scratch is then left untouched, and only stands for this in the budget. */
+    char *shared = needs_child ? shared_desk_new(scratch->size) : NULL;
+    batch->desk = (Desk){.dtype = batch->work->in[MATRIX].dtype,
+                         .free = shared ? shared : scratch->data,
+                         .workers = in_turn ? workers : 1,
+                         .narrowest = narrowest,
+                         .c = in_turn ? c : NULL,
+                         .is_shared = shared != NULL};
     for (int64_t task = 0; in_turn && task < tasks; task++) solve_some(batch, task, 0);
     bool ok = in_turn || parallel_for(c, tasks, desks, solve_some, batch);
+    shared_desk_free(shared, scratch->size);
     buffer_release(scratch);
     return ok;
 }

@@ -39,6 +39,7 @@ typedef struct {
      * which are then done again alone. */
     LaneMask (*solve_bundle)(Bundle *bundle);
     int64_t width;
+    bool makes_long_calls; /* see long_call.h */
 } Method;
 
 static inline int64_t work_rows(const Work *work) { return array_size(&work->in[MATRIX], -2); }

@@ -57,5 +57,6 @@ static LaneMask cholesky_bundle(Bundle *bundle) {
 }
 
 bool cpu_cholesky(Ctx *c, const Work *work) {
-    return batch_run(c, work, (Method){cholesky, room_for(0), cholesky_bundle, work_rows(work)});
+    return batch_run(c, work,
+                     (Method){cholesky, room_for(0), cholesky_bundle, .width = work_rows(work)});
 }

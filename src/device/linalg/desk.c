@@ -4,10 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/threads.h"
-#include "device/linalg/lapack.h"
 #include "tensor/layout.h"
-
-enum { LEAST_ORDER_TO_LEND = 400 };
 
 void *desk_take(Desk *desk, int64_t count) {
     char *taken = desk->free;
@@ -51,12 +48,4 @@ bool desk_share(Desk desk, int first, int end, int lead, StripTask *task, void *
     if (desk.c) return parallel_for(desk.c, count, desk.workers, do_strip, &strips);
     for (int64_t i = 0; i < count; i++) do_strip(&strips, i, 0);
     return !interrupt_pending();
-}
-
-void desk_lend_threads(Desk desk, int order) {
-    if (desk.workers > 1 && order >= LEAST_ORDER_TO_LEND) lapack_use_threads(desk.workers);
-}
-
-void desk_recall_threads(Desk desk, int order) {
-    if (desk.workers > 1 && order >= LEAST_ORDER_TO_LEND) lapack_use_threads(1);
 }

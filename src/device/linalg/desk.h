@@ -8,8 +8,9 @@ typedef struct {
     DType dtype;
     char *free, *end;
     int workers;
-    int narrowest; /* of the strips that it shares out */
-    Ctx *c;        /* NULL on a thread of the pool */
+    int narrowest;  /* of the strips that it shares out */
+    Ctx *c;         /* NULL on a thread of the pool */
+    bool is_shared; /* with child processes: see long_call.h */
 } Desk;
 
 typedef enum { DONE, STOPPED, NOT_FINITE, SINGULAR, INDEFINITE, UNCONVERGED, NO_LAPACK } Outcome;
@@ -32,7 +33,3 @@ typedef void StripTask(void *job, int first, int count);
  * narrower, so that the threads finish together. The first has `lead` columns, unless that is 0.
  * False after an interrupt, as are all the functions that use it. */
 bool desk_share(Desk desk, int first, int end, int lead, StripTask *task, void *job);
-
-/* Brackets a call to LAPACK, on a matrix of this order, that is too long for one thread. */
-void desk_lend_threads(Desk desk, int order);
-void desk_recall_threads(Desk desk, int order);

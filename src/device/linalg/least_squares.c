@@ -42,7 +42,7 @@ static Outcome pseudo_inverse(Desk desk, const Item *item) {
 bool cpu_pseudo_inverse(Ctx *c, const Work *work) {
     int64_t m = work_rows(work), n = work_columns(work), k = min_i64(m, n);
     int64_t room = dense_room(m, n) + dense_room(n, m) + singular_room(work->out.dtype, m, n, k, k);
-    return batch_run(c, work, (Method){pseudo_inverse, .room = room});
+    return batch_run(c, work, (Method){pseudo_inverse, .room = room, .makes_long_calls = true});
 }
 
 /* x = pinv(a) @ b, where a is square or wide. Leaves the singular values in `s`. */
@@ -110,5 +110,5 @@ bool cpu_least_squares(Ctx *c, const Work *work) {
     int64_t sides = work_sides(work);
     int64_t room = dense_room(m, n + sides) + 2 * dense_room(n, sides) + room_for(k) +
                    reflectors_room(k) + singular_room(work->out.dtype, k, n, k, k);
-    return batch_run(c, work, (Method){least_squares, .room = room});
+    return batch_run(c, work, (Method){least_squares, .room = room, .makes_long_calls = true});
 }

@@ -129,7 +129,8 @@ static LaneMask solve_bundle(Bundle *bundle) {
 bool cpu_solve(Ctx *c, const Work *work) {
     int64_t sides = work_sides(work);
     return batch_run(
-        c, work, (Method){solve, factor_room(work, sides), solve_bundle, work_rows(work) + sides});
+        c, work,
+        (Method){solve, factor_room(work, sides), solve_bundle, .width = work_rows(work) + sides});
 }
 
 typedef struct {
@@ -169,7 +170,8 @@ static Outcome inverse(Desk desk, const Item *item) {
 bool cpu_inverse(Ctx *c, const Work *work) {
     int64_t n = work_rows(work);
     return batch_run(
-        c, work, (Method){inverse, factor_room(work, 0) + dense_room(n, n), solve_bundle, 2 * n});
+        c, work,
+        (Method){inverse, factor_room(work, 0) + dense_room(n, n), solve_bundle, .width = 2 * n});
 }
 
 /* (real + i * imaginary) * 2 ** exponent, so that no partial product leaves the range. */
@@ -240,7 +242,8 @@ static LaneMask determinant_bundle(Bundle *bundle) {
 
 bool cpu_determinant(Ctx *c, const Work *work) {
     return batch_run(
-        c, work, (Method){determinant, factor_room(work, 0), determinant_bundle, work_rows(work)});
+        c, work,
+        (Method){determinant, factor_room(work, 0), determinant_bundle, .width = work_rows(work)});
 }
 
 bool cpu_log_determinant(Ctx *c, const Work *work) { return cpu_determinant(c, work); }

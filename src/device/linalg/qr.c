@@ -151,5 +151,5 @@ bool cpu_qr(Ctx *c, const Work *work) {
     int64_t width = work->routine.settings[LEFT_WIDTH].whole;
     int64_t room = dense_room(m, n) + dense_room(m, width) + reflectors_room(min_i64(m, n)) +
                    room_for(n + width);
-    return batch_run(c, work, (Method){qr, room, qr_bundle, n + width});
+    return batch_run(c, work, (Method){qr, room, qr_bundle, .width = n + width});
 }

@@ -4,6 +4,7 @@
 
 #include "device/linalg/batch.h"
 #include "device/linalg/condense.h"
+#include "device/linalg/long_call.h"
 
 static bool is_much_taller(int64_t m, int64_t n) { return 4 * m >= 5 * n; }
 
@@ -30,29 +31,24 @@ int64_t singular_room(DType dtype, int64_t m, int64_t n, int64_t width, int64_t 
 }
 
 static Outcome by_lapack(Desk desk, Dense a, Singular f) {
-    int k = min_int(a.rows, a.columns), info;
+    int k = min_int(a.rows, a.columns);
     void *ints = desk_take(&desk, 8L * k), *reals = NULL;
     if (parts_of(a.dtype) == 2)
         reals = desk_take(&desk, complex_room(a.rows, a.columns, f.u.columns));
     const char *job = !f.u.columns ? "N" : f.u.columns + f.vh.rows == 2 * k ? "S" : "A";
-    desk_lend_threads(desk, k);
-    LAPACK(gesdd, a.dtype, job, &a.rows, &a.columns, AT(a), f.s, AT(f.u), AT(f.vh), desk.free,
-           INT(desk_left(desk)), reals, ints, &info);
-    desk_recall_threads(desk, k);
-    return info ? UNCONVERGED : DONE;
+    return LONG_LAPACK(gesdd, desk, k, job, &a.rows, &a.columns, AT(a), f.s, AT(f.u), AT(f.vh),
+                       desk.free, INT(desk_left(desk)), reals, ints);
 }
 
 static Outcome by_condensing(Desk desk, Dense a, Singular f) {
-    int n = a.columns, info, order = f.u.columns ? n : 0;
+    int n = a.columns, order = f.u.columns ? n : 0;
     Condensed b;
     if (!condense(&desk, a, false, f.u.columns, &b)) return STOPPED;
     void *ints = desk_take(&desk, 8L * n);
     dense_set_identity(f.u, 0);
-    desk_lend_threads(desk, order);
-    LAPACK(bdsdc, a.dtype, "U", order ? "I" : "N", &n, b.diagonal, b.beside, AT(f.u), AT(f.vh),
-           desk.free, ints, desk.free, ints, &info);
-    desk_recall_threads(desk, order);
-    if (info) return UNCONVERGED;
+    Outcome outcome = LONG_LAPACK(bdsdc, desk, order, "U", order ? "I" : "N", &n, b.diagonal,
+                                  b.beside, AT(f.u), AT(f.vh), desk.free, ints, desk.free, ints);
+    if (outcome != DONE) return outcome;
     store_reals(a.dtype, &f.s, b.diagonal, n, 1);
     bool ok = !order || (reflect_columns(desk, b.left, f.u, n) &&
                          reflect_rows(desk, b.right, dense_columns(f.vh, 1, n - 1)));
@@ -122,5 +118,7 @@ bool cpu_svd(Ctx *c, const Work *work) {
     int64_t room = dense_room(m, n) + singular_room(work->out.dtype, m, n, width,
                                                     work->routine.settings[RIGHT_HEIGHT].whole);
     bool in_lanes = !width && n <= m && n <= MOST_ROTATED;
-    return batch_run(c, work, (Method){svd, room, in_lanes ? svdvals_bundle : NULL, n});
+    return batch_run(
+        c, work,
+        (Method){svd, room, in_lanes ? svdvals_bundle : NULL, n, .makes_long_calls = true});
 }

@@ -104,5 +104,5 @@ bool cpu_solve_triangular(Ctx *c, const Work *work) {
     int64_t n = work_rows(work), sides = work_sides(work);
     return batch_run(c, work,
                      (Method){solve_triangular, dense_room(n, n) + dense_room(n, sides),
-                              solve_triangular_bundle, n + sides});
+                              solve_triangular_bundle, .width = n + sides});
 }
