@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/descriptor.h"
 #include "base/interrupt.h"
+#include "base/terminal.h"
 #include "lang/display.h"
 #include "tensor/map_guard.h"
 
@@ -31,17 +31,17 @@ bool standard_output_write(Ctx *c, const Text *text) {
            (descriptor_write(c, STDOUT_FILENO, text->bytes, text->length) || blame_output(c, "-"));
 }
 
-static Show suitable_show(void) {
-    if (!isatty(STDOUT_FILENO)) return SHOW_PLAIN;
-    const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    bool plain = (no_color && *no_color) || !terminal || !strcmp(terminal, "dumb");
-    return plain ? SHOW_TYPED : SHOW_DIM_TYPES;
+static bool add_shown(Ctx *c, Text *out, Value v) {
+    if (!isatty(STDOUT_FILENO)) return display_value(c, out, v);
+    return display_within(c, out, v,
+                          terminal_wants_color(STDOUT_FILENO) ? SHOW_DIM_TYPES : SHOW_TYPED,
+                          (size_t)terminal_size(STDOUT_FILENO).columns);
 }
 
 bool standard_output_show(Ctx *c, Value v) {
     Text text = {0};
-    bool ok = display_as(c, &text, v, suitable_show()) && text_puts(c, &text, "\n") &&
-              standard_output_write(c, &text);
+    bool ok =
+        add_shown(c, &text, v) && text_puts(c, &text, "\n") && standard_output_write(c, &text);
     text_free(&text);
     return ok;
 }

@@ -6,19 +6,30 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/printable.h"
-#include "base/utf8.h"
+#include "base/terminal.h"
+#include "base/wrap.h"
 #include "lang/display_array.h"
 #include "lang/sparse.h"
 #include "lang/weak.h"
+#include "plan/ends.h"
 #include "plan/engine.h"
 #include "tensor/number_text.h"
 
 enum {
-    LINE_WIDTH = 100,      /* a longer record gets a line for each field */
+    LINE_WIDTH = 100, /* off a terminal, a longer record gets a line for each field */
+    LEAST_ROOM = 36,
+    HANG = 2,              /* how far a value below its label is indented */
     LONGEST_TEXT = 1 << 28 /* sharing lets a small tuple stand for a boundless text */
 };
 
-static bool add_value(Ctx *c, Text *out, Value v, Show show);
+#define UNBOUNDED SIZE_MAX
+
+typedef struct {
+    Show show;
+    size_t width; /* the columns that are left */
+} Style;
+
+static bool add_value(Ctx *c, Text *out, Value v, Style style);
 
 static bool add_number(Ctx *c, Text *out, DType dtype, Scalar s) {
     char number[NUMBER_TEXT_MAX];
@@ -39,15 +50,43 @@ static bool add_indented(Ctx *c, Text *out, const char *text, size_t indent) {
     return text_puts(c, out, text);
 }
 
-static bool add_array(Ctx *c, Text *out, Tensor *t, Show show) {
-    if (t->rank == 0) {
-        Scalar s;
-        return tensor_item(c, t, &s) && add_number(c, out, t->dtype, s);
-    }
-    if (show == SHOW_PLAIN) return display_array(c, out, t);
-    Text lists = {0};
-    bool ok = display_array(c, &lists, t) && add_type(c, out, t, show, ' ') &&
-              add_indented(c, out, lists.bytes, strlen(tensor_type(t).text) + 1);
+static Style narrower(Style style, size_t columns) {
+    if (style.width != UNBOUNDED) style.width = style.width > columns ? style.width - columns : 0;
+    return style;
+}
+
+/* What follows a label goes beside it if that leaves room enough, and otherwise below. */
+static Style after_label(Style style, const Text *label) {
+    Style beside = narrower(style, terminal_text_width(label->bytes, label->length));
+    return beside.width >= LEAST_ROOM ? beside : narrower(style, HANG);
+}
+
+/* The label ends in a blank. */
+static bool add_labelled(Ctx *c, Text *out, const Text *label, const char *text, Style style) {
+    size_t indent = terminal_text_width(label->bytes, label->length);
+    if (style.width == UNBOUNDED || indent + widest_line(text) <= style.width)
+        return text_puts(c, out, label->bytes) && add_indented(c, out, text, indent);
+    return text_printf(c, out, "%.*s\n%*s", (int)label->length - 1, label->bytes, HANG, "") &&
+           add_indented(c, out, text, HANG);
+}
+
+/* A program that prints one element of an array is apt to want the next; a person, not. */
+static bool add_element(Ctx *c, Text *out, Tensor *t, Show show) {
+    Tensor *alone = show == SHOW_PLAIN ? tensor_retain(t) : tensor_ends(c, t, NULL);
+    Scalar s;
+    bool ok = tensor_item(c, alone, &s) && add_number(c, out, t->dtype, s);
+    tensor_release(alone);
+    return ok;
+}
+
+static bool add_array(Ctx *c, Text *out, Tensor *t, Style style) {
+    if (t->rank == 0) return add_element(c, out, t, style.show);
+    if (style.show == SHOW_PLAIN) return display_array(c, out, t, style.width);
+    Text type = {0}, lists = {0};
+    bool ok = add_type(c, &type, t, style.show, ' ') &&
+              display_array(c, &lists, t, after_label(style, &type).width) &&
+              add_labelled(c, out, &type, lists.bytes, style);
+    text_free(&type);
     text_free(&lists);
     return ok;
 }
@@ -71,25 +110,24 @@ bool display_field_name(Ctx *c, Text *out, const String *name) {
     return text_add_printable(c, out, name->bytes, name->length, how) && text_puts(c, out, ": ");
 }
 
-static bool add_field(Ctx *c, Text *out, const Record *r, size_t position, Show show) {
-    size_t start = out->length;
-    Text value = {0};
-    bool ok =
-        display_field_name(c, out, r->fields[position].name) &&
-        add_value(c, &value, record_at(c, r, position), show) &&
-        add_indented(c, out, value.bytes, utf8_count(out->bytes + start, out->length - start));
+static bool add_field(Ctx *c, Text *out, const Record *r, size_t position, Style style) {
+    Text name = {0}, value = {0};
+    bool ok = display_field_name(c, &name, r->fields[position].name) &&
+              add_value(c, &value, record_at(c, r, position), after_label(style, &name)) &&
+              add_labelled(c, out, &name, value.bytes, style);
+    text_free(&name);
     text_free(&value);
     return ok;
 }
 
 /* The members of a tuple or a record, each followed by a NUL. */
-static bool add_members(Ctx *c, Text *members, Value v, Show show) {
+static bool add_members(Ctx *c, Text *members, Value v, Style style) {
     bool is_record = v.kind == V_RECORD, ok = true;
     size_t count = is_record ? v.record->count : v.tuple->count;
     for (size_t i = 0; ok && i < count; i++) {
         ok = keep_going(c) &&
-             (is_record ? add_field(c, members, v.record, i, show)
-                        : add_value(c, members, v.tuple->items[i], show)) &&
+             (is_record ? add_field(c, members, v.record, i, style)
+                        : add_value(c, members, v.tuple->items[i], style)) &&
              text_add(c, members, "", 1);
         if (members->length > LONGEST_TEXT)
             return refuse(c, ERR_LIMIT, "this value is too large to show: its text exceeds %s",
@@ -98,20 +136,36 @@ static bool add_members(Ctx *c, Text *members, Value v, Show show) {
     return ok;
 }
 
-static bool add_container(Ctx *c, Text *out, Value v, Show show) {
-    bool is_record = v.kind == V_RECORD;
-    Text members = {0};
-    bool ok = add_members(c, &members, v, show) && text_puts(c, out, is_record ? "{" : "(");
-    bool tall = members.length && (memchr(members.bytes, '\n', members.length) ||
-                                   (is_record && members.length > LINE_WIDTH));
-    for (size_t at = 0; ok && at < members.length; at += strlen(members.bytes + at) + 1)
-        ok = (at == 0 || text_puts(c, out, tall ? ",\n " : ", ")) &&
-             add_indented(c, out, members.bytes + at, 1);
-    text_free(&members);
-    return ok && text_puts(c, out, is_record ? "}" : v.tuple->count == 1 ? ",)" : ")");
+/* Whether the members get a line each. Those of a tuple otherwise fill as many as they need. */
+static bool is_tall(const Text *members, bool is_record, Style style) {
+    if (!members->length) return false;
+    if (memchr(members->bytes, '\n', members->length)) return true;
+    if (style.width == UNBOUNDED) return is_record && members->length > LINE_WIDTH;
+    size_t width = 0;
+    for (size_t at = 0; at < members->length; at += strlen(members->bytes + at) + 1)
+        width += widest_line(members->bytes + at) + strlen(", ");
+    return is_record && width > style.width;
 }
 
-static bool add_value(Ctx *c, Text *out, Value v, Show show) {
+static bool add_container(Ctx *c, Text *out, Value v, Style style) {
+    bool is_record = v.kind == V_RECORD;
+    const char *closer = is_record ? "}" : v.tuple->count == 1 ? ",)" : ")";
+    Style inner = narrower(style, 1 + strlen(closer));
+    Text members = {0};
+    bool ok = add_members(c, &members, v, inner) && text_puts(c, out, is_record ? "{" : "(");
+    bool tall = is_tall(&members, is_record, style);
+    for (size_t at = 0, used = 0; ok && at < members.length; at += strlen(members.bytes + at) + 1) {
+        size_t width = widest_line(members.bytes + at);
+        bool breaks = tall || used + width > inner.width;
+        ok = (at == 0 || text_puts(c, out, breaks ? ",\n " : ", ")) &&
+             add_indented(c, out, members.bytes + at, 1);
+        used = (breaks ? 0 : used) + width + strlen(", ");
+    }
+    text_free(&members);
+    return ok && text_puts(c, out, closer);
+}
+
+static bool add_value(Ctx *c, Text *out, Value v, Style style) {
     switch (v.kind) {
     case V_FAILURE: return false;
     case V_NONE: return text_puts(c, out, "none");
@@ -122,18 +176,18 @@ static bool add_value(Ctx *c, Text *out, Value v, Show show) {
     case V_FLOAT: return add_number(c, out, DT_F64, (Scalar){.f64 = v.real});
     case V_COMPLEX:
         return add_number(c, out, DT_C128, (Scalar){.c128 = {v.pair->real, v.pair->imag}});
-    case V_ARRAY: return add_array(c, out, v.array, show);
+    case V_ARRAY: return add_array(c, out, v.array, style);
     case V_STRING:
         return text_add_printable(c, out, v.string->bytes, v.string->length, PRINTABLE_QUOTED);
     case V_TUPLE:
-    case V_RECORD: return add_container(c, out, v, show);
+    case V_RECORD: return add_container(c, out, v, style);
     case V_SPARSE: return display_sparse(c, out, v);
     case V_RANGE: return add_range(c, out, v.range);
     default: return text_printf(c, out, "<%s>", value_type(v).text);
     }
 }
 
-bool display_as(Ctx *c, Text *out, Value v, Show show) {
+bool display_within(Ctx *c, Text *out, Value v, Show show, size_t width) {
     if (v.kind == V_STRING) {
         const String *s = v.string;
         return show == SHOW_PLAIN
@@ -141,6 +195,6 @@ bool display_as(Ctx *c, Text *out, Value v, Show show) {
                    : text_add_printable(c, out, s->bytes, s->length, PRINTABLE_LINES);
     }
     if (v.kind == V_ARRAY && v.array->rank > 0 && show != SHOW_PLAIN)
-        return add_type(c, out, v.array, show, '\n') && display_array(c, out, v.array);
-    return add_value(c, out, v, show);
+        return add_type(c, out, v.array, show, '\n') && display_array(c, out, v.array, width);
+    return add_value(c, out, v, (Style){show, width});
 }

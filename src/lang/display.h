@@ -12,7 +12,12 @@ typedef enum {
     SHOW_DIM_TYPES, /* the same, with the types dimmed */
 } Show;
 
-bool display_as(Ctx *c, Text *out, Value v, Show show);
+/* Breaks lines so that they take at most `width` columns, but never within a string or a number. */
+bool display_within(Ctx *c, Text *out, Value v, Show show, size_t width);
+
+static inline bool display_as(Ctx *c, Text *out, Value v, Show show) {
+    return display_within(c, out, v, show, SIZE_MAX);
+}
 
 /* With its colon, and quotes if it needs them. */
 bool display_field_name(Ctx *c, Text *out, const String *name);

@@ -4,5 +4,5 @@
 #include "base/text.h"
 #include "tensor/tensor.h"
 
-/* `t` has at least one axis. */
-bool display_array(Ctx *c, Text *out, Tensor *t);
+/* `t` has at least one axis. A row that is wider than `width` goes on over further lines. */
+bool display_array(Ctx *c, Text *out, Tensor *t, size_t width);
