@@ -143,11 +143,12 @@ int command_run(Ctx *c, Interp *interp, const Options *options) {
         options->interactive || (!has_work && !options->argument_count && isatty(STDIN_FILENO));
     if (!interactive) return has_work ? run(&inputs) : summarise(&inputs);
 
+    repl_prepare();
     run(&inputs);
     if (error_is_final(c)) return 0;
     if (failed(c)) interp_report(interp, stderr);
     if (!has_work && !options->quiet)
-        fputs("Type an expression, or help() for the functions. Ctrl-D leaves.\n", stderr);
+        fputs("Type an expression, :help, or help() for the functions. Ctrl-D leaves.\n", stderr);
     repl_run(c, interp);
     return 0;
 }

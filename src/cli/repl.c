@@ -1,58 +1,114 @@
 #include "cli/repl.h"
 
+#include <string.h>
+
 #include "base/profile.h"
-#include "cli/editor.h"
-#include "cli/standard_output.h"
-#include "lang/builtin.h"
+#include "cli/repl/commands.h"
+#include "cli/repl/editor.h"
+#include "cli/repl/glance.h"
+#include "cli/repl/paste_mode.h"
+#include "cli/signals.h"
+#include "device/linalg/long_call.h"
 #include "plan/async.h"
 #include "tensor/map_guard.h"
 
-static void run_entry(Ctx *c, Interp *interp, const Program *program) {
-    Value v = interp_run(interp, program);
-    if (value_ok(v) && !value_is_none(v) && standard_output_show(c, v))
-        interp_bind(interp, "_", value_retain(v));
-    standard_output_flush(c);
-    if (!failed(c)) async_poll(c);
-    map_guard_check(c);
-    const char *name = builtin_name(v); /* a bare `exit` or `help` was meant to do something */
-    if (name) session_note(interp_session(interp), "to call it, write %s()", name);
-    value_release(v);
+typedef struct {
+    Ctx *c;
+    Interp *interp;
+    Editor *editor;
+    Text entry;
+    Text comment; /* the lines just before the entry, if that is all they were */
+    bool ended;
+} Repl;
+
+static const char *after_blanks(const char *text) { return text + strspn(text, " \t"); }
+
+static bool starts_with(const char *text, const char *start) {
+    return !strncmp(after_blanks(text), start, strlen(start));
 }
 
-/* NULL if the entry is faulty or abandoned, or if there is none: then *ended says so. */
-static Program *read_entry(Ctx *c, Interp *interp, Editor *editor, bool *ended) {
-    Text entry = {0};
-    Program *program = NULL;
-    for (bool incomplete = true; incomplete;) {
+/* A comment is an entry of its own, until a definition follows and takes it for its help. */
+static bool add_line(Repl *r, const char *line) {
+    if (!r->entry.length) {
+        if (starts_with(line, "#") && !line[strcspn(line, "\n") + 1])
+            return text_puts(r->c, &r->comment, line);
+        bool is_described = r->comment.length && starts_with(line, "fn ");
+        if (is_described && !text_puts(r->c, &r->entry, r->comment.bytes)) return false;
+        r->comment.length = 0;
+    }
+    return text_puts(r->c, &r->entry, line);
+}
+
+/* Whether the entry surely goes on in lines that have been pasted. Parsing a long one at every
+ * line would take quadratic time and memory. */
+static bool paste_goes_on(const Repl *r, const char *line, int *depth) {
+    for (const char *at = line; *at; at++) *depth += !!strchr("([{", *at) - !!strchr(")]}", *at);
+    if (!editor_has_more(r->editor)) return false;
+    if (strpbrk(line, "#'\"")) *depth = glance_at(r->interp, r->entry.bytes).depth;
+    return *depth > 0 || editor_sees_else(r->editor);
+}
+
+/* Reads lines until they make a whole entry, and parses its code, if it has any. False if it is
+ * faulty or abandoned, or if there is none. */
+static bool read_entry(Repl *r, Program **program) {
+    Ctx *c = r->c;
+    r->entry.length = 0;
+    int depth = 0;
+    for (bool incomplete = true; incomplete && !*program;) {
         const char *line;
         profile_move(c, (Span){0});
-        LineStatus status = editor_read(editor, entry.length ? "...> " : "tns> ", &line);
-        profile_resume(c->profile);
-        if (status == LINE_END) { /* within an entry, the error of its last parse stands */
-            *ended = !entry.length;
-            break;
-        }
+        Error unfinished = c->error;
         error_clear(c);
-        if (status == LINE_CANCELLED || !text_puts(c, &entry, line)) break;
-        program = interp_parse(interp, "<repl>", entry.bytes, entry.length, &incomplete);
-        if (program) break;
+        LineStatus status = editor_read(r->editor, &r->entry, &line);
+        profile_resume(c->profile);
+        if (status == LINE_END) {
+            r->ended = !r->entry.length;
+            if (!failed(c)) c->error = unfinished;
+        }
+        if (status != LINE_READ || !add_line(r, line) || !r->entry.length) return false;
+
+        Invocation asked = invocation_of(r->entry.bytes);
+        if (!asked.command || asked.command->takes != TAKES_CODE) return true;
+        if (paste_goes_on(r, line, &depth)) continue;
+        *program =
+            interp_parse(r->interp, "<repl>", asked.argument, strlen(asked.argument), &incomplete);
     }
-    text_free(&entry);
-    return program;
+    if (!*program && starts_with(r->entry.bytes, "else"))
+        error_hint(c, "the `if` has run: when typing, put `} else {` on one line");
+    return *program != NULL;
+}
+
+static void take_entry(Repl *r) {
+    Ctx *c = r->c;
+    Program *program = NULL;
+    bool is_whole = read_entry(r, &program);
+    if (r->entry.length) editor_remember(r->editor, r->entry.bytes);
+    if (is_whole && invocation_run(r->interp, invocation_of(r->entry.bytes), program))
+        async_poll(c);
+    if (is_whole) map_guard_check(c);
+    if (c->error.kind == ERR_INTERRUPT) {
+        editor_discard(r->editor);
+        fputc('\n', stderr); /* after the terminal's ^C */
+    }
+    if (failed(c) && !error_is_final(c)) interp_report(r->interp, stderr);
+    program_free(program);
+}
+
+void repl_prepare(void) {
+    paste_mode_begin();
+    long_calls_allow_children();
 }
 
 bool repl_run(Ctx *c, Interp *interp) {
     c->here = (Span){0};
-    Editor *editor = editor_open(c, interp);
-    if (!editor) return false;
+    Repl r = {c, interp, .editor = editor_open(c, interp)};
+    if (!r.editor) return false;
     interp_session(interp)->out = stdout;
     interp_session(interp)->interactive = true;
-    for (bool ended = false; !ended && !error_is_final(c);) {
-        Program *program = read_entry(c, interp, editor, &ended);
-        if (program) run_entry(c, interp, program);
-        if (failed(c) && !error_is_final(c)) interp_report(interp, stderr);
-        program_free(program);
-    }
-    editor_close(editor);
+    signals_survive_interrupts();
+    while (!r.ended && !error_is_final(c)) take_entry(&r);
+    text_free(&r.entry);
+    text_free(&r.comment);
+    editor_close(r.editor);
     return !failed(c);
 }

@@ -3,6 +3,9 @@
 
 #include "lang/interp.h"
 
+/* Call first, before any program that the REPL is to follow. */
+void repl_prepare(void);
+
 /* Reports the errors of entries and goes on. It returns at the end of input, or false with the
  * error that ended it, which may be an ERR_EXIT. */
 bool repl_run(Ctx *c, Interp *interp);

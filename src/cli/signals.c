@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "cli/repl/paste_mode.h"
 #include "io/target.h"
 #include "tensor/map_guard.h"
 
-static atomic_bool repl_is_waiting;
+static atomic_bool survives_interrupts;
 
 static void set_action(int number, void (*handler)(int)) {
     struct sigaction action = {.sa_handler = handler}; /* no SA_RESTART: a blocked read must end */
@@ -18,6 +19,7 @@ static void set_action(int number, void (*handler)(int)) {
 
 static void die_by(int number) {
     target_abandon();
+    paste_mode_end();
     set_action(number, SIG_DFL);
     raise(number);
 }
@@ -37,6 +39,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
     static atomic_flag reported = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&reported)) pause();
     target_abandon();
+    paste_mode_end();
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (write(STDERR_FILENO, parts[i], strlen(parts[i])) < 0) break;
     _exit(2);
@@ -56,7 +59,7 @@ static void on_reminder(int number) {
 
 static void on_interrupt(int number) {
     (void)number;
-    if (interrupt_request() && !repl_is_waiting) signals_die_interrupted();
+    if (interrupt_request() && !survives_interrupts) signals_die_interrupted();
     set_action(SIGALRM, on_reminder);
     set_reminder(true);
 }
@@ -78,8 +81,11 @@ void signals_install(void) {
               NULL);
 }
 
-void signals_set_waiting(bool waiting) {
+void signals_survive_interrupts(void) { survives_interrupts = true; }
+
+bool signals_forget_interrupt(void) {
+    if (!interrupt_pending()) return false;
     set_reminder(false);
     interrupt_at(0);
-    repl_is_waiting = waiting;
+    return true;
 }

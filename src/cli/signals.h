@@ -8,9 +8,11 @@
  * ends the process on the spot, with a message and status 2. */
 void signals_install(void);
 
-/* While the REPL waits for a line, no number of Ctrl-Cs ends the process. A Ctrl-C from before
- * the wait began or ended is forgotten. */
-void signals_set_waiting(bool waiting);
+/* From now on no number of Ctrl-Cs ends the process, which holds a user's variables. */
+void signals_survive_interrupts(void);
+
+/* Withdraws a Ctrl-C that nothing has answered, and says whether there was one. */
+bool signals_forget_interrupt(void);
 
 /* Ends the process by SIGINT, which tells a shell to abandon the loop or script around it. */
 void signals_die_interrupted(void);

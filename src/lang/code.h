@@ -105,6 +105,7 @@ typedef struct {
 struct Code {
     Code *older;
     const char *name; /* NULL for a file or a nameless function */
+    Span definition;  /* of a function */
     bool is_function, in_library;
     uint32_t parameter_count; /* the first locals */
     uint32_t rest;            /* which of them is `*rest`, or NO_SLOT */

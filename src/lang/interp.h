@@ -22,6 +22,15 @@ bool interp_bind_arg(Interp *interp, const char *name, Value v);
 /* Drops every top-level variable, and the values of the arguments. */
 void interp_forget(Interp *interp);
 
+/* The top-level variable of that name; the function that a call by that name would reach. Both are
+ * borrowed. If there is none: FAILURE, with no error set. */
+Value interp_variable(const Interp *interp, const char *name, size_t length);
+Value interp_callee(Interp *interp, const char *name, size_t length);
+
+/* Visits the set top-level variables, in the order in which they were first named. */
+void interp_visit_variables(Interp *interp, void (*visit)(void *state, const char *name, Value v),
+                            void *state);
+
 /* Visits the set top-level variables, then the public built-ins: for completion. */
 void interp_visit_names(Interp *interp, void (*visit)(void *state, const char *name), void *state);
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "lang/arrays.h"
+#include "lang/call.h"
 #include "lang/check/check.h"
 #include "lang/compiler.h"
 #include "lang/core.h"
@@ -104,7 +105,26 @@ const char *builtin_name(Value v) {
     return v.kind == V_FUNCTION && v.function->is_builtin ? v.function->code->name : NULL;
 }
 
+Value interp_variable(const Interp *interp, const char *name, size_t length) {
+    ptrdiff_t found = record_find_text(interp->symbol_names.record, name, length);
+    return found < 0 ? FAILURE : interp->symbols[found]->variable;
+}
+
+Value interp_callee(Interp *interp, const char *name, size_t length) {
+    Symbol *symbol = symbol_intern(interp, name, length);
+    if (!symbol) return FAILURE;
+    return is_callable(symbol->variable) ? symbol->variable : symbol_builtin(interp, symbol, false);
+}
+
 /* Listing names */
+
+void interp_visit_variables(Interp *interp, void (*visit)(void *, const char *, Value),
+                            void *state) {
+    for (size_t i = 0; i < interp->symbol_names.record->count; i++) {
+        const Symbol *symbol = interp->symbols[i];
+        if (value_ok(symbol->variable)) visit(state, symbol->name->bytes, symbol->variable);
+    }
+}
 
 typedef struct {
     void (*visit)(void *state, const char *name);
@@ -214,7 +234,7 @@ bool refuse_unknown_name(Interp *interp, const char *name) {
     hint_at_habit(c, name);
     Nearest nearest = {.wanted = name};
     const Frame *frame = interp->frame;
-    for (size_t i = 0; i < frame->code->local_count; i++) {
+    for (size_t i = 0; frame && i < frame->code->local_count; i++) {
         const Symbol *symbol = frame->code->locals[i].symbol;
         if (symbol && value_ok(frame->slots[i])) nearest_consider(&nearest, symbol->name->bytes);
     }

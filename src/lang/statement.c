@@ -242,6 +242,7 @@ void compile_function(Compiler *k, const Ast *node) {
     Code *code = code_new(k->unit->interp, k->code->in_library);
     if (!code) return;
     code->is_function = true;
+    code->definition = node->span;
     code->name = name ? name->name->bytes : NULL;
     Compiler inner = {k->c, k->unit, k, code, .self = k->code->is_function ? name : NULL};
 

@@ -54,6 +54,15 @@ bool engine_choose(Ctx *c, const char *name, Fallback fallback) {
     return true;
 }
 
+bool engine_switch(Ctx *c, const char *name) { return engine_choose(c, name, c->engine->fallback); }
+
+FILE *engine_explain_to(Ctx *c, FILE *explain) {
+    FILE *old = c->engine->explain;
+    c->engine->explain = explain;
+    c->engine->kernels = 0;
+    return old;
+}
+
 const Site *engine_site_of(const Ctx *c, const Tensor *t) {
     return &(t ? device_of(c->engine, t) : c->engine->usual)->site;
 }

@@ -21,6 +21,12 @@ typedef enum { FALLBACK_NOTED, FALLBACK_SILENT, FALLBACK_REFUSED } Fallback;
  * CPU. */
 bool engine_choose(Ctx *c, const char *name, Fallback fallback);
 
+/* The same, with the fallback as it was. */
+bool engine_switch(Ctx *c, const char *name);
+
+/* Replaces the stream that engine_start was given, and gives the old one. Kernels count anew. */
+FILE *engine_explain_to(Ctx *c, FILE *explain);
+
 /* The named device, opened; or NULL. */
 const Site *engine_find_site(Ctx *c, const char *name);
 

@@ -1,73 +1,16 @@
-"""The REPL, through a real terminal."""
+"""The REPL: entries, errors, Ctrl-C, and the ways to start it."""
 
-import fcntl
 import os
-import pty
-import re
 import signal
-import subprocess
-import termios
 import time
+from pathlib import Path
 
 import numpy as np
-from harness import PATIENCE, ROOT, STYLE, TNS, TnsCase, environment, read_terminal
-
-PROMPT, MORE = r"\ntns> $", r"\n\.\.\.> $"
-UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
-SETTINGS = {"LC_ALL": "C.UTF-8", "LSAN_OPTIONS": f"suppressions='{ROOT}/tests/cli/libedit.supp'"}
+from harness import PATIENCE
+from repl_case import CTRL_C, CTRL_D, MORE, ReplCase
 
 
-def own_the_terminal():
-    fcntl.ioctl(1, termios.TIOCSCTTY, 0)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
-class Repl(TnsCase):
-    def start(self, *args, stdin=None):
-        self.terminal, theirs = pty.openpty()
-        self.addCleanup(os.close, self.terminal)
-        self.process = subprocess.Popen(
-            [TNS, *args],
-            cwd=self.dir,
-            env=environment({"HOME": str(self.dir), **SETTINGS}),
-            stdin=stdin or theirs,
-            stdout=theirs,
-            stderr=theirs,
-            start_new_session=True,
-            preexec_fn=own_the_terminal,
-        )
-        self.addCleanup(self.process.wait)
-        self.addCleanup(self.process.kill)
-        os.close(theirs)
-        return self.expect(PROMPT)
-
-    def expect(self, pattern):
-        seen = b""
-        while not re.search(pattern, text := seen.decode(errors="replace").replace("\r", "")):
-            seen += (more := read_terminal(self.terminal))
-            self.assertTrue(more, f"the REPL ended before /{pattern}/: {text}")
-        # The prompt comes a moment before the editor takes over the terminal.
-        while pattern in (PROMPT, MORE) and termios.tcgetattr(self.terminal)[3] & termios.ICANON:
-            time.sleep(0.001)
-        return STYLE.sub("", text)
-
-    def press(self, keys, until=PROMPT):
-        os.write(self.terminal, keys.encode())
-        return self.expect(until)
-
-    def enter(self, line):
-        """What is shown between the line's echo and the next prompt."""
-        return "\n".join(self.press(line + "\n").split("\n")[1:-1])
-
-    def leave(self, keys=CTRL_D):
-        os.write(self.terminal, keys.encode())
-        said = b"".join(iter(lambda: read_terminal(self.terminal), b""))
-        return self.process.wait(PATIENCE), said.decode()
-
-    def assert_leaves(self):
-        status, said = self.leave()
-        self.assertEqual(status, 0, said)
-
+class Repl(ReplCase):
     def test_values_and_variables(self):
         self.start()
         self.assertEqual(self.enter("a = [1, 2]"), "")
@@ -136,20 +79,32 @@ class Repl(TnsCase):
             self.assertEqual(self.enter("sum(arange(a))"), "10")
         self.assert_leaves()
 
-    def test_history_is_saved(self):
+    def test_no_number_of_ctrl_cs_loses_the_variables(self):
         self.start()
-        self.enter("6 * 7")
-        self.assert_leaves()
-        self.start()
-        self.assertEqual(self.enter(UP), "42")
-        self.assert_leaves()
+        self.enter("a = 5")
+        self.press("print(6 * 7); while true { }\n", "42\n")
+        for _ in range(20):
+            self.process.send_signal(signal.SIGINT)
+        self.expect("(?s)interrupted.*tns> $")
+        self.press(CTRL_C + "junk", "junk|tns> $")
+        self.assertIsNone(self.process.poll())
 
-    def test_completion(self):
-        self.start()
-        self.enter("zebra_one = 1; zebra_two = 2")
-        self.assertEqual(self.enter("zeb\tt\t + 1"), "3")
-        self.assertRegex(self.press("zebra_\t", "tns> zebra_$"), "zebra_one +zebra_two")
-        self.assertEqual(self.enter("one"), "1")
+    def test_long_calls_to_lapack_give_the_same_answers_and_can_be_stopped(self):
+        program = "a = sin(arange(460 * 460)).reshape(460, 460) + eye(460); sum(svdvals(a))"
+        self.start("-j1")
+        self.assertEqual(self.enter(program.partition(";")[0]), "")
+        self.assertEqual(self.enter("sum(svdvals(a))"), self.text("-j1", program).strip())
+        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children")
+        if not children.exists():
+            self.skipTest("the system does not list a process's children")
+        os.write(self.terminal, b"eigvals(randn(1500, 1500))\n")
+        deadline = time.monotonic() + PATIENCE
+        while not children.read_text():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.001)
+        self.assertIn("interrupted", self.press(CTRL_C))
+        self.assertEqual(children.read_text(), "")
+        self.assertEqual(self.enter("len(a)"), "460")
         self.assert_leaves()
 
     def test_exit(self):
