@@ -43,7 +43,7 @@ static bool disarm(Ctx *c, Text *text, FILE *stream) {
     return ok;
 }
 
-static bool write_text(Ctx *c, Session *session, FILE *stream, const Text *text, bool flush) {
+bool write_text(Ctx *c, Session *session, FILE *stream, const Text *text, bool flush) {
     if (!map_guard_check_often(c)) return false;
     if (stream == session->out)
         session->printed = true;

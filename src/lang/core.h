@@ -7,6 +7,9 @@ extern const Builtin core_builtins[];       /* effects and conversions */
 extern const Builtin collection_builtins[]; /* sequences, records and strings */
 extern const Builtin computing_builtins[];  /* eval, and devices */
 
+/* Writes as `print` does, but lets control codes through. */
+bool write_text(Ctx *c, Session *session, FILE *stream, const Text *text, bool flush);
+
 /* Refuses anything but a string: "<what> must be a string, not int". */
 bool require_string(Ctx *c, Value v, const char *what);
 

@@ -12,6 +12,7 @@
 #include "lang/core.h"
 #include "lang/files.h"
 #include "lang/library.h"
+#include "lang/plots.h"
 #include "lang/sparse.h"
 #include "lang/transform/wrapper.h"
 
@@ -41,7 +42,8 @@ Symbol *symbol_intern(Interp *interp, const char *name, size_t length) {
 static const Builtin *table_at(size_t i) {
     static const Builtin *const own[] = {core_builtins,    computing_builtins,  collection_builtins,
                                          file_builtins,    derivative_builtins, vmap_builtins,
-                                         compile_builtins, infer_builtins,      sparse_builtins};
+                                         compile_builtins, infer_builtins,      sparse_builtins,
+                                         plot_builtins};
     return i < COUNT_OF(own) ? own[i] : array_builtins[i - COUNT_OF(own)];
 }
 

@@ -215,7 +215,8 @@ REFUSED = ["bitcast(a, c128)", "nextafter(a, b)", "float(s)", "arange(s, 3)",
 
 # These take no array of floats, or give no numbers.
 NOT_OF_NUMBERS = """print eprint help str arg assert error exit now keys has startswith endswith
-    replace load save glob seed rand randn result_type finfo iinfo devices infer"""
+    replace load save glob seed rand randn result_type finfo iinfo devices infer
+    plot scatter_plot hist imshow"""
 
 # Rows of ops.def that programs cannot name. The first two work on integers, and the last is part of
 # every derivative, so the checks of second derivatives cover it.

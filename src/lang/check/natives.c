@@ -7,6 +7,7 @@
 #include "lang/array/array.h"
 #include "lang/call.h"
 #include "lang/check/checker.h"
+#include "lang/plots.h"
 
 typedef Value NativeRule(Check *k, const Call *call);
 
@@ -92,6 +93,18 @@ static Value assertion(Check *k, const Call *call) {
 static Value leave(Check *k, const Call *call) {
     k->may_exit |= call->args[0].kind != V_INT || !call->args[0].integer;
     return dead_end(k);
+}
+
+static Value plot_once(Check *k, const Call *call) { return plot_rehearse(k->c, call); }
+
+static Value check_plot(Check *k, const Call *call) {
+    Value path = probed(k, call, plot_once, (Probe){0});
+    if (!value_ok(path) || value_is_none(path)) return path;
+    Value args[] = {path, unknown_array(k->c, DT_U8, &(Shape){3, {open_size(k), open_size(k), 3}})};
+    Value outcome = value_ok(args[1]) ? check_save(k, &(Call){.args = args}) : FAILURE;
+    value_release(args[0]);
+    value_release(args[1]);
+    return outcome;
 }
 
 /* Arrays */
@@ -249,6 +262,10 @@ static const struct {
     {"load", check_load},
     {"save", check_save},
     {"glob", check_glob},
+    {"plot", check_plot},
+    {"scatter_plot", check_plot},
+    {"hist", check_plot},
+    {"imshow", check_plot},
     {"_random_words", draw},
     {"_permutation", draw},
     {"_choose", choose},
