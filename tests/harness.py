@@ -29,11 +29,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """Ours, less the settings that would change what tns says."""
-    kept = {k: v for k, v in os.environ.items() if k not in SETTINGS}
+    kept = {k: v for k, v in os.environ.items() if k not in (*SETTINGS, "LC_ALL", "LC_CTYPE")}
     return {
         **kept,
         **({} if "TNS_TEST_DEVICE" in kept else NO_CARDS),
         "TERM": "xterm",
+        "LANG": "C.UTF-8",
         **(extra or {}),
     }
 

@@ -115,7 +115,7 @@ def run_program(case: Case, isas: list[str]) -> str | None:
     for isa in isas:
         with tempfile.TemporaryDirectory() as folder:
             done = on_terminal([TNS, "-e", case.program], folder, {"TNS_ISA": isa})
-        if problem := fault(case, done, TYPE_LABEL.sub("", done.stdout)):
+        if problem := fault(case, done, STYLE.sub("", TYPE_LABEL.sub("", done.stdout))):
             return f"with TNS_ISA={isa}\n{problem}"
     return None
 

@@ -10,6 +10,7 @@
 #include "io/format.h"
 #include "lang/arrays.h"
 #include "lang/check/check.h"
+#include "lang/comparison.h"
 #include "lang/files.h"
 #include "lang/weak.h"
 #include "plan/engine.h"
@@ -63,9 +64,11 @@ bool results_open(Ctx *c, Results *r, const Options *options, Session *session) 
            refuse(c, ERR_VALUE, "binary output is not for a terminal: redirect it, or use -o FILE");
 }
 
-/* Whether `test` holds for anything in `v` but its tuples and records. False on an error too. */
+/* Whether `test` holds for anything in `v` but its tuples and records, of which a comparison is
+ * taken whole. False on an error too. */
 static bool any_leaf(Ctx *c, Value v, bool (*test)(Ctx *c, Value leaf)) {
-    if (v.kind != V_TUPLE && v.kind != V_RECORD) return value_ok(v) && test(c, v);
+    if ((v.kind != V_TUPLE && v.kind != V_RECORD) || value_is_comparison(v))
+        return value_ok(v) && test(c, v);
     size_t count = v.kind == V_TUPLE ? v.tuple->count : v.record->count;
     for (size_t i = 0; i < count && !failed(c) && keep_going(c); i++) {
         Value member = v.kind == V_TUPLE ? v.tuple->items[i] : record_at(c, v.record, i);
@@ -80,6 +83,7 @@ static bool has_axes(Ctx *c, Value v) {
 }
 
 static bool has_false(Ctx *c, Value v) {
+    if (value_is_comparison(v)) return !comparison_agrees(c, v);
     bool truth = true;
     if (!has_axes(c, v)) return value_to_bool(c, v, &truth) && !truth;
     Tensor *t = value_to_tensor(c, v);

@@ -1,9 +1,11 @@
 #include "cli/summary.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/printable.h"
+#include "base/terminal.h"
 #include "base/utf8.h"
 #include "lang/array/statistics.h"
 #include "lang/display.h"
@@ -11,31 +13,56 @@
 #include "lang/weak.h"
 #include "tensor/number_text.h"
 
-static const char *const titles[SUMMARY_COLUMNS] = {
-    "name", "dtype", "shape", "size", "bytes", "min", "max", "mean", "std", "nan", "inf"};
-enum { LEFT_ALIGNED = 3 }; /* the first columns; the rest hold numbers */
-
-/* Starts a row's last cell, a remark that is often empty and belongs to no column. */
-enum { REMARK = '\1' };
+/* Scripts cut these, so a new one goes last. */
+static const Column columns[] = {
+    {"name", false, 0}, {"dtype", false, 0}, {"shape", false, 0}, {"size", true, 1},
+    {"bytes", true, 2}, {"min", true, 0},    {"max", true, 0},    {"mean", true, 5},
+    {"std", true, 3},   {"nan", true, 0},    {"inf", true, 0},    {"histogram", false, 4},
+};
 
 static bool add_cell(Ctx *c, Summary *s, const char *text) {
-    size_t width = utf8_count(text, strlen(text));
-    if (width > s->widths[s->column]) s->widths[s->column] = width;
-    s->column++;
-    return text_add(c, &s->cells, text, strlen(text) + 1);
+    return columns_add(c, &s->table, text, NULL);
 }
 
 static bool end_row(Ctx *c, Summary *s, const char *remark) {
-    s->column = 0;
-    return text_printf(c, &s->cells, "%c", REMARK) &&
-           text_add_printable(c, &s->cells, remark, strlen(remark), PRINTABLE_LINE) &&
-           text_add(c, &s->cells, "", 1);
+    return columns_end_row(c, &s->table, remark, false);
 }
 
-static bool add_figure(Ctx *c, Summary *s, bool known, DType dtype, const void *figure) {
-    char text[NUMBER_TEXT_MAX] = "-";
-    if (known) number_text(text, dtype, figure, DIGITS_SIX);
-    return add_cell(c, s, text);
+static bool add_blanks(Ctx *c, Summary *s, int count) {
+    while (count && add_cell(c, s, "-")) count--;
+    return !count;
+}
+
+static bool add_figure(Ctx *c, Summary *s, DType dtype, Scalar figure) {
+    char text[NUMBER_TEXT_MAX], brief[NUMBER_TEXT_MAX];
+    number_text(text, dtype, &figure, DIGITS_SIX);
+    snprintf(brief, sizeof brief, "%.3g", scalar_to_double(dtype, figure));
+    return columns_add(c, &s->table, text, strlen(brief) < strlen(text) ? brief : NULL);
+}
+
+static bool add_figures(Ctx *c, Summary *s, const Statistics *of) {
+    if (!of->finite) return add_blanks(c, s, 4);
+    return add_figure(c, s, of->dtype, of->min) && add_figure(c, s, of->dtype, of->max) &&
+           add_figure(c, s, DT_F64, (Scalar){.f64 = of->mean}) &&
+           add_figure(c, s, DT_F64, (Scalar){.f64 = of->std});
+}
+
+/* Heights round up, so that a lone outlier shows. No mark is a blank, which would split the cell.
+ */
+static bool add_histogram(Ctx *c, Summary *s, const Histogram *h) {
+    enum { LEVELS = 8, MIDDLE_DOT = 0xb7, EIGHTH_BLOCK = 0x2581 };
+    static const char ascii[] = "_.:-=+*#@";
+    int64_t most = 0;
+    for (int i = 0; i < h->bins; i++) most = max_i64(most, h->counts[i]);
+    if (!most) return add_blanks(c, s, 1);
+    char bars[HISTOGRAM_BINS * UTF8_MAX_BYTES + 1] = "", *end = bars;
+    bool utf8 = terminal_wants_utf8();
+    for (int i = 0; i < h->bins; i++) {
+        uint32_t level = (uint32_t)((h->counts[i] * LEVELS + most - 1) / most);
+        uint32_t block = level ? EIGHTH_BLOCK + level - 1 : MIDDLE_DOT;
+        end += utf8_encode(utf8 ? block : (uint32_t)ascii[level], end);
+    }
+    return add_cell(c, s, bars);
 }
 
 static bool add_shape(Ctx *c, Summary *s, const Shape *sizes) {
@@ -52,15 +79,18 @@ static bool add_shape(Ctx *c, Summary *s, const Shape *sizes) {
 static bool add_row(Ctx *c, Summary *s, const char *name, Tensor *t, Shape shape,
                     const char *remark) {
     Statistics of;
-    if (!statistics_of(c, t, &of)) return false;
-    bool any = of.finite > 0;
+    Histogram histogram;
+    if (!statistics_of(c, t, &of) || !histogram_of(c, t, &of, &histogram)) return false;
+    double bytes = (double)t->size * dtypes[t->dtype].bits / 8;
+    SummaryTotals *all = &s->totals;
+    *all = (SummaryTotals){all->arrays + 1, all->size + t->size, all->nans + of.nans,
+                           all->infinities + of.infinities, all->bytes + bytes};
     return add_cell(c, s, name) && add_cell(c, s, dtype_name(t->dtype)) &&
            add_shape(c, s, &shape) && add_cell(c, s, integer_text(t->size).text) &&
-           add_cell(c, s, size_text((double)t->size * dtypes[t->dtype].bits / 8).text) &&
-           add_figure(c, s, any, of.dtype, &of.min) && add_figure(c, s, any, of.dtype, &of.max) &&
-           add_figure(c, s, any, DT_F64, &of.mean) && add_figure(c, s, any, DT_F64, &of.std) &&
+           add_cell(c, s, size_text(bytes).text) && add_figures(c, s, &of) &&
            add_cell(c, s, integer_text(of.nans).text) &&
-           add_cell(c, s, integer_text(of.infinities).text) && end_row(c, s, remark);
+           add_cell(c, s, integer_text(of.infinities).text) && add_histogram(c, s, &histogram) &&
+           end_row(c, s, remark);
 }
 
 static bool add_array(Ctx *c, Summary *s, const char *name, Tensor *t) {
@@ -86,9 +116,12 @@ static bool add_fields(Ctx *c, Summary *s, Text *name, const Record *r, const ch
     bool ok = true;
     for (size_t i = 0; ok && i < r->count; i++, cut_back(name, stem)) {
         const String *field = r->fields[i].name;
-        ok = text_puts(c, name, joint) &&
-             text_add_printable(c, name, field->bytes, field->length, PRINTABLE_LINE) &&
-             add_value(c, s, name, record_at(c, r, i));
+        if (!text_puts(c, name, joint) ||
+            !text_add_printable(c, name, field->bytes, field->length, PRINTABLE_LINE))
+            return false;
+        Value member = record_visit(c, r, i);
+        ok = add_value(c, s, name, member);
+        value_release(member);
     }
     return ok;
 }
@@ -125,42 +158,39 @@ static bool add_value(Ctx *c, Summary *s, Text *name, Value v) {
     return add_other(c, s, name->bytes, v);
 }
 
-static bool add_titles(Ctx *c, Summary *s) {
-    for (size_t i = 0; i < COUNT_OF(titles); i++)
-        if (!add_cell(c, s, titles[i])) return false;
-    return end_row(c, s, "");
-}
-
 bool summary_add(Ctx *c, Summary *s, const char *path, Value v, bool qualify) {
     bool has_fields = v.kind == V_RECORD && v.record->count;
-    size_t path_length = has_fields && !qualify ? 0 : strlen(path), before = s->cells.length;
+    size_t path_length = has_fields && !qualify ? 0 : strlen(path), before = s->table.cells.length;
+    SummaryTotals totals = s->totals;
     Text name = {0};
-    bool ok = (before || add_titles(c, s)) &&
-              text_add_printable(c, &name, path, path_length, PRINTABLE_LINE) &&
+    bool ok = text_add_printable(c, &name, path, path_length, PRINTABLE_LINE) &&
               (has_fields ? add_fields(c, s, &name, v.record, qualify ? ":" : "")
                           : add_value(c, s, &name, v));
     text_free(&name);
-    if (!ok) s->cells.length = before, s->column = 0;
+    if (!ok) s->table.cells.length = before, s->totals = totals;
     return ok;
 }
 
-bool summary_text(Ctx *c, const Summary *s, Text *out) {
-    bool ok = true;
-    int column = 0;
-    for (size_t at = 0; ok && at < s->cells.length; at += strlen(s->cells.bytes + at) + 1) {
-        const char *cell = s->cells.bytes + at;
-        if (*cell == REMARK) {
-            ok = text_printf(c, out, "%s%s\n", cell[1] ? "  " : "", cell + 1);
-            column = 0;
-            continue;
-        }
-        int padding = (int)(s->widths[column] - utf8_count(cell, strlen(cell)));
-        int before = column < LEFT_ALIGNED ? 0 : padding;
-        ok = text_printf(c, out, "%*s%s%*s", before + (column ? 2 : 0), "", cell, padding - before,
-                         "");
-        column++;
-    }
-    return ok;
+static bool add_totals(Ctx *c, Summary *s) {
+    const SummaryTotals *all = &s->totals;
+    char arrays[160]; /* repeats the columns that a narrow terminal is the first to lose */
+    snprintf(arrays, sizeof arrays, "%s arrays, %s elements, %s", integer_text(all->arrays).text,
+             integer_text(all->size).text, size_text(all->bytes).text);
+    return add_cell(c, s, "total") && add_blanks(c, s, 2) &&
+           add_cell(c, s, integer_text(all->size).text) &&
+           add_cell(c, s, size_text(all->bytes).text) && add_blanks(c, s, 4) &&
+           add_cell(c, s, integer_text(all->nans).text) &&
+           add_cell(c, s, integer_text(all->infinities).text) && end_row(c, s, arrays);
 }
 
-void summary_free(Summary *s) { text_free(&s->cells); }
+bool summary_text(Ctx *c, Summary *s, Text *out) {
+    if (!s->table.cells.length) return true;
+    s->table.columns = columns;
+    s->table.count = COUNT_OF(columns);
+    size_t width = isatty(STDOUT_FILENO) ? (size_t)terminal_size(STDOUT_FILENO).columns : SIZE_MAX;
+    return (s->totals.arrays < 2 || add_totals(c, s)) &&
+           columns_text(c, &s->table, width, terminal_wants_color(STDOUT_FILENO), out) &&
+           text_puts(c, out, "\n");
+}
+
+void summary_free(Summary *s) { columns_free(&s->table); }

@@ -2,19 +2,22 @@
  * Start from (Summary){0}, add values, take the text and free it. */
 #pragma once
 
-#include "base/text.h"
+#include "base/columns.h"
 #include "lang/value.h"
 
-enum { SUMMARY_COLUMNS = 11 };
+typedef struct {
+    int64_t arrays, size, nans, infinities;
+    double bytes;
+} SummaryTotals;
 
 typedef struct {
-    Text cells; /* each ends in a NUL, and each row in a remark */
-    size_t widths[SUMMARY_COLUMNS];
-    int column;
+    Columns table;
+    SummaryTotals totals;
 } Summary;
 
 /* The members of a record are listed under their own names, after `path` if `qualify`. */
 bool summary_add(Ctx *c, Summary *summary, const char *path, Value v, bool qualify);
 
-bool summary_text(Ctx *c, const Summary *summary, Text *out);
+/* Closes the table, and lays it out for standard output. */
+bool summary_text(Ctx *c, Summary *summary, Text *out);
 void summary_free(Summary *summary);

@@ -11,7 +11,8 @@ typedef struct Item Item;
 /* A member that is read when it is first used. It heads a block from mem_alloc. */
 typedef struct Pending {
     bool (*read)(Ctx *c, const struct Pending *self, const char *label, Item *item);
-    Buffer *bytes; /* its part of the file, if it needs one */
+    Buffer *bytes;     /* its part of the file, if it needs one */
+    uint64_t checksum; /* of its contents, if the file gives one; else 0 */
 } Pending;
 
 typedef enum {

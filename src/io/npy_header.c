@@ -102,7 +102,7 @@ static bool parse_element(Parser *p, NpyType *type) {
     type->big_endian = bytes_start(descr, LITERAL(">"));
     if (descr.at < descr.end && is_one_of(*descr.at, "<>|=")) descr.at++;
     if (bytes_start(descr, LITERAL("O"))) {
-        refuse(p->c, ERR_IO, "it holds Python objects in a pickle, which is never loaded");
+        refuse(p->c, ERR_TYPE, "it holds Python objects in a pickle, which is never loaded");
         error_hint(p->c, "NumPy saves ragged lists and dicts so; save arrays of numbers instead");
         return false;
     }

@@ -129,8 +129,9 @@ static bool list_members(Ctx *c, Buffer *archive, const ReadOptions *options, It
         ZipEntry entry;
         if (!keep_going(c) || !zip_next_entry(c, &directory, &entry)) return false;
         if (names_array(entry.name)) {
-            if (!add_member(c, record, (Member){{read_member, archive}, entry, *options}))
-                return false;
+            Pending pending = {read_member, archive,
+                               entry.contents.size << 32 | entry.contents.crc};
+            if (!add_member(c, record, (Member){pending, entry, *options})) return false;
         } else {
             if (!check_member_not_foreign(c, entry.name)) return false;
             stranger = entry.name;

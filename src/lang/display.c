@@ -8,6 +8,7 @@
 #include "base/printable.h"
 #include "base/terminal.h"
 #include "base/wrap.h"
+#include "lang/comparison.h"
 #include "lang/display_array.h"
 #include "lang/sparse.h"
 #include "lang/weak.h"
@@ -188,6 +189,7 @@ static bool add_value(Ctx *c, Text *out, Value v, Style style) {
 }
 
 bool display_within(Ctx *c, Text *out, Value v, Show show, size_t width) {
+    if (value_is_comparison(v)) return display_comparison(c, out, v, width, show == SHOW_DIM_TYPES);
     if (v.kind == V_STRING) {
         const String *s = v.string;
         return show == SHOW_PLAIN

@@ -28,6 +28,11 @@ static Value load_member(Ctx *c, void *state) {
     return v;
 }
 
+uint64_t member_checksum(Value v) {
+    const Member *member = deferred_state(v, load_member);
+    return member ? member->pending->checksum : 0;
+}
+
 static void drop_member(void *state) {
     Member *member = state;
     if (member->pending) pending_free(member->pending);

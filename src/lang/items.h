@@ -8,6 +8,9 @@
  * which is quoted already. */
 Value value_from_item(Ctx *c, Item *item, const char *file);
 
+/* That of a member that is still pending, or 0. */
+uint64_t member_checksum(Value v);
+
 /* Fills `item`, which the caller frees even on failure. Reads every member that is still pending.
  */
 bool value_to_item(Ctx *c, Value v, Item *item);

@@ -1,4 +1,5 @@
 #include "lang/names.h"
+#include "lang/comparison.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -40,10 +41,10 @@ Symbol *symbol_intern(Interp *interp, const char *name, size_t length) {
 
 /* The tables of those written in C, up to a NULL. */
 static const Builtin *table_at(size_t i) {
-    static const Builtin *const own[] = {core_builtins,    computing_builtins,  collection_builtins,
-                                         file_builtins,    derivative_builtins, vmap_builtins,
-                                         compile_builtins, infer_builtins,      sparse_builtins,
-                                         plot_builtins};
+    static const Builtin *const own[] = {
+        core_builtins,       computing_builtins,  collection_builtins, file_builtins,
+        derivative_builtins, vmap_builtins,       compile_builtins,    infer_builtins,
+        sparse_builtins,     comparison_builtins, plot_builtins};
     return i < COUNT_OF(own) ? own[i] : array_builtins[i - COUNT_OF(own)];
 }
 

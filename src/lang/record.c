@@ -106,6 +106,13 @@ Value record_at(Ctx *c, const Record *r, size_t position) {
     return v.deferred->loaded = v.deferred->load(c, v.deferred->state);
 }
 
+Value record_visit(Ctx *c, const Record *r, size_t position) {
+    Value v = record_peek(r, position);
+    if (v.kind != V_DEFERRED) return value_retain(v);
+    trace_disturb_capture();
+    return v.deferred->load(c, v.deferred->state);
+}
+
 Value *record_slot(Ctx *c, Record *r, size_t position) {
     Value v = record_at(c, r, position), *slot = &r->fields[position].value;
     if (!value_ok(v)) return NULL;
@@ -126,6 +133,7 @@ void record_empty(Record *r) {
         value_release(string_value(r->fields[i].name));
         value_release(r->fields[i].value);
     }
+    value_release(r->legend);
     mem_free(r->fields);
     mem_free(r->index);
 }
@@ -139,6 +147,10 @@ Value value_deferred(Ctx *c, Value (*load)(Ctx *c, void *state), void (*drop)(vo
     }
     *d = (Deferred){d->object, FAILURE, load, drop, state};
     return (Value){.kind = V_DEFERRED, .deferred = d};
+}
+
+const void *deferred_state(Value v, Value (*load)(Ctx *c, void *state)) {
+    return v.kind == V_DEFERRED && v.deferred->load == load ? v.deferred->state : NULL;
 }
 
 void deferred_empty(Deferred *d) {

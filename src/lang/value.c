@@ -54,6 +54,7 @@ void value_release_counted(Value v) {
 
 bool value_unshare(Ctx *c, Value *slot) {
     Value v = *slot;
+    if (v.kind == V_RECORD && v.object->refs == 1) value_replace(&v.record->legend, FAILURE);
     if (v.kind == V_TUPLE ? tuple_take_over(v.tuple) : v.object->refs == 1) return true;
     Value copy =
         v.kind == V_TUPLE ? tuple_of(c, v.tuple->items, v.tuple->count) : record_copy(c, v.record);

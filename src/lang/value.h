@@ -98,6 +98,7 @@ typedef struct Record {
     Field *fields;
     uint32_t *index; /* a hash table of positions plus 1, once there are many fields */
     size_t index_size;
+    Value legend; /* unset, unless it is a comparison: see comparison.h */
 } Record;
 
 typedef struct Range {
@@ -214,11 +215,17 @@ Value record_at(Ctx *c, const Record *r, size_t position);
 /* The same, but one that has yet to be loaded stays V_DEFERRED. */
 Value record_peek(const Record *r, size_t position);
 
+/* The same as record_at, but owned, and the record does not keep what is loaded. */
+Value record_visit(Ctx *c, const Record *r, size_t position);
+
 /* A field's value that is made when it is first used, to hand to record_set. A value that `load`
  * gives is kept; after a failure it is called again at the next use. Takes `state`, which `drop`
  * frees. What `load` gives may nest a few levels only. */
 Value value_deferred(Ctx *c, Value (*load)(Ctx *c, void *state), void (*drop)(void *state),
                      void *state);
+
+/* The state of `v` if it is deferred to `load`, else NULL. */
+const void *deferred_state(Value v, Value (*load)(Ctx *c, void *state));
 
 /* The same as record_at, as a place to store into, in a record that has no other holder. */
 Value *record_slot(Ctx *c, Record *r, size_t position);

@@ -48,9 +48,37 @@ class Summary(TnsCase):
     def test_members_and_several_files(self):
         np.savez(self.dir / "m.npz", w=[1, 2], b=[3])
         self.output("([1], [2])", "-o", "two.npy")
-        self.assertEqual([row["name"] for row in rows(self.text("m.npz"))], ["w", "b"])
+        self.assertEqual([row["name"] for row in rows(self.text("m.npz"))], ["w", "b", "total"])
         names = [row["name"] for row in rows(self.text("m.npz", "two.npy"))]
-        self.assertEqual(names, ["m.npz:w", "m.npz:b", "two.npy[0]", "two.npy[1]"])
+        self.assertEqual(names, ["m.npz:w", "m.npz:b", "two.npy[0]", "two.npy[1]", "total"])
+
+    def histogram(self, array, locale="C"):
+        np.save(self.dir / "a.npy", array)
+        return rows(self.text("a.npy", env={"LC_ALL": locale}))[0]["histogram"]
+
+    def test_histograms(self):
+        data = np.random.default_rng(2).gamma(3, size=50001)
+        counts = np.histogram(data, 10)[0]
+        wanted = "".join("_.:-=+*#@"[level] for level in -(-8 * counts // counts.max()))
+        self.assertEqual(self.histogram(np.r_[data, np.nan, -np.inf]), wanted)
+        self.assertEqual(self.histogram([-1.7e308, 1.7e308, 1.7e308]), "=________@")
+        self.assertEqual(self.histogram([0, 5e-324]), "@________@")
+        self.assertEqual(self.histogram([3, 3, 5], "C.UTF-8"), "█·▄")
+        self.assertEqual(self.histogram([True, True, False]), "=@")
+        self.assertEqual((self.histogram([2.5, 2.5]), self.histogram([np.nan])), ("@", "-"))
+
+    def test_totals(self):
+        np.savez(self.dir / "m.npz", w=[1, np.nan, np.inf], b=np.float32([np.nan]))
+        total = " ".join(rows(self.text("m.npz"))[-1].values())
+        self.assertEqual(total, "total - - 4 28 B - - - - 2 1 2 arrays, 4 elements, 28 B")
+
+    def test_a_terminal_is_not_overrun(self):
+        name = "model.layers.10.self_attention.query_key_value.weight"
+        np.savez(self.dir / "m.npz", **{name: np.random.default_rng(3).normal(size=(64, 96))})
+        shown = self.screen("m.npz")
+        self.assertLessEqual(max(map(len, shown.splitlines())), 80)
+        self.assertIn(name, shown)
+        self.assertIn("histogram", shown)
 
     def test_a_member_that_cannot_be_read_has_a_row(self):
         np.savez(self.dir / "m.npz", names=["a"], w=[1, 2])

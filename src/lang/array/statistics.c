@@ -1,6 +1,7 @@
 #include "lang/array/statistics.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "lang/array/array.h"
 #include "plan/engine.h"
@@ -8,7 +9,8 @@
 /* These two take their first operand, so that they nest. */
 
 static Tensor *with_number(Ctx *c, Tensor *t, Op op, double number) {
-    Tensor *operand = tensor_scalar(c, DT_F64, (Scalar){.f64 = number});
+    if (!t) return NULL;
+    Tensor *operand = tensor_scalar(c, t->dtype, scalar_from_double(t->dtype, number));
     tensor_replace(&t, tensor_binary(c, op, t, operand));
     tensor_release(operand);
     return t;
@@ -50,7 +52,11 @@ static bool count_non_finite(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
     return true;
 }
 
-/* Works on values scaled to about 1, whose squares neither overflow nor vanish. */
+/* Brings values to about 1, where their squares and their range neither overflow nor vanish. */
+static double scale_for(double min, double max) {
+    return ldexp(1, -ilogb(fmax(fmax(-min, max), 0x1p-1000)));
+}
+
 static bool describe_finite(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
     if (!fold_to_scalar(c, masked(c, tensor_retain(t), finite, INFINITY), FOLD_MIN, &s->min) ||
         !fold_to_scalar(c, masked(c, tensor_retain(t), finite, -INFINITY), FOLD_MAX, &s->max))
@@ -60,7 +66,7 @@ static bool describe_finite(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
         s->mean = min;
         return true;
     }
-    double scale = ldexp(1, -ilogb(fmax(fmax(-min, max), 0x1p-1000)));
+    double scale = scale_for(min, max);
     double mean = s->mean * scale, variance = 0;
     Tensor *scaled = with_number(c, tensor_cast(c, t, DT_F64), OP_multiply, scale);
     if (!isfinite(mean)) finite_mean(c, tensor_retain(scaled), finite, s->finite, &mean);
@@ -85,18 +91,68 @@ static bool describe(Ctx *c, Tensor *t, Statistics *s) {
     return ok;
 }
 
-bool statistics_of(Ctx *c, Tensor *t, Statistics *s) {
+static Tensor *as_real_on_host(Ctx *c, Tensor *t) {
     bool is_complex = dtype_kind(t->dtype) == KIND_COMPLEX;
     /* The sums are in f64, which not every device has. */
     const Site *host = engine_find_site(c, "cpu");
-    if (!host) return false;
+    if (!host) return NULL;
     Tensor *real = engine_site_of(c, t) == host ? tensor_retain(t) : tensor_to(c, t, host);
     /* Some narrow floats have no infinity to mask with. */
     tensor_replace(&real, is_complex ? tensor_unary(c, OP_abs, real)
                                      : tensor_cast(c, real, dtype_standard(t->dtype)));
+    return real;
+}
+
+bool statistics_of(Ctx *c, Tensor *t, Statistics *s) {
+    Tensor *real = as_real_on_host(c, t);
     bool ok = real && describe(c, real, s);
     tensor_release(real);
     return ok;
+}
+
+/* Takes a byte for each element: its bin, or a greater number. A sweep for each bin over a block
+ * that is in the cache becomes vector code, which one sweep that indexes the counts would not. */
+static bool tally(Ctx *c, void *state, const void *bytes, size_t size) {
+    enum { LANES = 16, BLOCK = UINT8_MAX * LANES };
+    typedef uint8_t Lanes __attribute__((vector_size(LANES)));
+    (void)c;
+    Histogram *h = state;
+    const uint8_t *at = bytes, *end = at + size;
+    for (; end - at >= BLOCK; at += BLOCK) {
+        for (int bin = 0; bin < h->bins; bin++) {
+            Lanes hits = {0}, own = hits + (uint8_t)bin, next;
+#pragma GCC unroll 5
+            for (size_t i = 0; i < BLOCK; i += LANES) {
+                memcpy(&next, at + i, LANES);
+                hits -= (Lanes)(next == own);
+            }
+            for (int lane = 0; lane < LANES; lane++) h->counts[bin] += hits[lane];
+        }
+    }
+    for (; at < end; at++)
+        if (*at < h->bins) h->counts[*at]++;
+    return true;
+}
+
+bool histogram_of(Ctx *c, Tensor *t, const Statistics *of, Histogram *h) {
+    *h = (Histogram){.bins = of->finite > 0, .counts = {of->finite}};
+    double min = scalar_to_double(of->dtype, of->min), max = scalar_to_double(of->dtype, of->max);
+    if (!of->finite || min == max) return true;
+    bool is_few = dtype_kind(of->dtype) != KIND_FLOAT && max - min < HISTOGRAM_BINS;
+    *h = (Histogram){.bins = is_few ? (int)(max - min) + 1 : HISTOGRAM_BINS};
+    double scale = scale_for(min, max);
+    bool fits_f32 = (of->dtype == DT_F32 || dtype_size(of->dtype) <= 2) && isnormal((float)scale);
+    Tensor *real = as_real_on_host(c, t);
+    Tensor *finite = of->finite < t->size ? tensor_unary(c, OP_isfinite, real) : NULL;
+    Tensor *bins =
+        with_number(c, tensor_cast(c, real, fits_f32 ? DT_F32 : DT_F64), OP_multiply, scale);
+    bins = with_number(c, bins, OP_subtract, min * scale);
+    bins = with_number(c, bins, OP_multiply, h->bins / (max * scale - min * scale));
+    bins = masked(c, with_number(c, bins, OP_minimum, h->bins - 1), finite, HISTOGRAM_BINS);
+    tensor_replace(&bins, failed(c) ? NULL : tensor_cast(c, bins, DT_U8));
+    tensor_release(finite);
+    tensor_release(real);
+    return tensor_drain(c, bins, tally, h);
 }
 
 static Value figure(Ctx *c, bool known, DType dtype, Scalar value) {

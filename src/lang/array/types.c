@@ -105,6 +105,8 @@ const Builtin type_builtins[] = {
     {"_bit_counts", "t", bit_counts, PURE, 0, "The bits of t, of its mantissa and its exponent."},
     {"_describe", "v", describe, PURE, 0, "The type of any value, for a message."},
     {"_is_weak", "*values", all_are, PURE, WEAK_NUMBERS, "Whether all are weak numbers."},
+    {"_is_numeric", "*values", all_are, PURE, WEAK_NUMBERS | 1 << V_ARRAY | 1 << V_RANGE,
+     "Whether all are numbers, arrays or ranges."},
     {"_is_tuple", "*values", all_are, PURE, 1 << V_TUPLE, "Whether all are tuples."},
     {"_is_string", "*values", all_are, PURE, 1 << V_STRING, "Whether all are strings."},
     {"_is_record", "*values", all_are, PURE, 1 << V_RECORD, "Whether all are records."},

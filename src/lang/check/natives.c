@@ -280,6 +280,8 @@ static const struct {
     {"has", on_record},
     {"_parts", on_record},
     {"_as_sparse", on_record},
+    {"_as_comparison", first_argument},
+    {"_try_member", on_record},
     {"len", length},
     {"tuple", to_tuple},
     {"zip", zip},
