@@ -84,8 +84,8 @@ void signals_install(void) {
 void signals_survive_interrupts(void) { survives_interrupts = true; }
 
 bool signals_forget_interrupt(void) {
-    if (!interrupt_pending()) return false;
     set_reminder(false);
+    if (!interrupt_pending()) return false;
     interrupt_at(0);
     return true;
 }

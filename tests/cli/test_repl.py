@@ -86,8 +86,16 @@ class Repl(ReplCase):
         for _ in range(20):
             self.process.send_signal(signal.SIGINT)
         self.expect("(?s)interrupted.*tns> $")
-        self.press(CTRL_C + "junk", "junk|tns> $")
-        self.assertIsNone(self.process.poll())
+        self.press("a * 111\n", "555\ntns> $")
+
+    def test_a_harmless_signal_does_not_end_the_input(self):
+        self.start()
+        self.press("print(6 * 7); while true { }\n", "42\n")
+        self.press(CTRL_C)  # which leaves SIGALRM handled
+        for i, number in enumerate([signal.SIGALRM, signal.SIGWINCH, signal.SIGCONT] * 3):
+            self.process.send_signal(number)
+            self.press(f"{i + 1} * 111\n", f"\n{(i + 1) * 111}\ntns> $")
+        self.assert_leaves()
 
     def test_long_calls_to_lapack_give_the_same_answers_and_can_be_stopped(self):
         program = "a = sin(arange(460 * 460)).reshape(460, 460) + eye(460); sum(svdvals(a))"

@@ -132,7 +132,8 @@ class History(ReplCase):
 class Pastes(ReplCase):
     BLOCK = (
         "# Halves a number.\nfn half(n) {\n\tlinsp\t= n\t# (\n\n\treturn linsp // 2\n}\n\n"
-        "if half(4) == 3 {\n\tprint('wr' + 'ong')\n}\n\n# or\nelse {\n\tprint(len('a\tb') * 111)\n}\n"
+        "if half(4) == 3 {\n\tprint('wr' + 'ong')\n}\n\n"
+        "# or\nelse {\n\tprint(len('a\tb') * 111)\n}\n"
     )
 
     def paste(self, text, last):

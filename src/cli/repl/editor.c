@@ -1,5 +1,6 @@
 #include "cli/repl/editor.h"
 
+#include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <string.h>
@@ -41,7 +42,9 @@ static int next_key(EditLine *line, wchar_t *code);
 /* libedit's own reader decodes characters, and looks after resizing and suspension. */
 static int read_character(EditLine *line, wchar_t *code) {
     libedit.el_wset(line, EL_GETCFN, EL_BUILTIN_GETCFN);
-    int got = libedit.el_wgetc(line, code);
+    int got;
+    do got = libedit.el_wgetc(line, code);
+    while (got < 0 && errno == EINTR && !interrupt_pending());
     libedit.el_wset(line, EL_GETCFN, next_key);
     return got;
 }
