@@ -30,7 +30,9 @@ static void name_series(Chart *chart, const Series *s, int64_t column) {
     const char *whole = s->name ? s->name : "", *name = whole;
     while (strlen(name) > LONGEST || (name > whole && (*name & 0xc0) == 0x80)) name++;
     const char *cut = name > whole ? "..." : "";
-    if (series_columns(s) > 1)
+    if (series_columns(s) > 1 && !*name)
+        add_key(chart, key, "column %" PRId64, column);
+    else if (series_columns(s) > 1)
         add_key(chart, key, "%s%s[:, %" PRId64 "]", cut, name, column);
     else
         add_key(chart, key, "%s%s", cut, name);
@@ -109,6 +111,15 @@ static Interval channel_range(Chart *chart, DType dtype) {
     return data;
 }
 
+/* The ticks of a colour scale seldom fall on its ends. */
+static void state_extremes(Chart *chart) {
+    Interval data = chart->survey.y;
+    if (data.low == data.high)
+        add_key(chart, remark, "all %g", data.low);
+    else if (data.high - data.low > fabs(data.high) * 1e-4)
+        add_key(chart, remark, "min %g, max %g", data.low, data.high);
+}
+
 static Scale index_scale(int64_t size) {
     return scale_make(automatic, (Interval){-0.5, (double)max_i64(size, 1) - 0.5}, 0, true);
 }
@@ -120,6 +131,7 @@ static bool chart_image(Ctx *c, Chart *chart) {
     chart->x = index_scale(t->dims[1]);
     chart->y = index_scale(t->dims[0]);
     chart->is_shaded = t->rank == 2;
+    if (chart->is_shaded && chart->survey.placed) state_extremes(chart);
     Interval values = chart->is_shaded ? chart->survey.y : channel_range(chart, t->dtype);
     chart->shade = scale_make(f->shade, values, 0, is_whole(t));
     return true;

@@ -27,6 +27,7 @@ typedef struct {
     const Chart *chart;
     int width, height;
     Dot *dots;
+    bool counts;
     Pen *pens;
     int64_t pen_count; /* of the series being read */
 
@@ -133,27 +134,76 @@ static inline double position(const Scale *s, double v, int dots) {
     return v >= s->low && v <= s->high ? (at < 0 ? 0 : dots - 1) : fmin(fmax(at, -far), far);
 }
 
-static void draw_run(void *state, Run run) {
-    Grid *g = state;
-    const Scale x_scale = g->chart->x, y_scale = g->chart->y;
-    const int width = g->width, height = g->height;
-    const int64_t pens = g->pen_count;
-    bool joins = g->chart->figure->kind == FIGURE_LINES;
-    int64_t row = run.first / pens, k = run.first % pens;
-    for (int64_t i = 0; i < run.count; i++) {
-        double x = run.has_x ? run_x(&run, i) : (double)row, y = run_y(&run, i);
-        Pen *pen = &g->pens[k];
-        if (++k == pens) k = 0, row++;
-        if (!has_place(x, x_scale.is_log) || !has_place(y, y_scale.is_log)) {
+static inline double height_at(const Grid *g, double y) {
+    return g->height - 1 - position(&g->chart->y, y, g->height);
+}
+
+static inline Point point_at(const Grid *g, double x, double y) {
+    return (Point){position(&g->chart->x, x, g->width), height_at(g, y)};
+}
+
+static inline double x_at(const Run *run, int64_t i, int64_t row) {
+    return run->has_x ? run_x(run, i) : (double)row;
+}
+
+/* From the element at `i`, which the pen has reached, takes in those of its series that follow in
+ * the same column. Only their extremes need a position. Gives how many there were. */
+static int64_t stay_in_column(const Grid *g, Pen *pen, const Run *run, int64_t i, int64_t row) {
+    const Scale *xs = &g->chart->x, *ys = &g->chart->y;
+    const double left = (double)pen->column / g->width, right = (pen->column + 1.0) / g->width;
+    const int64_t step = g->pen_count;
+    double least = run_y(run, i), greatest = least;
+    int64_t n = 0;
+    for (; i + step < run->count; i += step, n++) {
+        double at = scale_fraction(xs, x_at(run, i + step, row + n + 1)), y = run_y(run, i + step);
+        if (!(at >= left && at < right)) break;
+        if (y >= least && y <= greatest) continue;
+        if (!has_place(y, ys->is_log)) break;
+        least = y < least ? y : least;
+        greatest = y > greatest ? y : greatest;
+    }
+    if (!n) return 0;
+    pen->state = PEN_MOVING;
+    pen->at = point_at(g, x_at(run, i, row + n), run_y(run, i));
+    pen->top = fmin(pen->top, height_at(g, greatest));
+    pen->bottom = fmax(pen->bottom, height_at(g, least));
+    return n;
+}
+
+/* These take the elements of one series, from `i` on. */
+
+static void draw_line(Grid *g, Pen *pen, const Run *run, int64_t i) {
+    for (int64_t row = (run->first + i) / g->pen_count; i < run->count; i += g->pen_count, row++) {
+        double x = x_at(run, i, row), y = run_y(run, i);
+        if (!has_place(x, g->chart->x.is_log) || !has_place(y, g->chart->y.is_log)) {
             lift(g, pen);
             continue;
         }
-        Point p = {position(&x_scale, x, width), height - 1 - position(&y_scale, y, height)};
-        if (joins)
-            move(g, pen, p);
-        else if (is_inside(g, p))
-            g->dots[place_of(g, p)] |= point_dot(pen->ink);
+        move(g, pen, point_at(g, x, y));
+        int64_t taken = pen->column == OFF_GRID ? 0 : stay_in_column(g, pen, run, i, row);
+        i += taken * g->pen_count;
+        row += taken;
     }
+}
+
+static void draw_points(Grid *g, Pen *pen, const Run *run, int64_t i) {
+    const Scale xs = g->chart->x, ys = g->chart->y;
+    const int width = g->width, height = g->height;
+    const Dot dot = point_dot(pen->ink);
+    for (int64_t row = (run->first + i) / g->pen_count; i < run->count; i += g->pen_count, row++) {
+        double x = x_at(run, i, row), y = run_y(run, i);
+        if (!(x >= xs.low && x <= xs.high && y >= ys.low && y <= ys.high)) continue;
+        int down = height - 1 - part_at(scale_fraction(&ys, y), height);
+        Dot *here = &g->dots[down * width + part_at(scale_fraction(&xs, x), width)];
+        *here = g->counts ? *here + (*here < UINT16_MAX) : *here | dot;
+    }
+}
+
+static void draw_run(void *state, Run run) {
+    Grid *g = state;
+    bool joins = g->chart->figure->kind == FIGURE_LINES;
+    for (int64_t i = 0; i < min_i64(g->pen_count, run.count); i++)
+        (joins ? draw_line : draw_points)(g, &g->pens[(run.first + i) % g->pen_count], &run, i);
 }
 
 static bool draw_series(Ctx *c, Grid *g, const Series *s, int64_t first) {
@@ -173,11 +223,12 @@ static bool draw_series(Ctx *c, Grid *g, const Series *s, int64_t first) {
     return true;
 }
 
-Dot *dots_draw(Ctx *c, const Chart *chart, int width, int height) {
+static Dot *reduce(Ctx *c, const Chart *chart, int width, int height, bool counts) {
     const Figure *f = chart->figure;
     Grid g = {.chart = chart,
               .width = width,
               .height = height,
+              .counts = counts,
               .dots = mem_zeroed(c, (size_t)width * (size_t)height, sizeof(Dot)),
               .pens = mem_zeroed(c, (size_t)chart->series + 1, sizeof(Pen))};
     bool ok = g.dots && g.pens;
@@ -188,4 +239,12 @@ Dot *dots_draw(Ctx *c, const Chart *chart, int width, int height) {
     mem_free(g.clearance);
     if (!ok) mem_free(g.dots);
     return ok ? g.dots : NULL;
+}
+
+Dot *dots_draw(Ctx *c, const Chart *chart, int width, int height) {
+    return reduce(c, chart, width, height, false);
+}
+
+Dot *dots_count(Ctx *c, const Chart *chart, int width, int height) {
+    return reduce(c, chart, width, height, true);
 }

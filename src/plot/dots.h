@@ -12,3 +12,6 @@ static inline Dot point_dot(int ink) { return (Dot)(1U << (INKS + ink)); }
 
 /* Row by row from the top. Owned. */
 Dot *dots_draw(Ctx *c, const Chart *chart, int width, int height);
+
+/* The same for a scatter plot, but each dot is the number of its points, as far as that fits. */
+Dot *dots_count(Ctx *c, const Chart *chart, int width, int height);

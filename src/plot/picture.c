@@ -262,6 +262,27 @@ static bool draw_dots(Ctx *c, Picture *p) {
     return !failed(c);
 }
 
+/* So many points would be a blot. It is darker where more of them share a pixel. */
+static bool draw_cloud(Ctx *c, Picture *p) {
+    const Rgb darkest = {5, 15, 60};
+    Rect a = p->area;
+    size_t pixels = (size_t)a.width * (size_t)a.height;
+    Dot *counts = dots_count(c, p->chart, a.width, a.height), most = 4;
+    Stencil stencil = {a, counts ? mem_zeroed(c, pixels, 1) : NULL};
+    if (stencil.cover) {
+        stamp(&stencil, counts, 1, UINT16_MAX, 1.2F * (float)p->zoom);
+        canvas_paint(&p->canvas, &stencil, ink_colour(0));
+        for (size_t i = 0; i < pixels; i++) most = counts[i] > most ? counts[i] : most;
+        for (int i = 0; i < (int)pixels; i++)
+            if (counts[i] > 1)
+                canvas_fill(&p->canvas, (Rect){a.x + i % a.width, a.y + i / a.width, 1, 1},
+                            rgb_mix(ink_colour(0), darkest, logf(counts[i]) / logf(most)));
+    }
+    mem_free(counts);
+    mem_free(stencil.cover);
+    return !failed(c);
+}
+
 static bool draw_bars(Ctx *c, Picture *p) {
     const Bars *bars = &p->chart->bars;
     Rect a = p->area;
@@ -294,6 +315,7 @@ static bool draw_cells(Ctx *c, Picture *p) {
 }
 
 static bool draw(Ctx *c, Picture *p) {
+    enum { CLOUD_POINTS = 30000 };
     const Figure *f = p->chart->figure;
     canvas_fill(&p->canvas, (Rect){0, 0, p->canvas.width, p->canvas.height}, white);
     if (f->kind != FIGURE_IMAGE) draw_grid(p);
@@ -303,9 +325,11 @@ static bool draw(Ctx *c, Picture *p) {
     if (p->shade.count) draw_colour_scale(p);
     if (f->title) draw_title(p, f->title);
     flow_legend(p);
-    return (f->kind == FIGURE_IMAGE       ? draw_cells
-            : f->kind == FIGURE_HISTOGRAM ? draw_bars
-                                          : draw_dots)(c, p);
+    if (f->kind == FIGURE_IMAGE) return draw_cells(c, p);
+    if (f->kind == FIGURE_HISTOGRAM) return draw_bars(c, p);
+    bool is_cloud = f->kind == FIGURE_POINTS && p->chart->series == 1 &&
+                    p->chart->survey.placed >= CLOUD_POINTS;
+    return is_cloud ? draw_cloud(c, p) : draw_dots(c, p);
 }
 
 Tensor *figure_to_picture(Ctx *c, const Figure *f) {

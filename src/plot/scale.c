@@ -57,6 +57,7 @@ static Label with_exponent(Decimal d) {
     int count = snprintf(digits, sizeof digits, "%lld", llabs(d.digits));
     snprintf(label.text, sizeof label, "%s%c%s%.17se%d", d.digits < 0 ? "-" : "", *digits,
              count > 1 ? "." : "", digits + 1, (short)(d.exponent + count - 1));
+    if (d.exponent + count == 1) *strchr(label.text, 'e') = '\0';
     return label;
 }
 

@@ -154,12 +154,15 @@ static bool uses_braille(const Page *p) {
 
 static void put_dots(Page *p, int x, int y) {
     static const uint8_t braille[4][2] = {{0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 0x80}};
+    static const uint8_t halves[] = {0x1b, 0xe4};
+    enum { FEW_POINTS = 100 }; /* are drawn larger */
     unsigned inks = 0, pattern = 0;
     for (int v = 0; v < p->down; v++)
         for (int u = 0; u < p->across; u++) {
             Dot dot = p->dots[((y * p->down + v) * p->columns + x) * p->across + u];
             inks |= (dot | dot >> INKS) & ((1U << INKS) - 1);
             if (dot) pattern |= braille[v][u];
+            if (dot >> INKS && p->chart->survey.placed < FEW_POINTS) pattern |= halves[v / 2];
         }
     int top = INKS - 1;
     while (top && !(inks >> top)) top--;
