@@ -190,6 +190,8 @@ bool results_finish(Ctx *c, Results *r) {
     }
     c->here = (Span){0};
     refuse(c, ERR_VALUE, "there is no result to write to '%s'", r->path);
+    const char *suffix = strrchr(r->path, '.');
+    if (suffix && !strcmp(suffix, ".png")) error_hint(c, "a plot takes file=\"%s\"", r->path);
     error_hint(c, "end the program with an expression");
     return false;
 }

@@ -53,7 +53,7 @@ static void check(const char *program, size_t length) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *program = (const char *)data;
-    static const char *const reach_files[] = {"import", "load", "save", "glob"};
+    static const char *const reach_files[] = {"import", "load", "save", "glob", "file", "png"};
     for (size_t i = 0; i < COUNT_OF(reach_files); i++)
         if (mentions(program, size, reach_files[i])) return 0;
     check(program, size);
