@@ -1,6 +1,6 @@
 """Transcripts: programs and shell commands, each followed by what it shows on a terminal.
 
-    > program          a case; `$ command` is one for the shell
+    > program          a case; `$ command` is one for the shell, and runs on within quotes
     | more program
     expected text      up to a blank line or the next case
     ! REGEX            instead: an error, whose message matches
@@ -13,6 +13,8 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -66,6 +68,14 @@ def transcript_lines(path: Path) -> Lines:
     return ((n, ROFF_ESCAPE.sub(roff_glyph, line)) for n, line in examples)
 
 
+def has_open_quote(command: str) -> bool:
+    try:
+        shlex.split(command, comments=True)
+    except ValueError:
+        return True
+    return False
+
+
 def read_cases(path: Path) -> list[Case]:
     cases: list[Case] = []
     is_open = False
@@ -80,6 +90,8 @@ def read_cases(path: Path) -> list[Case]:
         elif not is_open:
             if path.suffix == ".txt":
                 raise ValueError(f"{path}:{number}: this line belongs to no case")
+        elif cases[-1].prompt == "$" and has_open_quote(cases[-1].program):
+            cases[-1].program += "\n" + line
         elif (line + " ").startswith("| ") and not cases[-1].expected:
             cases[-1].program += "\n" + line[2:]
         else:
@@ -122,10 +134,11 @@ def run_program(case: Case, isas: list[str]) -> str | None:
 
 def run_session(cases: list[Case]) -> Iterator[tuple[Case, str | None]]:
     """Runs shell commands one after another in a folder that has the project's scripts/."""
-    path = os.path.dirname(TNS) + os.pathsep + os.environ["PATH"]
+    # The tests run under a Python that has NumPy, and so must the examples.
+    path = os.pathsep.join([*map(os.path.dirname, (TNS, sys.executable)), os.environ["PATH"]])
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "scripts").symlink_to(ROOT / "scripts")
         for case in cases:
             command = ["bash", "-o", "pipefail", "-c", case.program]
-            done = on_terminal(command, folder, {"PATH": path})
+            done = on_terminal(command, folder, {"PATH": path, "LC_ALL": "C.UTF-8"})
             yield case, fault(case, done, STYLE.sub("", done.stdout))

@@ -20,6 +20,7 @@ static int run(Ctx *c, Interp *interp, const Options *options) {
     Session *session = interp_session(interp);
     session->quiet = options->quiet;
     session->slurp = options->slurp;
+    session->columns = options->columns;
     session->interactive = options->interactive;
     session->random.seeded = options->seeded;
     session->random.seed = options->seed;

@@ -25,6 +25,7 @@ typedef enum {
     OPT_FILE,
     OPT_ARG,
     OPT_SLURP,
+    OPT_COLUMNS,
     OPT_OUTPUT,
     OPT_TO,
     OPT_TEXT,
@@ -54,8 +55,9 @@ static const struct {
     [OPT_FILE] = {'f', "file", "FILE", "the script; - reads it from standard input"},
     [OPT_ARG] = {0, "arg", "NAME=TEXT", "bind a string"},
     [OPT_SLURP] = {0, "slurp", NULL, "make all the arrays of an input one tuple"},
+    [OPT_COLUMNS] = {0, "columns", NULL, "read a table as a record of named columns"},
     [OPT_OUTPUT] = {'o', "output", "FILE", "write the result in the format that the suffix names"},
-    [OPT_TO] = {0, "to", "FORMAT", "write npy, npz, safetensors, csv, tsv, json, raw or text"},
+    [OPT_TO] = {0, "to", "FORMAT", "npy, npz, safetensors, csv, tsv, json, png, raw or text"},
     [OPT_TEXT] = {'t', "text", NULL, "--to text: every element, a row to a line"},
     [OPT_TEST] = {0, "test", NULL, "exit with 1 unless the result is all true"},
     [OPT_SEED] = {0, "seed", "N", "make random numbers repeat from run to run"},
@@ -79,7 +81,7 @@ void options_print_help(FILE *stream) {
           "       tns SCRIPT.tns [FILE...] [NAME=VALUE...]  tns fit.tns data.npz lr=0.01\n"
           "       tns FILE...                               summarise, or with -o convert\n"
           "       tns                                       the REPL\n"
-          "Files become x, y and z; without one, x is standard input. Pipes carry .npy.\n\n",
+          "Files become x, y and z; without one, x is standard input. Pipes carry .npy.\n",
           stream);
     for (int i = 0; i < OPT_COUNT; i++) {
         enum { HELP_COLUMN = 23 };
@@ -165,6 +167,7 @@ static bool apply(Ctx *c, Options *o, Option option, const char *value) {
     case OPT_MEMORY: return parse_size(c, value, &o->memory);
     case OPT_DEVICE: o->device = value; break;
     case OPT_SLURP: o->slurp = true; break;
+    case OPT_COLUMNS: o->columns = true; break;
     case OPT_TEST: o->test = true; break;
     case OPT_NO_FALLBACK: o->no_fallback = true; break;
     case OPT_DEVICES: o->devices = true; break;

@@ -170,6 +170,7 @@ static bool show_type(Ctx *c, Results *r, Value v) {
 
 bool results_add(Ctx *c, Results *r, Value v) {
     if (r->session->check) return show_type(c, r, v);
+    if (builtin_name(v)) session_note(r->session, "to call it, write %s(x)", builtin_name(v));
     if (r->testing && any_leaf(c, v, has_false)) r->test_failed = true;
     if (failed(c) || value_is_none(v)) {
         value_release(v);

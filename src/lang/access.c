@@ -94,7 +94,10 @@ Value value_field(Interp *interp, Value v, Symbol *symbol) {
     fail(c, ERR_NAME, "%s has no property '%s'", value_type(v).text, name);
     if (names_function) error_hint(c, "%s is a function: call it, as in x.%s()", name, name);
     if (has_properties)
-        error_hint(c, "an array has shape, dtype, ndim, size, device, T, mT, real and imag");
+        error_hint(c, "an array has shape, dtype, ndim, size, device, T, mT, real and imag%s",
+                   v.kind == V_ARRAY && v.array->rank == 2
+                       ? "; --columns names the columns of a table"
+                       : "");
     return FAILURE;
 }
 

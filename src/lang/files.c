@@ -52,8 +52,14 @@ static Reader *open_with(Ctx *c, const Session *session, const char *path, ReadO
     return NULL;
 }
 
-Reader *file_open(Ctx *c, const Session *session, const char *path) {
+static Reader *open_input(Ctx *c, const Session *session, const char *path) {
     Reader *reader = open_with(c, session, path, (ReadOptions){0});
+    if (reader && reader->format->tabular) reader->reading.options.columns = session->columns;
+    return reader;
+}
+
+Reader *file_open(Ctx *c, const Session *session, const char *path) {
+    Reader *reader = open_input(c, session, path);
     if (reader && !session->check) reader->reading.defer = reading_defer_pipe;
     return reader;
 }
@@ -121,7 +127,7 @@ Value file_load_with(Ctx *c, const Session *session, const char *path, ReadOptio
 }
 
 Value file_load(Ctx *c, const Session *session, const char *path) {
-    return file_load_with(c, session, path, (ReadOptions){0});
+    return read_all(c, open_input(c, session, path));
 }
 
 /* Writing */

@@ -188,8 +188,8 @@ void nearest_hint(Ctx *c, const Nearest *nearest) {
 }
 
 static void hint_at_habit(Ctx *c, const char *name) {
-    static const char modules[][8] = {"np", "numpy", "torch",  "jnp",    "jax", "scipy",
-                                      "F",  "nn",    "linalg", "random", "math"};
+    static const char modules[][8] = {"np", "numpy",  "torch",  "jnp",  "jax", "scipy", "F",
+                                      "nn", "linalg", "random", "math", "plt", "pd"};
     static const struct {
         char habit[12], ours[32];
     } words[] = {
@@ -219,6 +219,15 @@ static void hint_at_habit(Ctx *c, const char *name) {
         {"length", "len"},
         {"numel", "x.size"},
         {"divmod", "a // b, a % b"},
+        {"head", "x[:5]"},
+        {"tail", "x[-5:]"},
+        {"dropna", "x[~any(isnan(x), axis=1)]"},
+        {"read_csv", "load(path, columns=true)"},
+        {"loadtxt", "load"},
+        {"imread", "load"},
+        {"savetxt", "save"},
+        {"savez", "save"},
+        {"imsave", "save"},
     };
     for (size_t i = 0; i < COUNT_OF(modules); i++)
         if (!strcmp(name, modules[i]))

@@ -19,6 +19,7 @@ typedef struct {
     bool printed;        /* whether it has written anything */
     bool quiet;          /* no notes */
     bool slurp;          /* every array of an input is wanted */
+    bool columns;        /* an input of delimited text is a record of its columns */
     bool interactive;    /* variables outlive an error */
     int exit_status;     /* of the `exit` that raised ERR_EXIT */
     struct Check *check; /* NULL unless the program is only being checked */

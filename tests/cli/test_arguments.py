@@ -22,7 +22,7 @@ class Options(WithFiles):
         self.assertLessEqual(len(lines), 24)
         self.assertLessEqual(max(map(len, lines)), 80)
         manual = (ROOT / "man/tns.1").read_text().replace("\\-", "-")
-        for word in " ".join(lines[6:]).split():
+        for word in " ".join(lines[5:]).split():
             if word.startswith("--"):
                 self.assertIn(word.rstrip(":"), manual)
 
@@ -66,6 +66,20 @@ class Options(WithFiles):
         ):
             with self.subTest(args):
                 self.refuses(pattern, *args)
+
+    def test_columns_applies_to_tables_among_the_inputs(self):
+        table = b"day,temp\n1,18.5\n2,21\n"
+        (self.dir / "t.csv").write_bytes(table)
+        program = "x.temp[1] + y[0] + t.day[0], load('t.csv').shape"
+        said = self.text("--columns", program, "t.csv", "b.npy", "t=t.csv")
+        self.assertEqual(said, "(32.0, (2, 2))\n")
+        self.assertEqual(self.text("--columns", "keys(x)", stdin=table), '("day", "temp")\n')
+        self.assertRegex(self.text("--columns", "t.csv"), r"(?m)^temp +f64 +\[2\]")
+        for program in ("x.temp", "x['temp']", "x[:, 'temp']"):
+            self.refuses("--columns names the columns", program, "t.csv")
+
+    def test_a_bare_function_gets_a_note(self):
+        self.assertIn(b"write mean(x)", self.tns("mean", "a.npy").stderr)
 
     def test_seed(self):
         def draw(*args):

@@ -118,11 +118,16 @@ static bool report(Ctx *c, const Work *work, int64_t index, Outcome outcome) {
         error_hint(c, "install libopenblas0 with apt, or openblas with Homebrew");
         return false;
     }
-    if (!work->routine.batch_rank)
-        return refuse(c, ERR_INPUT, "%s: the matrix %s", caller, faults[outcome]);
-    char place[256];
-    spell_place(place, sizeof place, work, index);
-    return refuse(c, ERR_INPUT, "%s: matrix %s of the batch %s", caller, place, faults[outcome]);
+    if (work->routine.batch_rank) {
+        char place[256];
+        spell_place(place, sizeof place, work, index);
+        refuse(c, ERR_INPUT, "%s: matrix %s of the batch %s", caller, place, faults[outcome]);
+    } else {
+        refuse(c, ERR_INPUT, "%s: the matrix %s", caller, faults[outcome]);
+    }
+    if (outcome == NOT_FINITE)
+        error_hint(c, "x[all(isfinite(x), axis=1)] keeps the rows that have none");
+    return false;
 }
 
 static bool run_on_desks(Ctx *c, Batch *batch, double cycles) {

@@ -24,6 +24,7 @@ static Value refuse_item(Ctx *c, const Tensor *t, Value item) {
          tensor_type(t).text, value_type(item).text);
     if (item.kind == V_FLOAT || item.kind == V_ARRAY)
         error_hint(c, "// divides integers, and i64(v) converts to them");
+    if (item.kind == V_STRING) error_hint(c, "--columns names the columns of a table");
     return FAILURE;
 }
 
