@@ -140,5 +140,5 @@ def run_session(cases: list[Case]) -> Iterator[tuple[Case, str | None]]:
         Path(folder, "scripts").symlink_to(ROOT / "scripts")
         for case in cases:
             command = ["bash", "-o", "pipefail", "-c", case.program]
-            done = on_terminal(command, folder, {"PATH": path, "LC_ALL": "C.UTF-8"})
+            done = on_terminal(command, folder, {"PATH": path})
             yield case, fault(case, done, STYLE.sub("", done.stdout))
