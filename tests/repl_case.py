@@ -54,7 +54,7 @@ class ReplCase(TnsCase):
             seen += (more := read_terminal(self.terminal))
             self.assertTrue(more, f"the REPL ended before /{pattern}/: {text}")
         # The prompt comes a moment before the editor takes over the terminal.
-        while pattern in (PROMPT, MORE) and termios.tcgetattr(self.terminal)[3] & termios.ICANON:
+        while pattern.endswith("> $") and termios.tcgetattr(self.terminal)[3] & termios.ICANON:
             time.sleep(0.001)
         self.raw = text
         return STYLE.sub("", text)

@@ -77,6 +77,7 @@ void signals_install(void) {
     handle_unless_ignored(SIGINT, on_interrupt);
     handle_unless_ignored(SIGTERM, die_by);
     handle_unless_ignored(SIGHUP, die_by);
+    handle_unless_ignored(SIGQUIT, die_by);
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
               NULL);
 }

@@ -210,7 +210,7 @@ const Builtin core_builtins[] = {
     {"help", "topic=none", help, WRITES, 0,
      "Prints what a function does, given it or its name. With no topic, lists the functions.\n"
      "  > help(fn(a, b=1) = a + b)\n"
-     "  fn(a, b=)"},
+     "  fn(a, b=1)"},
     {"str", "value", str, PURE, 0,
      "The text that print would write.\n"
      "  > str(12) + \"!\"\n"

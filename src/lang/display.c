@@ -17,8 +17,10 @@
 #include "tensor/number_text.h"
 
 enum {
-    LINE_WIDTH = 100, /* off a terminal, a longer record gets a line for each field */
-    LEAST_ROOM = 36,
+    LINE_WIDTH = 100,     /* off a terminal, a longer record gets a line for each field */
+    LONGEST_TUPLE = 1000, /* that a terminal gets whole; of a longer one, so many at each end: */
+    TUPLE_EDGE = 3,
+    LEAST_ROOM = 36,       /* beside a label, for an array or a container to start there */
     HANG = 2,              /* how far a value below its label is indented */
     LONGEST_TEXT = 1 << 28 /* sharing lets a small tuple stand for a boundless text */
 };
@@ -125,8 +127,13 @@ static bool add_field(Ctx *c, Text *out, const Record *r, size_t position, Style
 static bool add_members(Ctx *c, Text *members, Value v, Style style) {
     bool is_record = v.kind == V_RECORD, ok = true;
     size_t count = is_record ? v.record->count : v.tuple->count;
+    bool elides = !is_record && style.width != UNBOUNDED && count > LONGEST_TUPLE;
     for (size_t i = 0; ok && i < count; i++) {
-        ok = keep_going(c) &&
+        if (elides && i == TUPLE_EDGE) {
+            ok = text_add(c, members, "...", sizeof "...");
+            i = count - TUPLE_EDGE;
+        }
+        ok = ok && keep_going(c) &&
              (is_record ? add_field(c, members, v.record, i, style)
                         : add_value(c, members, v.tuple->items[i], style)) &&
              text_add(c, members, "", 1);

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/utf8.h"
 #include "lang/arrays.h"
+#include "lang/containers.h"
 #include "lang/sparse.h"
 
 bool sequence_length(Ctx *c, Value v, const char *action, int64_t *length) {
@@ -33,9 +34,9 @@ Value sequence_item(Ctx *c, Value v, int64_t position) {
 }
 
 Value sequence_tuple(Ctx *c, Value v, int64_t first, int64_t count) {
-    Value t = tuple_new(c, (size_t)count);
+    Value t = tuple_with_room(c, (size_t)count);
     for (int64_t i = 0; value_ok(t) && i < count; i++)
-        if (!keep_going(c) || !tuple_set(c, t.tuple, (size_t)i, sequence_item(c, v, first + i)))
+        if (!keep_going(c) || !tuple_push(c, t.tuple, sequence_item(c, v, first + i)))
             value_replace(&t, FAILURE);
     return t;
 }

@@ -6,8 +6,7 @@
 
 static Value tuple_value(Tuple *t) { return (Value){.kind = V_TUPLE, .tuple = t}; }
 
-/* No items, and room for `capacity`. */
-static Value tuple_with_room(Ctx *c, size_t capacity) {
+Value tuple_with_room(Ctx *c, size_t capacity) {
     Tuple *t = object_new(c, sizeof *t);
     if (!t) return FAILURE;
     t->object.depth = 1;

@@ -86,7 +86,7 @@ static Tensor *cut_corners(Ctx *c, Tensor *t, const Ends *ends, bool last_try) {
 /* Cuts out whole rows, and then takes their ends. */
 static Tensor *cut_rows(Ctx *c, Tensor *t, const Ends *ends) {
     int last = t->rank - 1;
-    Ends outer[MAX_RANK], inner[MAX_RANK];
+    Ends outer[MAX_RANK] = {0}, inner[MAX_RANK] = {0};
     for (int axis = 0; axis < t->rank; axis++) {
         outer[axis] = axis < last ? ends[axis] : (Ends){t->dims[last], 0};
         inner[axis] = axis < last ? (Ends){ends[axis].head + ends[axis].tail, 0} : ends[last];

@@ -107,6 +107,7 @@ class Showing(ReplCase):
             ):
                 widest = max(map(width, self.enter(line).splitlines()))
                 self.assertLessEqual(widest, columns, line)
+        self.assertEqual(self.enter("tuple(range(2000))"), "(0, 1, 2, ..., 1997, 1998, 1999)")
         self.resize(20)
         self.assertEqual(
             self.enter("arange(12)"),

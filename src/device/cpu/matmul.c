@@ -19,6 +19,8 @@ enum {
     OWN_DEPTH = 256,
     BLAS_SIDE = 2048, /* a BLAS call cannot be interrupted, so its tiles are bounded too */
     BLAS_DEPTH = 1 << 13,
+    WIDE_RESULT = 1 << 20, /* elements, from which that deep a call would take seconds */
+    WIDE_DEPTH = 768,
     COPIED_DEPTH = 512,
     LAYER_DEPTH = 1 << 10, /* of a layer: see multiply_in_layers */
     LAYERED_RESULT = 128 * 128,
@@ -158,6 +160,8 @@ static void tile_for_blas(Tiling *t, int64_t count, int workers) {
     t->b = copying_for_blas(t, &p->b, p->k, p->n);
     int64_t line = workers * t->size * ((t->a ? t->height : 0) + (t->b ? t->width : 0));
     int64_t depth = line ? (int64_t)mem_piece((size_t)line * COPIED_DEPTH) / line : BLAS_DEPTH;
+    if (min_i64(p->m, BLAS_SIDE) * min_i64(p->n, BLAS_SIDE) > WIDE_RESULT)
+        depth = min_i64(depth, WIDE_DEPTH);
     t->depth = min_i64(p->k, round_up(max_i64(depth, 1), GROUP));
 }
 
