@@ -127,7 +127,7 @@ static Decimal round_step(int rank) {
 static void propose_multiples(Candidate *k, int coarseness) {
     const Scale *s = k->scale;
     int finest = 3 * (int)floor(log10(fmin(s->high - s->low, DBL_MAX)) - 1.5);
-    int least = s->is_whole && s->high - s->low >= 1 ? 0 : 3 * -323;
+    int least = s->is_whole && s->high - s->low >= 1 ? 0 : 3 * -324 + 2; /* 1, or 5e-324 */
     Decimal step = round_step((finest > least ? finest : least) + coarseness);
     double size = decimal_value(step);
     long long last = llround((s->high - k->offset) / size);

@@ -2,6 +2,7 @@
  * A character of Braille is 2 by 4 dots, a block gives a bar eighths, and a half block in two
  * colours is two cells. Where those cannot be had, or only colour would tell series apart, each
  * character is a single mark. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -64,9 +65,7 @@ static int32_t palette_number(Rgb colour) {
         cube_error += abs(parts[i] - (step ? 55 + 40 * step : 0));
         grey_error += abs(parts[i] - (8 + 10 * grey));
     }
-    /* Grey would break the run of a colour scale, though it be nearer. */
-    bool is_greyish = abs(colour.r - colour.g) + abs(colour.g - colour.b) < 40;
-    return is_greyish && grey_error < cube_error ? 232 + grey : 16 + cube;
+    return grey_error < cube_error ? 232 + grey : 16 + cube;
 }
 
 static int32_t number_of(const Page *p, Rgb colour) {
@@ -180,9 +179,18 @@ static void put_bar(Page *p, int x, int y) {
             (int)fmin(fmax(height - 8 * (p->rows - 1 - y), 0), 8));
 }
 
+/* The nearest of 256 colours would not grow steadily lighter along the scale, and these do. */
+static int32_t cell_number(const Page *p, const Cell *cell) {
+    static const uint8_t ramp[] = {53, 54, 55, 24, 25, 30, 31, 36, 71, 77, 113, 149, 185, 191, 227};
+    bool is_coarse = p->screen.has_colour && !p->screen.has_true_colour;
+    return is_coarse && p->chart->is_shaded && cell->oddity < 0
+               ? ramp[cell->level * COUNT_OF(ramp) / 256]
+               : number_of(p, cell->colour);
+}
+
 static void put_cells(Page *p, const Cell *upper, const Cell *lower) {
     const char *shades = p->alphabet->shades;
-    Style style = {number_of(p, upper->colour), number_of(p, lower->colour)};
+    Style style = {cell_number(p, upper), cell_number(p, lower)};
     if (style.ink != style.paper)
         put_nth(p, style, "▀", 0);
     else if (p->screen.has_colour)
@@ -284,22 +292,35 @@ static void put_colour_scale(Page *p) {
     put_caption(p, NULL, &ticks.offset, columns);
 }
 
-static void put_legend(Page *p) {
-    for (int i = 0; i < p->chart->key_count; i++) {
-        const Key *key = &p->chart->keys[i];
-        int width = width_of(key->text) + (key->kind == KEY_REMARK ? 0 : 2);
-        if (i && p->column + 3 + width > p->width) end_line(p);
-        skip_to(p, p->column ? p->column + 3 : (int)min_i64(p->left, p->width - width));
-        if (key->kind == KEY_ODDITY) {
-            Cell cell = {oddity_colour(key->which), 0, (int8_t)key->which};
-            put_cells(p, &cell, &cell);
-        } else if (key->kind == KEY_SERIES) {
-            put_nth(p, inked(p, key->which), uses_braille(p) ? "⣿" : series_marks,
-                    uses_braille(p) ? 0 : key->which);
-        }
-        if (key->kind != KEY_REMARK) skip_to(p, p->column + 1);
-        put_text(p, key->text, p->width);
+static void put_key(Page *p, const Key *key) {
+    int width = width_of(key->text) + (key->kind == KEY_REMARK ? 0 : 2);
+    if (p->column && p->column + 3 + width > p->width) end_line(p);
+    skip_to(p, p->column ? p->column + 3 : (int)min_i64(p->left, p->width - width));
+    if (key->kind == KEY_ODDITY) {
+        Cell cell = {oddity_colour(key->which), 0, (int8_t)key->which};
+        put_cells(p, &cell, &cell);
+    } else if (key->kind == KEY_SERIES && uses_braille(p)) {
+        put_nth(p, inked(p, key->which), "⣿", 0);
+    } else if (key->kind == KEY_SERIES) {
+        put_nth(p, inked(p, key->which), series_marks, key->which);
     }
+    if (key->kind != KEY_REMARK) skip_to(p, p->column + 1);
+    put_text(p, key->text, p->width);
+}
+
+/* So few cells make noise look flat, which needs a word. */
+static void put_block_size(Page *p) {
+    const int64_t *dims = p->chart->figure->series->y->dims;
+    long long rows = divide_up(dims[0], p->rows * p->down),
+              columns = divide_up(dims[1], p->columns);
+    Key key = {.kind = KEY_REMARK};
+    snprintf(key.text, sizeof key.text, "means of %lld x %lld", rows, columns);
+    if (rows > 1 || columns > 1) put_key(p, &key);
+}
+
+static void put_legend(Page *p) {
+    for (int i = 0; i < p->chart->key_count; i++) put_key(p, &p->chart->keys[i]);
+    if (p->chart->is_shaded && p->chart->survey.placed) put_block_size(p);
     if (p->column) end_line(p);
 }
 

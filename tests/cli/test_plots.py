@@ -172,7 +172,7 @@ class Text(TnsCase):
         d = self.draw("m = zeros(400, 400); m[0, -1] = 1; m[-1, 0] = nan; imshow(m)")
         self.assertEqual((d.rows[0][-1], d.rows[-1][0]), ("█", "?"))
         self.assertEqual(len("".join(d.rows).replace(" ", "")), 2)
-        self.assertIn("min 0, max 1   ? 1 NaN", d.footer)
+        self.assertIn("min 0, max 1   ? 1 NaN   means of 25 x 13", d.footer)
 
     def test_series_and_names(self):
         text = self.text('plot({"a\\x1b[2J": [0, 0], b: {c: [1, 1]}, d: "word"})', env=ASCII)
