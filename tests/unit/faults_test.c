@@ -49,6 +49,8 @@ static const Case programs[] = {
      .program = "vmap(fn(a, i) = a[i])(m, [1, 0]), vmap(fn(a) = a[a > 0][0])(m)"},
     {.setup = "w = [1.0, 2] * 2; f = compile(fn(a) = {y: a @ w * a} if a[0] > 0 else a)",
      .program = "f([1, 2]), f([2, 3]), f([-1, 0])"},
+    {.setup = "r = compare({w: [1], k: 'a'}, {w: [2]})", .program = "str(r)"},
+    {.program = "compare({k: 'a'}, {k: 'b', n: 1})"},
     {.setup = "y = rfft2(ones(8, 8))", .program = "y"},
     {.setup = SPARSE, .program = "compile(fn(m) = m + m)(t)"},
     {.setup = SPARSE, .program = "str(t @ t)"},

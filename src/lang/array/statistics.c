@@ -57,10 +57,23 @@ static double scale_for(double min, double max) {
     return ldexp(1, -ilogb(fmax(fmax(-min, max), 0x1p-1000)));
 }
 
-static bool describe_finite(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
-    if (!fold_to_scalar(c, masked(c, tensor_retain(t), finite, INFINITY), FOLD_MIN, &s->min) ||
-        !fold_to_scalar(c, masked(c, tensor_retain(t), finite, -INFINITY), FOLD_MAX, &s->max))
-        return false;
+/* The three folds are made together, so that a large array is read once for all. */
+static bool find_range_and_mean(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
+    static const Fold kinds[] = {FOLD_MIN, FOLD_MAX, FOLD_SUM};
+    Tensor *folds[] = {masked(c, tensor_retain(t), finite, INFINITY),
+                       masked(c, tensor_retain(t), finite, -INFINITY),
+                       masked(c, tensor_cast(c, t, DT_F64), finite, 0)};
+    for (size_t i = 0; i < COUNT_OF(folds); i++)
+        tensor_replace(&folds[i], tensor_reduce(c, kinds[i], folds[i], all_axes(t->rank), false));
+    Scalar total = {0};
+    bool ok = !failed(c) && tensor_item(c, folds[0], &s->min) &&
+              tensor_item(c, folds[1], &s->max) && tensor_item(c, folds[2], &total);
+    s->mean = total.f64 / (double)s->finite;
+    for (size_t i = 0; i < COUNT_OF(folds); i++) tensor_release(folds[i]);
+    return ok;
+}
+
+static bool find_spread(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
     double min = scalar_to_double(s->dtype, s->min), max = scalar_to_double(s->dtype, s->max);
     if (min == max) {
         s->mean = min;
@@ -82,11 +95,12 @@ static bool describe_finite(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
 static bool describe(Ctx *c, Tensor *t, Statistics *s) {
     *s = (Statistics){.finite = t->size, .dtype = t->dtype};
     if (t->size == 0) return true;
-    if (!finite_mean(c, tensor_cast(c, t, DT_F64), NULL, t->size, &s->mean)) return false;
-    if (isfinite(s->mean)) return describe_finite(c, t, NULL, s);
+    if (!find_range_and_mean(c, t, NULL, s)) return false;
+    if (isfinite(s->mean)) return find_spread(c, t, NULL, s);
     Tensor *finite = tensor_unary(c, OP_isfinite, t);
-    bool ok = finite && count_non_finite(c, t, finite, s) &&
-              (s->finite == 0 || describe_finite(c, t, finite, s));
+    bool ok =
+        finite && count_non_finite(c, t, finite, s) &&
+        (s->finite == 0 || (find_range_and_mean(c, t, finite, s) && find_spread(c, t, finite, s)));
     tensor_release(finite);
     return ok;
 }
