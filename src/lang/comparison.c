@@ -174,7 +174,8 @@ static bool add_total(Ctx *c, Report *report) {
 }
 
 bool display_comparison(Ctx *c, Text *out, Value comparison, size_t width, bool color) {
-    Report report = {.walk.visit = add_row, .table = {columns, COUNT_OF(columns)}};
+    Report report = {.walk.visit = add_row,
+                     .table = {.columns = columns, .count = COUNT_OF(columns)}};
     bool is_row = comparison.kind == V_RECORD && comparison.record->legend.kind == V_RECORD;
     bool ok = walk_rows(c, &report.walk, comparison) && (is_row || add_total(c, &report)) &&
               columns_text(c, &report.table, width, color, out);
