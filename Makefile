@@ -129,7 +129,7 @@ lint-scripts:
 		$(filter-out $(PYTHON_TESTS),$(PYTHON_FILES))
 
 lint-manual: $(MANUAL)
-	mandoc -Tlint -Wwarning $^
+	mandoc -Tlint $^
 
 ifeq ($(filter -Werror,$(CFLAGS)),)
 lint-warnings:
