@@ -11,6 +11,7 @@
 
 #include "base/interrupt.h"
 #include "base/printable.h"
+#include "lang/comparison.h"
 #include "lang/display.h"
 #include "lang/format.h"
 #include "lang/machine.h"
@@ -166,8 +167,12 @@ static Value error(Ctx *c, const Call *call) { return raise_with(c, ERR_VALUE, "
 
 static Value check_condition(Interp *interp, const void *state, const Value *condition) {
     Value message = *(const Value *)state;
-    bool holds;
-    if (!value_to_bool(interp->c, *condition, &holds)) return FAILURE;
+    bool holds = false;
+    if (value_is_comparison(*condition))
+        holds = comparison_agrees(interp->c, *condition);
+    else
+        value_to_bool(interp->c, *condition, &holds);
+    if (failed(interp->c)) return FAILURE;
     if (holds) return NONE;
     if (value_is_none(message)) return fail_value(interp->c, ERR_ASSERT, "assertion failed");
     return raise_with(interp->c, ERR_ASSERT, "assertion failed: ", message);
@@ -175,6 +180,8 @@ static Value check_condition(Interp *interp, const void *state, const Value *con
 
 static Value assert_that(Ctx *c, const Call *call) {
     (void)c;
+    if (value_is_comparison(call->args[0]))
+        return check_condition(call->interp, &call->args[1], call->args);
     Mapping each = {call->interp, "assert", 1, check_condition, &call->args[1]};
     Value outcome = map_records(&each, call->args, MAP_OPERANDS);
     value_release(outcome);
@@ -229,6 +236,7 @@ const Builtin core_builtins[] = {
      "  0.1"},
     {"assert", "condition, message=none", assert_that, OWN_WORDS, 0,
      "Stops the run with exit status 1 unless the condition, or each field of it, is true.\n"
+     "What compare gives counts as true if all agrees.\n"
      "  > assert(1 < 2, \"out of order\"); \"fine\"\n"
      "  fine"},
     {"error", "message", error, OWN_WORDS, 0,

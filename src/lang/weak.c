@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "lang/comparison.h"
 #include "lang/sparse.h"
 #include "plan/engine.h"
 #include "tensor/trace.h"
@@ -68,6 +69,8 @@ bool value_to_bool(Ctx *c, Value v, bool *result) {
         refuse(c, ERR_TYPE, "a condition must have one element, but this is %s",
                value_type(v).text);
         if (v.kind == V_ARRAY) error_hint(c, "use any(c) or all(c); where(c, a, b) picks elements");
+        if (value_is_comparison(v))
+            error_hint(c, "each row has the field agree; assert(c) and --test ask it of them all");
         if (v.kind == V_RECORD)
             error_hint(c, "all(values(r)) tests every field; len(r) counts them");
         return false;

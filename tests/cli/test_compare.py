@@ -106,6 +106,9 @@ class Compare(TnsCase):
             done = self.tns("--test", program)
             self.assertEqual(done.returncode, status, program)
             self.assertTrue(done.stdout.startswith(b"name "), program)
+            self.assertEqual(self.tns(f"assert(({program}))").returncode, status, program)
+        self.output("--check", "a = rand(9); assert(compare({a: a}, {a: a + 0}))")
+        self.refuses("assert.c. and --test", "if compare(1, 1) { 1 }")
 
     def test_only_what_compare_gave_is_a_table(self):
         self.assertTrue(self.text("c = compare(1, 2); c.count = 0; c").startswith("{agree"))

@@ -82,7 +82,21 @@ static Value raise_error(Check *k, const Call *call) {
     return run_builtin(k, call, &message);
 }
 
+/* A check drops the legends that mark comparisons, so a row is known by its fields. */
+static bool holds_comparison(Check *k, Value v) {
+    if (v.kind == V_UNKNOWN) return holds_comparison(k, v.unknown->detail);
+    if (v.kind == V_RECORD && record_find_text(v.record, "ulp_at", strlen("ulp_at")) >= 0)
+        return true;
+    size_t count = v.kind == V_RECORD ? v.record->count : v.kind == V_TUPLE ? v.tuple->count : 0;
+    for (size_t i = 0; i < count && spend(k, 1); i++)
+        if (holds_comparison(k, v.kind == V_RECORD ? record_peek(v.record, i) : v.tuple->items[i]))
+            return true;
+    return false;
+}
+
 static Value assertion(Check *k, const Call *call) {
+    if (holds_comparison(k, call->args[0])) return NONE;
+    if (failed(k->c)) return FAILURE;
     Value args[] = {call->args[0], message_of(call->args[1])};
     Value outcome = probe(k, &(Probe){run_builtin, call, .count = 2}, args);
     value_release(outcome);
@@ -101,6 +115,7 @@ static Value check_plot(Check *k, const Call *call) {
     Value path = probed(k, call, plot_once, (Probe){0});
     if (!value_ok(path) || value_is_none(path)) return path;
     Value args[] = {path, unknown_array(k->c, DT_U8, &(Shape){3, {open_size(k), open_size(k), 3}})};
+    if (path.kind == V_BOOL) return args[1];
     Value outcome = value_ok(args[1]) ? check_save(k, &(Call){.args = args}) : FAILURE;
     value_release(args[0]);
     value_release(args[1]);
