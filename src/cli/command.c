@@ -119,6 +119,8 @@ static int run(Inputs *in) {
     Program *program = NULL;
     if (results_open(c, &results, in->options, interp_session(in->interp)))
         program = parse_program(in);
+    if (program && results_are_png(&results))
+        results.session->picture_at = program_last_statement(program);
     if (!failed(c) && inputs_load(in, in->options->interactive ? NULL : program) &&
         run_on_inputs(in, program, &results))
         results_finish(c, &results);

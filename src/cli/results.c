@@ -19,6 +19,10 @@ static bool format_is(const Results *r, const char *name) {
     return r->format && !strcmp(r->format, name);
 }
 
+bool results_are_png(const Results *r) {
+    return r->format ? format_is(r, "png") : r->path && format_of_suffix(r->path) == &png_format;
+}
+
 /* The session keeps the form of standard output, since `print` and `save` settle it too. */
 static void settle_on_text(Results *r) { r->session->printed = true; }
 static void settle_on_binary(Results *r) { r->session->out = stderr; }
@@ -182,7 +186,7 @@ bool results_add(Ctx *c, Results *r, Value v) {
 }
 
 bool results_finish(Ctx *c, Results *r) {
-    if (!r->path || (r->count && r->session->check)) return true;
+    if (r->count ? !r->path || r->session->check : !r->path && !results_are_png(r)) return true;
     if (r->count && r->writer) return file_commit(c, r->writer);
     if (r->count) {
         Value all = value_retain(r->count == 1 ? r->kept.tuple->items[0] : r->kept);
@@ -190,9 +194,9 @@ bool results_finish(Ctx *c, Results *r) {
         return save(c, r, r->path, all);
     }
     c->here = (Span){0};
-    refuse(c, ERR_VALUE, "there is no result to write to '%s'", r->path);
-    const char *suffix = strrchr(r->path, '.');
-    if (suffix && !strcmp(suffix, ".png")) error_hint(c, "a plot takes file=\"%s\"", r->path);
+    refuse(c, ERR_VALUE, "there is no result to write to '%s'", r->path ? r->path : "-");
+    if (results_are_png(r))
+        error_hint(c, "end the program with an array, or with a plot that has no file=");
     error_hint(c, "end the program with an expression");
     return false;
 }

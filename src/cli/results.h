@@ -25,4 +25,6 @@ bool results_open(Ctx *c, Results *results, const Options *options, Session *ses
 bool results_add(Ctx *c, Results *results, Value v);
 
 bool results_finish(Ctx *c, Results *results);
+bool results_are_png(const Results *r);
+
 void results_free(Ctx *c, Results *results);

@@ -32,7 +32,9 @@ bool code_add_signature(Ctx *c, Text *out, const Code *code) {
 
 static void hint_at_parameters(Ctx *c, const Code *code) {
     Text text = {0};
-    if (code_add_signature(c, &text, code)) error_hint(c, "it is called as %s", text.bytes);
+    const char *aside = strcmp(code_title(code), "scatter") ? "" : "; scatter_plot draws points";
+    if (code_add_signature(c, &text, code))
+        error_hint(c, "it is called as %s%s", text.bytes, aside);
     text_free(&text);
 }
 

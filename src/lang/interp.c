@@ -118,6 +118,8 @@ bool program_mentions(const Program *program, const char *name) {
            record_find_text(program->mentions.record, name, strlen(name)) >= 0;
 }
 
+Span program_last_statement(const Program *program) { return program->last_statement; }
+
 Value interp_run(Interp *interp, const Program *program) {
     start_afresh(interp);
     program->code->last_run = ++interp->run;

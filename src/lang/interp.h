@@ -50,6 +50,8 @@ bool program_mentions(const Program *program, const char *name);
 /* Whether it may read the top-level `name` before assigning it. */
 bool program_reads_first(const Program *program, const char *name);
 
+Span program_last_statement(const Program *program);
+
 /* The value of the last statement if that is an expression, else none. May be called again.
  * Afterwards c->here is the last statement, so that errors in showing the result point there. */
 Value interp_run(Interp *interp, const Program *program);

@@ -22,7 +22,8 @@ typedef struct {
     Text name;       /* of the member at hand */
     Text left_out;   /* the first that holds no numbers */
     size_t left_count;
-    Value file; /* borrowed */
+    Value file;     /* borrowed */
+    bool is_result; /* the picture is the value of the call */
 } Request;
 
 static void request_free(Request *r) {
@@ -258,10 +259,13 @@ static bool read_frame(Ctx *c, Request *r, const Value *args) {
     enum { TITLE, X_LABEL, Y_LABEL, WIDTH, HEIGHT, PATH };
     Figure *f = &r->figure;
     r->file = args[PATH];
-    bool is_text = value_is_none(r->file);
+    bool has_file = !value_is_none(r->file);
+    r->is_result &= !has_file;
+    bool is_text = !has_file && !r->is_result;
     int most = is_text ? MAX_CHARACTERS : MAX_PIXELS;
     const char *unit = is_text ? " characters" : " pixels";
-    return (is_text || check_file(c, r->file)) && read_label(c, args[TITLE], "title", &f->title) &&
+    return (!has_file || check_file(c, r->file)) &&
+           read_label(c, args[TITLE], "title", &f->title) &&
            read_label(c, args[X_LABEL], "xlabel", &f->x_label) &&
            read_label(c, args[Y_LABEL], "ylabel", &f->y_label) &&
            read_count(c, args[WIDTH], "width", is_text ? MIN_COLUMNS : MIN_PIXELS, most, unit,
@@ -274,10 +278,17 @@ static bool read_frame(Ctx *c, Request *r, const Value *args) {
 #define HISTOGRAM "x, bins=none, range=none, logx=false, logy=false, " FRAME
 #define IMAGE "x, vmin=none, vmax=none, log=false, " FRAME
 
+/* Any earlier plot is printed, since its value would be thrown away. */
+static bool ends_program(Span call, Span last) {
+    return last.source && call.source == last.source && call.start == last.start &&
+           call.end == last.end;
+}
+
 static bool read_request(Ctx *c, const Call *call, Request *r) {
     const Value *a = call->args;
     Figure *f = &r->figure;
-    *r = (Request){.figure.kind = (FigureKind)call->builtin->data};
+    *r = (Request){.figure.kind = (FigureKind)call->builtin->data,
+                   .is_result = ends_program(c->here, call->session->picture_at)};
     if (f->kind == FIGURE_IMAGE)
         return read_ends(c, a[1], a[2], a[3], "(vmin, vmax)", &f->shade) &&
                read_frame(c, r, a + 4) && read_image(c, r, a[0]);
@@ -307,9 +318,12 @@ static bool show(Ctx *c, Session *session, const Figure *f) {
     return ok;
 }
 
-static bool save(Ctx *c, const Session *session, const Figure *f, const char *path) {
-    Value picture = value_array(c, figure_to_picture(c, f));
-    return value_ok(picture) && file_save(c, session, path, NULL, picture);
+static Value deliver(Ctx *c, Session *session, const Request *r) {
+    if (value_is_none(r->file) && !r->is_result)
+        return show(c, session, &r->figure) ? NONE : FAILURE;
+    Value picture = value_array(c, figure_to_picture(c, &r->figure));
+    if (r->is_result || !value_ok(picture)) return picture;
+    return file_save(c, session, r->file.string->bytes, NULL, picture) ? NONE : FAILURE;
 }
 
 static Value draw(Ctx *c, const Call *call) {
@@ -318,15 +332,16 @@ static Value draw(Ctx *c, const Call *call) {
     if (ok && r.left_count)
         session_note(call->session, "%s: left out %s%s, for want of numbers", call->builtin->name,
                      r.left_out.bytes, r.left_count > 1 ? " and others" : "");
-    ok = ok && (value_is_none(r.file) ? show(c, call->session, &r.figure)
-                                      : save(c, call->session, &r.figure, r.file.string->bytes));
+    Value result = ok ? deliver(c, call->session, &r) : FAILURE;
     request_free(&r);
-    return ok ? NONE : FAILURE;
+    return result;
 }
 
 Value plot_rehearse(Ctx *c, const Call *call) {
     Request r;
-    Value file = read_request(c, call, &r) ? value_retain(r.file) : FAILURE;
+    Value file = !read_request(c, call, &r) ? FAILURE
+                 : r.is_result              ? value_bool(true)
+                                            : value_retain(r.file);
     request_free(&r);
     return file;
 }
@@ -337,7 +352,7 @@ const Builtin plot_builtins[] = {
      "of a matrix, and the members of a record or tuple, are separate series. NaN and infinities\n"
      "leave gaps, and are counted. `xlim` and `ylim` are (low, high); either may be none.\n"
      "The drawing is printed, or with `file` saved as PNG. `width` and `height` count characters,\n"
-     "or for a file pixels.\n"
+     "or for a picture pixels. A plot that ends the program can also be saved by -o a.png.\n"
      "  > plot(sin(linspace(0, 7, 100)), title=\"sine\", file=\"a.png\"); load(\"a.png\").shape\n"
      "  (500, 800, 3)"},
     {"scatter_plot", SERIES, draw, WRITES, FIGURE_POINTS,

@@ -6,5 +6,5 @@
 extern const Builtin plot_builtins[];
 
 /* Refuses what the call would, but draws nothing and reads none of the data. Gives the path of the
- * picture, or none. */
+ * picture, true if the picture is the result, or none. */
 Value plot_rehearse(Ctx *c, const Call *call);

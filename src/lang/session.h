@@ -23,6 +23,7 @@ typedef struct {
     bool interactive;    /* variables outlive an error */
     int exit_status;     /* of the `exit` that raised ERR_EXIT */
     struct Check *check; /* NULL unless the program is only being checked */
+    Span picture_at;     /* the last statement, if its value is to be written as PNG */
     Random random;
 } Session;
 

@@ -206,9 +206,20 @@ class Text(TnsCase):
         self.assertEqual(self.text("--check", program), "i64\n")
         self.assertEqual(list(self.dir.iterdir()), [])
 
+    def test_the_last_plot_is_the_result_of_a_run_that_writes_png(self):
+        call = "plot([1, 3], width=200, height=160"
+        self.output(call + ", file='a.png')")
+        picture = (self.dir / "a.png").read_bytes()
+        self.assertEqual(self.output(call + ")", "--to", "png"), picture)
+        self.assertEqual(self.text(f"hist([1]); {call})", "-o", "b.png"), self.text("hist([1])"))
+        self.assertEqual((self.dir / "b.png").read_bytes(), picture)
+        self.assertEqual(self.text("--check", call + ")", "-o", "c.png"), "u8[?, ?, 3]\n")
+        self.refuses("no file=", call + ", file='a.png')", "--to", "png")
+
     def test_refusals(self):
         for program, message in (
             ("plot([1j])", "complex"),
+            ("scatter([1], [2])", "scatter_plot"),
             ("plot([1, 2], [1, 2, 3])", r"x is i64\[2\] and y is i64\[3\]"),
             ("plot({a: ones(2, 2, 2)})", "in a: expected a vector or a matrix"),
             ("plot([1], ylim=(2, 1))", "ylim must rise"),

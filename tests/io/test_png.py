@@ -1,6 +1,8 @@
 """PNG images, against an encoder and a decoder that are written here from the specification."""
 
 import struct
+import sys
+import unittest
 import zlib
 
 import numpy as np
@@ -152,3 +154,10 @@ class Saving(FileCase):
         }.items():
             self.refuses(pattern, program, "-o", "a.png")
         self.assertEqual((self.dir / "a.png").read_text(), "old")
+
+    @unittest.skipUnless(sys.platform == "linux", "it relies on how glibc searches")
+    def test_without_libpng(self):
+        self.put("libpng16.so.16", "")
+        broken = {"LD_LIBRARY_PATH": str(self.dir)}
+        self.refuses("(?s)need libpng.*apt-get install", "eye(2)", "-o", "a.png", env=broken)
+        self.assertFalse((self.dir / "a.png").exists())
