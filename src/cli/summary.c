@@ -141,6 +141,25 @@ static bool add_other(Ctx *c, Summary *s, const char *name, Value v) {
     return ok;
 }
 
+/* A column of a table may hold millions, so only a few strings get a row each. */
+static bool is_many_words(Value v) {
+    enum { FEW = 10 };
+    if (v.kind != V_TUPLE || v.tuple->count <= FEW) return false;
+    for (size_t i = 0; i < v.tuple->count; i++)
+        if (v.tuple->items[i].kind != V_STRING) return false;
+    return true;
+}
+
+static bool add_words(Ctx *c, Summary *s, const char *name, const Tuple *words) {
+    const String *first = words->items[0].string;
+    Text text = {0};
+    bool ok = text_printf(c, &text, "%zu strings, starting with ", words->count) &&
+              text_add_printable(c, &text, first->bytes, first->length, PRINTABLE_QUOTED) &&
+              add_cell(c, s, name) && end_row(c, s, text.bytes);
+    text_free(&text);
+    return ok;
+}
+
 /* A member of a kind that tns cannot hold is worth a row; a damaged one is an error. */
 static bool add_unreadable(Ctx *c, Summary *s, const char *name) {
     if (c->error.kind != ERR_TYPE) return false;
@@ -154,6 +173,7 @@ static bool add_value(Ctx *c, Summary *s, Text *name, Value v) {
     if (v.kind == V_ARRAY) return add_array(c, s, name->bytes, v.array);
     if (v.kind == V_SPARSE) return add_sparse(c, s, name->bytes, v);
     if (v.kind == V_RECORD && v.record->count) return add_fields(c, s, name, v.record, ".");
+    if (is_many_words(v)) return add_words(c, s, name->bytes, v.tuple);
     if (v.kind == V_TUPLE && v.tuple->count) return add_items(c, s, name, v.tuple);
     return add_other(c, s, name->bytes, v);
 }

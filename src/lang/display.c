@@ -113,10 +113,18 @@ bool display_field_name(Ctx *c, Text *out, const String *name) {
     return text_add_printable(c, out, name->bytes, name->length, how) && text_puts(c, out, ": ");
 }
 
+/* On a terminal, a member of a kind that tns cannot hold need not hide the others. */
+static bool add_member(Ctx *c, Text *out, Value member, Style style) {
+    if (value_ok(member) || style.show == SHOW_PLAIN || c->error.kind != ERR_TYPE)
+        return add_value(c, out, member, style);
+    error_clear(c);
+    return text_puts(c, out, "<unreadable>");
+}
+
 static bool add_field(Ctx *c, Text *out, const Record *r, size_t position, Style style) {
     Text name = {0}, value = {0};
     bool ok = display_field_name(c, &name, r->fields[position].name) &&
-              add_value(c, &value, record_at(c, r, position), after_label(style, &name)) &&
+              add_member(c, &value, record_at(c, r, position), after_label(style, &name)) &&
               add_labelled(c, out, &name, value.bytes, style);
     text_free(&name);
     text_free(&value);

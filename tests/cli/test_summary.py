@@ -83,6 +83,8 @@ class Summary(TnsCase):
     def test_a_member_that_cannot_be_read_has_a_row(self):
         np.savez(self.dir / "m.npz", names=["a"], w=[1, 2])
         self.assertEqual([row["name"] for row in rows(self.text("m.npz"))], ["names", "w"])
+        self.assertEqual(self.screen("x", "m.npz"), "{names: <unreadable>, w: i64[2] [1, 2]}\n")
+        self.refuses("holds strings", "print(x)", "m.npz")
 
     def test_a_bad_file_does_not_stop_the_rest(self):
         np.save(self.dir / "a.npy", [1])
@@ -94,3 +96,7 @@ class Summary(TnsCase):
     def test_piped_input(self):
         for args in ([], ["-"]):
             self.assertEqual(rows(self.text(*args, stdin=b"1\n2\n"))[0]["mean"], "1.5")
+
+    def test_a_column_of_words_is_one_row(self):
+        _, words, _ = self.text("--columns", stdin=b"w,n\n" + b"hi,1\n" * 99).splitlines()
+        self.assertRegex(words, '^w +99 strings, starting with "hi"$')
