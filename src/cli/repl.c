@@ -1,5 +1,6 @@
 #include "cli/repl.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/profile.h"
@@ -27,10 +28,15 @@ static bool starts_with(const char *text, const char *start) {
     return !strncmp(after_blanks(text), start, strlen(start));
 }
 
+/* As IPython's %time, or sqlite3's .help. */
+static bool is_foreign_command(const char *entry) {
+    return (*entry == '%' || *entry == '.') && isalpha((unsigned char)entry[1]);
+}
+
 /* A comment is an entry of its own, until a definition follows and takes it for its help. */
 static bool add_line(Repl *r, const char *line) {
     if (!r->entry.length) {
-        if (starts_with(line, "#") && !line[strcspn(line, "\n") + 1])
+        if (starts_with(line, "#") && strcspn(line, "\n") + 1 >= strlen(line))
             return text_puts(r->c, &r->comment, line);
         bool is_described = r->comment.length && starts_with(line, "fn ");
         if (is_described && !text_puts(r->c, &r->entry, r->comment.bytes)) return false;
@@ -75,6 +81,10 @@ static bool read_entry(Repl *r, Program **program) {
     }
     if (!*program && starts_with(r->entry.bytes, "else"))
         error_hint(c, "the `if` has run: when typing, put `} else {` on one line");
+    if (!*program && is_foreign_command(r->entry.bytes)) {
+        c->error.hint[0] = '\0';
+        error_hint(c, "commands start with a colon, and :help lists them");
+    }
     return *program != NULL;
 }
 

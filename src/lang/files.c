@@ -48,6 +48,8 @@ static Reader *open_with(Ctx *c, const Session *session, const char *path, ReadO
         (reader->reading.label = reader->label.bytes) &&
         ((reader->format = format_open(c, &reader->reading, path)) || blame_reader(c, reader)))
         return reader;
+    if (c->error.kind == ERR_IO && !strncmp(path, "~/", 2))
+        error_hint(c, "only a shell expands ~: write the path in full");
     file_close(reader);
     return NULL;
 }

@@ -79,6 +79,9 @@ class Commands(ReplCase):
             ":vars a": "takes no argument",
             ":tiem 1": "did you mean ':time'",
             ":t 1": "unknown command ':t'",
+            ".help": "start with a colon",
+            "%timeit 1": "start with a colon",
+            'load("~/a.npy")': "only a shell expands ~",
             ":device abacus": "abacus",
             "else { 1 }": "on one line",
         }.items():
