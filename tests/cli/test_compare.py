@@ -98,6 +98,8 @@ class Compare(TnsCase):
             "compare([1.0], [1 + 1e-9])": 0,
             "compare({a: {b: 1}, c: ({}, [])}, {a: {b: 1}, c: ({}, [])})": 0,
             "compare({}, {})": 0,
+            "compare(((1, 2), [3, 4]), [[1, 2], [3, 4]])": 0,
+            "compare((eye(2), eye(3)), eye(2))": 1,
             "compare([nan], [1])": 1,
             "compare({a: {b: 1}}, {a: {b: 2}})": 1,
             "compare({agree: 1}, {})": 1,
