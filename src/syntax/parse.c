@@ -66,6 +66,7 @@ static bool follows_increment(const Parser *p) {
 static const char *remedy(const Parser *p) {
     if (follows_word(p, "print") || follows_word(p, "assert"))
         return "it is a function: put its arguments in parentheses";
+    if (follows_word(p, "del")) return "`a = none` frees what `a` holds";
     if (follows_increment(p)) return "write `i += 1` or `i -= 1`";
     bool starts_statement = p->previous.kind == TK_SEPARATOR;
     if (p->previous.kind == TK_IMPORT)
