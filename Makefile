@@ -39,7 +39,7 @@ else
 KERNEL_FLAGS += -Wno-pass-failed
 endif
 
-SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
+SOURCES := $(filter-out src/mpi/%,$(wildcard src/*/*.c src/*/*/*.c))
 KERNELS := $(wildcard kernels/cpu/*.c)
 kernel_objects = $(foreach isa,$(2),$(KERNELS:%.c=$(1)/%.$(isa).o))
 # A build for checking compiles the loops of OWN_ISAS, and borrows the others from PLAIN_BUILD.
@@ -53,7 +53,7 @@ UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 include grammar/rules.mk
 OBJECTS += $(GENERATED_OBJECTS)
 ALL_BUT_MAIN := $(filter-out $(BUILD)/src/cli/main.o,$(OBJECTS))
-include scripts/manual/rules.mk
+include scripts/manual/rules.mk src/mpi/rules.mk
 MANUAL := $(wildcard man/*.[17]) $(FUNCTIONS_PAGE)
 include scripts/package/rules.mk
 

@@ -8,6 +8,7 @@ BEGIN {
     # What --help has no room to say.
     brief["devices"] = "describe the devices"
     brief["help"] = "summarise the options"
+    brief["mpi"] = "share the work among the ranks of an MPI job"
     brief["no-fallback"] = "make it an error if the device lacks something"
     brief["self-test"] = "compare the device with the CPU"
     brief["version"] = "show the version"

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include "lang/files.h"
+#include "plan/cluster/cluster.h"
 
 static const char *const plain_names[] = {"x", "y", "z"};
 
 bool inputs_take_stdin(Inputs *in) {
+    if (in->options->mpi) return cluster_refuse_stdin(in->c);
     if (in->stdin_taken) return refuse(in->c, ERR_VALUE, "standard input can be read only once");
     return in->stdin_taken = true;
 }

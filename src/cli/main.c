@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/devices.h"
 #include "cli/profile.h"
+#include "cli/ranks.h"
 #include "cli/repl.h"
 #include "cli/self_test/self_test.h"
 #include "cli/signals.h"
@@ -30,7 +31,7 @@ static int run(Ctx *c, Interp *interp, const Options *options) {
         puts("tns " VERSION);
     else if (options->devices)
         devices_list(c);
-    else if (devices_choose(c, options))
+    else if (ranks_meet(c, devices_choose(c, options)))
         return options->self_test ? self_test(c, interp, "tns " VERSION, options->program)
                                   : command_run(c, interp, options);
     return 0;
@@ -64,9 +65,10 @@ static int complain(const Error *error) {
     return 2;
 }
 
-static Interp *start(Ctx *c, const Options *options) {
+static Interp *start(Ctx *c, Options *options) {
     threads_set_count(options->threads);
     mem_set_limit(options->memory);
+    if (options->mpi && !ranks_join(c, options)) return NULL;
     progress_enable(!options->quiet);
     return engine_start(c, options->explain ? stderr : NULL) ? interp_new(c) : NULL;
 }
@@ -76,6 +78,7 @@ int main(int argc, char **argv) {
     Ctx c = {0};
     Options options;
     Interp *interp = options_parse(&c, argc, argv, &options) ? start(&c, &options) : NULL;
+    if (!interp) ranks_defer_error(&c, argc, argv);
     Profile profile = {.clock = clock_seconds};
     if (interp && options.profile) profile_resume(c.profile = &profile);
     int status = interp ? run(&c, interp, &options) : complain(&c.error);
@@ -85,6 +88,7 @@ int main(int argc, char **argv) {
         if (c.profile) show_profile(&c, interp);
         interp_free(interp);
     }
+    ranks_leave(&c, status);
     if (c.engine) engine_stop(&c);
     options_free(&options);
     if (interrupted) signals_die_interrupted();

@@ -34,6 +34,7 @@ typedef enum {
     OPT_THREADS,
     OPT_MEMORY,
     OPT_DEVICE,
+    OPT_MPI,
     OPT_NO_FALLBACK,
     OPT_DEVICES,
     OPT_SELF_TEST,
@@ -64,6 +65,7 @@ static const struct {
     [OPT_THREADS] = {'j', "threads", "N", "use N threads, not every core"},
     [OPT_MEMORY] = {0, "memory", "SIZE", "stay within a budget such as 256M, streaming the rest"},
     [OPT_DEVICE] = {'d', "device", "NAME", "compute on cpu, metal, cuda, opencl or auto"},
+    [OPT_MPI] = {0, "mpi", NULL, NULL},
     [OPT_NO_FALLBACK] = {0, "no-fallback", NULL, NULL},
     [OPT_DEVICES] = {0, "devices", NULL, NULL},
     [OPT_SELF_TEST] = {0, "self-test", NULL, NULL},
@@ -168,6 +170,7 @@ static bool apply(Ctx *c, Options *o, Option option, const char *value) {
     case OPT_DEVICE: o->device = value; break;
     case OPT_SLURP: o->slurp = true; break;
     case OPT_COLUMNS: o->columns = true; break;
+    case OPT_MPI: o->mpi = true; break;
     case OPT_TEST: o->test = true; break;
     case OPT_NO_FALLBACK: o->no_fallback = true; break;
     case OPT_DEVICES: o->devices = true; break;

@@ -23,7 +23,8 @@ typedef struct {
     int threads;   /* 0: the default */
     size_t memory; /* bytes; 0: the default */
     uint64_t seed;
-    bool seeded, slurp, columns, test, check, explain, profile, interactive, quiet, no_fallback;
+    bool seeded, slurp, columns, test, check, explain, profile, interactive, quiet, no_fallback,
+        mpi;
     bool help, version, devices, self_test;
 } Options;
 

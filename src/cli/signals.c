@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "cli/repl/paste_mode.h"
 #include "io/target.h"
+#include "plan/cluster/stage.h"
 #include "tensor/map_guard.h"
 
 static atomic_bool survives_interrupts;
@@ -17,8 +18,15 @@ static void set_action(int number, void (*handler)(int)) {
     sigaction(number, &action, NULL);
 }
 
-static void die_by(int number) {
+/* Any rank may be the one that is killed outright, so each removes what all are writing. */
+static void abandon_files(void) {
+    const char *joint = stage_unfinished_file();
+    if (joint) unlink(joint);
     target_abandon();
+}
+
+static void die_by(int number) {
+    abandon_files();
     paste_mode_end();
     set_action(number, SIG_DFL);
     raise(number);
@@ -38,7 +46,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
     }
     static atomic_flag reported = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&reported)) pause();
-    target_abandon();
+    abandon_files();
     paste_mode_end();
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (write(STDERR_FILENO, parts[i], strlen(parts[i])) < 0) break;

@@ -1,5 +1,6 @@
 #include "device/device.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +9,7 @@
 #include "device/gpu/gpu.h"
 #include "device/listing.h"
 
-enum { MOST_OPEN = 64 };
+enum { MOST_OPEN = 64, ANY_CARD = INT_MAX };
 
 /* In the order that "auto" tries them. */
 static const Driver *const drivers[] = {&metal_driver, &cuda_driver, &opencl_driver};
@@ -17,12 +18,16 @@ static struct {
     Gpu *gpu;
     int index;
 } opened[MOST_OPEN];
-static int open_count;
+static int open_count, preferred_card;
 
 const Device *host_device(void) { return &cpu_device; }
 bool host_open(Ctx *c) { return cpu_open(c); }
 
+void devices_prefer(int card) { preferred_card = card; }
+
 static Gpu *open_card(Ctx *c, const Driver *driver, int index) {
+    if (index == ANY_CARD)
+        index = preferred_card ? preferred_card % (int)max_i64(driver->count(c), 1) : 0;
     for (int i = 0; i < open_count; i++)
         if (opened[i].gpu->driver == driver && opened[i].index == index) return opened[i].gpu;
     int count = driver->count(c);
@@ -43,25 +48,25 @@ static bool pass_over(Ctx *c) {
 /* A processor that stands in for a GPU is slower than the CPU's own kernels. */
 static const Device *best_device(Ctx *c) {
     for (size_t i = 0; i < COUNT_OF(drivers); i++) {
-        const Gpu *gpu = open_card(c, drivers[i], 0);
+        const Gpu *gpu = open_card(c, drivers[i], ANY_CARD);
         if (gpu && gpu->info.is_gpu) return &gpu->device;
         if (!pass_over(c)) return NULL;
     }
     return &cpu_device;
 }
 
-/* The card's number, if `name` is `kind` or `kind:N`; else -1. */
+/* The card's number if `name` is `kind:N`, ANY_CARD if it is `kind`, and else -1. */
 static int index_in(const char *name, const char *kind) {
     size_t length = strlen(kind);
     if (strncmp(name, kind, length) != 0) return -1;
-    if (!name[length]) return 0;
+    if (!name[length]) return ANY_CARD;
     const char *digits = name + length + 1;
     size_t count = name[length] == ':' ? strspn(digits, "0123456789") : 0;
     return count && count < 5 && !digits[count] ? (int)strtol(digits, NULL, 10) : -1;
 }
 
 const Device *device_find(Ctx *c, const char *name) {
-    if (index_in(name, "cpu") == 0) return &cpu_device;
+    if (!strcmp(name, "cpu") || index_in(name, "cpu") == 0) return &cpu_device;
     if (!strcmp(name, "auto")) return best_device(c);
     for (size_t i = 0; i < COUNT_OF(drivers); i++) {
         int index = index_in(name, drivers[i]->name);

@@ -41,6 +41,9 @@ bool host_open(Ctx *c);
 /* By a name such as "cpu", "cuda", "cuda:1" or "auto". It is opened at the first call. */
 const Device *device_find(Ctx *c, const char *name);
 
+/* From now on, a name with no number means this card of its kind, counting round. */
+void devices_prefer(int card);
+
 /* These are of the devices other than the host that have been opened. */
 bool devices_are_open(void);
 bool devices_settle(Ctx *c, bool waits);

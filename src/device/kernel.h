@@ -16,6 +16,7 @@
 #include "tensor/buffer.h"
 #include "tensor/layout.h"
 #include "tensor/op.h"
+#include "tensor/spool.h"
 
 enum { MAX_STEPS = 320, MAX_OPERANDS = 32, MAX_CONSTANTS = 128, MAX_FOLDS = 8 };
 enum { FOLD_LANES = 16, FOLD_PIECE = 1 << 14 };
@@ -59,6 +60,9 @@ typedef struct {
     int64_t done;  /* elements of each row, in the earlier stretches */
     bool last;     /* a fold or a product has no result until then */
     Buffer *state; /* the device's: NULL at first, and for the caller to release at the end */
+    /* Unless NULL, a fold on the host merges no pieces and gives no result, so it may start at any
+     * piece. The tally of each piece that it closes is added to this: see cpu/tallies.h. */
+    Spool *aside;
 } Carry;
 
 typedef struct {

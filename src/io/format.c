@@ -188,10 +188,24 @@ static bool pass_on(Ctx *c, void *state, const void *bytes, size_t size) {
            output_char(c, elements->output, ((const char *)bytes)[size - 1]);
 }
 
+static bool write_jointly(Ctx *c, const Writing *writing, Tensor *t, uint64_t size) {
+    Output *out = writing->output;
+    const char *path = target_name(c, out->target);
+    return path && writing->joint->write(c, t, path, output_position(out)) &&
+           output_skip(c, out, size);
+}
+
 bool write_elements(Ctx *c, const Writing *writing, Item *array) {
     Elements elements = {writing->output, tensor_byte_count(array->array)};
     if (!output_reserve(c, writing->output, elements.left)) return false;
     Tensor *t = item_take_array(array);
     if (dtype_is_packed(t->dtype)) tensor_replace(&t, tensor_pack(c, t));
+    bool is_shared = false;
+    if (t && writing->joint && output_can_patch(writing->output) &&
+        (!writing->joint->prepare(c, t, &is_shared) || is_shared)) {
+        bool ok = !failed(c) && write_jointly(c, writing, t, elements.left);
+        tensor_release(t);
+        return ok;
+    }
     return writing->stream(c, t, pass_on, &elements);
 }

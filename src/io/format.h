@@ -37,9 +37,16 @@ typedef struct Reading {
 typedef bool ElementSink(Ctx *c, void *state, const void *bytes, size_t size);
 typedef bool ElementStream(Ctx *c, Tensor *t, ElementSink *sink, void *state);
 
+/* The cluster's way to have several processes write the elements of an array: see cluster.h. */
+typedef struct {
+    bool (*prepare)(Ctx *c, Tensor *t, bool *is_shared);
+    bool (*write)(Ctx *c, Tensor *t, const char *path, uint64_t offset);
+} JointWriting;
+
 typedef struct {
     Output *output;
     ElementStream *stream;
+    const JointWriting *joint; /* may be NULL */
     bool compress;
 } Writing;
 

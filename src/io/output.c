@@ -9,7 +9,7 @@ static bool drain_to_target(Ctx *c, Output *self, const char *bytes, size_t size
     return descriptor_write(c, self->target->fd, bytes, size);
 }
 
-Output *output_to_target(Ctx *c, const Target *target) {
+Output *output_to_target(Ctx *c, Target *target) {
     Output *out = mem_alloc(c, sizeof *out);
     if (!out) return NULL;
     out->drain = drain_to_target;
@@ -61,4 +61,10 @@ bool output_patch(Ctx *c, Output *out, uint64_t position, Bytes patch) {
                refuse_errno(c);
     memcpy(out->waiting + (position - out->drained), patch.at, size);
     return true;
+}
+
+bool output_skip(Ctx *c, Output *out, uint64_t size) {
+    if (!output_flush(c, out)) return false;
+    out->drained += size;
+    return lseek(out->target->fd, (off_t)out->drained, SEEK_SET) >= 0 || refuse_errno(c);
 }

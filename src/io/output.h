@@ -9,14 +9,14 @@ enum { OUTPUT_ROOM = 1 << 17 };
 
 typedef struct Output {
     bool (*drain)(Ctx *c, struct Output *self, const char *bytes, size_t size);
-    const Target *target; /* NULL unless the bytes go to it as they are */
+    Target *target; /* NULL unless the bytes go to it as they are */
     uint64_t drained;
     size_t used;
     char waiting[OUTPUT_ROOM];
 } Output;
 
 /* Flush it, then give it to mem_free. */
-Output *output_to_target(Ctx *c, const Target *target);
+Output *output_to_target(Ctx *c, Target *target);
 Output *output_to_nowhere(Ctx *c);
 
 bool output_write(Ctx *c, Output *out, const void *bytes, size_t size);
@@ -42,3 +42,6 @@ static inline bool output_can_patch(const Output *out) {
     return out->target && out->target->replaces;
 }
 bool output_patch(Ctx *c, Output *out, uint64_t position, Bytes patch);
+
+/* Goes past bytes that others have written, where it could patch them. */
+bool output_skip(Ctx *c, Output *out, uint64_t size);

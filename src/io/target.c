@@ -146,6 +146,11 @@ bool target_reserve(Ctx *c, const Target *target, uint64_t offset, uint64_t size
            descriptor_reserve(c, target->fd, offset, size);
 }
 
+const char *target_name(Ctx *c, Target *target) {
+    return target->temporary[0] || name_temporary(target, 0) || refuse_errno(c) ? target->temporary
+                                                                                : NULL;
+}
+
 bool target_commit(Ctx *c, Target *target) {
     if (!target->replaces) return true;
     if (!keep_going(c)) return false;

@@ -27,6 +27,9 @@ bool target_open(Ctx *c, Target *target, const char *path);
 /* Says that `size` bytes will follow `offset`, so that a full disk is noticed before the work. */
 bool target_reserve(Ctx *c, const Target *target, uint64_t offset, uint64_t size);
 
+/* A path at which other processes can open the new file. SIGKILL may then leave it behind. */
+const char *target_name(Ctx *c, Target *target);
+
 bool target_commit(Ctx *c, Target *target);
 
 /* Discards what has not been committed. */

@@ -12,6 +12,7 @@
 #include "lang/check/check.h"
 #include "lang/items.h"
 #include "lang/weak.h"
+#include "plan/cluster/cluster.h"
 #include "plan/engine.h"
 #include "tensor/map_guard.h"
 
@@ -39,6 +40,7 @@ static bool blame_reader(Ctx *c, const Reader *reader) {
 }
 
 static Reader *open_with(Ctx *c, const Session *session, const char *path, ReadOptions options) {
+    if (is_standard(path) && seat.count) return cluster_refuse_stdin(c), NULL;
     Reader *reader = mem_alloc(c, sizeof *reader);
     if (!reader) return NULL;
     options.headers_only = session->check;
@@ -171,8 +173,10 @@ struct Writer {
 
 static Writer new_writer(const Session *session, const char *path, const Format *format,
                          bool compress) {
-    return (Writer){session, path, format ? format : format_of_suffix(path),
-                    .saving.writing = {.stream = tensor_drain, .compress = compress}};
+    static const JointWriting joint = {cluster_prepare_to_write, cluster_write};
+    return (Writer){
+        session, path, format ? format : format_of_suffix(path),
+        .saving.writing = {.stream = tensor_drain, .joint = &joint, .compress = compress}};
 }
 
 static bool write_item(Ctx *c, Writer *w, Item *item) {
@@ -249,7 +253,7 @@ static bool write_nothing(Ctx *c, Tensor *t, ElementSink *sink, void *state) {
 }
 
 static bool write_headers(Ctx *c, const Format *format, Value v) {
-    Writing writing = {output_to_nowhere(c), write_nothing, false};
+    Writing writing = {.output = output_to_nowhere(c), .stream = write_nothing};
     Item item = {0};
     bool ok = writing.output && value_to_item(c, v, &item) && format->write(c, &writing, &item);
     item_free(&item);

@@ -54,9 +54,18 @@ static bool add_tap(Cut *cut, Tensor *feed) {
     return true;
 }
 
-static Tap *tap_of(const Cut *cut, const Tensor *feed) {
-    Tap *tap = cut->taps;
-    while (tap->node != feed) tap++;
+/* The tap that is to take in these elements. NULL on failure. */
+static Tap *tap_for(Cut *cut, Tensor *feed, Extent extent) {
+    for (Tap *tap = cut->taps; tap != taps_end(cut); tap++) {
+        bool adjoins = !tap->end || (extent.first <= tap->end && tap->start <= extent.last + 1);
+        if (tap->node == feed && (cut->mode == CUT_FOR_PASS || adjoins)) return tap;
+    }
+    return add_tap(cut, feed) ? &cut->taps[cut->tap_count - 1] : NULL;
+}
+
+static const Tap *tap_with(const Cut *cut, const Tensor *feed, Extent extent) {
+    const Tap *tap = cut->taps;
+    while (tap->node != feed || tap->start > extent.first || tap->end <= extent.last) tap++;
     return tap;
 }
 
@@ -141,18 +150,27 @@ static bool is_small(const Tensor *leaf) {
     return !mem_exceeds_share((size_t)layout_distinct(&layout) * dtype_size(leaf->dtype), 8);
 }
 
-static void survey_leaf(Cut *cut, Tensor *t, const Box *box, Use use) {
+static bool survey_feed(Cut *cut, Tensor *feed, const Layout *layout, Use use) {
+    Extent extent = layout_extent(layout);
+    Tap *tap = tap_for(cut, feed, extent);
+    if (!tap) return false;
+    tap->start = min_i64(tap->start, extent.first);
+    tap->end = max_i64(tap->end, extent.last + 1);
+    int64_t span = extent.last + 1 - extent.first;
+    bool is_needed = use.repeated || use.gathered;
+    if (cut->mode == CUT_FOR_PEERS)
+        is_needed = span > feed->size / 4 * 3 && (is_needed || span > 2 * layout_distinct(layout));
+    if (is_needed && cut->mode != CUT_AS_TOLD) cut->demand.needed = feed;
+    return true;
+}
+
+static bool survey_leaf(Cut *cut, Tensor *t, const Box *box, Use use) {
     enum { DISK_GRANULE = 1 << 16, GRANULES_IN_PIECE = 16 };
     Tensor *base = node_base(t);
     Layout layout = leaf_layout(t, box);
     double bytes = (double)layout_distinct(&layout) * (double)dtype_size(t->dtype);
-    if (base->kind == NODE_FEED) {
-        Tap *tap = tap_of(cut, base);
-        Extent extent = layout_extent(&layout);
-        tap->start = min_i64(tap->start, extent.first);
-        tap->end = max_i64(tap->end, extent.last + 1);
-        if (use.repeated || use.gathered) cut->demand.needed = base;
-    } else if (base->kind != NODE_DATA) {
+    if (base->kind == NODE_FEED) return survey_feed(cut, base, &layout, use);
+    if (base->kind != NODE_DATA) {
         if (use.stored) add_memory(cut, bytes);
     } else if (is_mapped(t) && !use.gathered) {
         Listed *listed = &cut->nodes[base->listed.at];
@@ -160,11 +178,12 @@ static void survey_leaf(Cut *cut, Tensor *t, const Box *box, Use use) {
         listed->pages += paging_spread(&layout, t->dtype, PAGER_GRANULE);
         listed->hull = (Extent){min_i64(listed->hull.first, extent.first),
                                 max_i64(listed->hull.last, extent.last)};
-        if (use.repeated && is_small(t)) return; /* it stays resident, and no cut spares it */
+        if (use.repeated && is_small(t)) return true; /* it stays resident, and no cut spares it */
         cut->demand.memory += bytes;
         size_t granule = (size_t)min_i64(DISK_GRANULE, (int64_t)cut->piece / GRANULES_IN_PIECE);
         cut->demand.traffic += paging_spread(&layout, t->dtype, granule);
     }
+    return true;
 }
 
 static double pages_of(const Listed *listed) {
@@ -218,7 +237,7 @@ static void rank_glutton(Cut *cut, Tensor *t, double intake) {
 }
 
 static bool survey_node(Cut *cut, Tensor *t, const Box *box, Use use) {
-    if (worth_keeping(t, box, use) || !part_can_be_made(t, box)) {
+    if ((cut->mode != CUT_AS_TOLD && worth_keeping(t, box, use)) || !part_can_be_made(t, box)) {
         cut->demand.needed = t;
         return true;
     }
@@ -236,9 +255,8 @@ static bool survey_node(Cut *cut, Tensor *t, const Box *box, Use use) {
 }
 
 bool cut_survey(Ctx *c, Cut *cut, const Request *requests, int count) {
-    static uint64_t walks;
     cut->c = c;
-    cut->walk = ++walks;
+    cut->walk = node_new_walk();
     cut->node_count = cut->want_count = cut->bound_count = cut->tap_count = 0;
     cut->demand = (Demand){0};
     for (const Request *r = requests; r < requests + count; r++)
@@ -250,11 +268,8 @@ bool cut_survey(Ctx *c, Cut *cut, const Request *requests, int count) {
         for (int i = cut->nodes[n].first_want; i != NONE; i = cut->wants[i].next) {
             Box box = wanted_box(cut, t, i);
             if (!shape_size(&box.shape)) continue;
-            if (is_leaf(t)) {
-                survey_leaf(cut, t, &box, cut->wants[i].use);
-            } else if (!survey_node(cut, t, &box, cut->wants[i].use)) {
+            if (!(is_leaf(t) ? survey_leaf : survey_node)(cut, t, &box, cut->wants[i].use))
                 return false;
-            }
         }
         cut->demand.pages += pages_of(&cut->nodes[n]);
     }
@@ -299,7 +314,7 @@ static Tensor *assemble_leaf(const Cut *cut, Tensor *t, const Box *box, bool pac
     Tensor *base = node_base(t);
     Layout layout = leaf_layout(t, box);
     if (base->kind == NODE_FEED) {
-        const Tap *tap = tap_of(cut, base);
+        const Tap *tap = tap_with(cut, base, layout_extent(&layout));
         layout.offset -= tap->start;
         return tensor_view(cut->c, tap->window, &layout);
     }

@@ -35,8 +35,18 @@ typedef struct {
     bool stored;   /* it will be needed as an array */
 } Request;
 
+typedef enum {
+    CUT_FOR_PASS,
+    /* For the processes of a cluster, whose feeds can be read in any order. A feed then has a tap
+     * for each stretch, and is needed only if a box spreads over most of it. */
+    CUT_FOR_PEERS,
+    CUT_AS_TOLD, /* the same, once that has been surveyed: nothing is needed that can be done
+                    without */
+} CutMode;
+
 typedef struct {
     size_t piece; /* the size that parts aim at */
+    CutMode mode;
     Demand demand;
     Tap *taps;
     size_t tap_count;

@@ -7,6 +7,7 @@
 #include "base/profile.h"
 #include "base/threads.h"
 #include "plan/capture.h"
+#include "plan/cluster/cluster.h"
 #include "plan/explain.h"
 #include "plan/guess.h"
 #include "plan/large.h"
@@ -259,6 +260,7 @@ static bool compute_node(Ctx *c, Tensor *t) {
 bool materialise(Ctx *c, Tensor *t) {
     if (t->kind == NODE_DATA) return true;
     if (tensor_is_unknown(c, t)) return refuse_unknown(c, t);
+    if (cluster_wants(c, t)) return cluster_materialise(c, t);
     Span here = c->here;
     if (t->span.source) c->here = t->span;
     tensor_retain(t); /* computing its inputs may release its other holders */
@@ -282,6 +284,11 @@ bool tensor_compute(Ctx *c, Tensor *t) {
     if (t->size >= base->size || base->kind == NODE_DATA) return materialise(c, base);
     bool partly = (base->kind != NODE_REDUCE && !node_is_primitive(base)) || !can_keep(base);
     return (partly || is_heavy(c, base, &partly)) && materialise(c, partly ? t : base);
+}
+
+bool tensor_store(Ctx *c, Tensor *t) {
+    return t && cluster_wants(c, t) && !c->engine->capture ? cluster_store(c, t)
+                                                           : tensor_compute(c, t);
 }
 
 static int deepest_first(const void *a, const void *b) {
@@ -375,7 +382,7 @@ bool tensor_item(Ctx *c, Tensor *t, Scalar *value) {
 
 Tensor *tensor_filter(Ctx *c, Tensor *t, Tensor *mask) {
     /* A mask that is too large to keep is computed again as the result is. */
-    if (!t || !mask || (can_keep(mask) && !tensor_compute(c, mask))) return NULL;
+    if (!t || !mask || (can_keep(mask) && !tensor_store(c, mask))) return NULL;
     Tensor *total = tensor_reduce(c, FOLD_SUM, mask, all_axes(mask->rank), false);
     Scalar count;
     bool counted = total && tensor_item(c, total, &count);

@@ -39,6 +39,9 @@ bool engine_supports(Ctx *c, const Tensor *t);
 /* Computes `t` now. A view of stored data stays a view. */
 bool tensor_compute(Ctx *c, Tensor *t);
 
+/* The same for one that the host is not about to read: in a cluster it may stay split. */
+bool tensor_store(Ctx *c, Tensor *t);
+
 /* The same for an array that is to be kept: a packed type is stored packed. */
 bool tensor_keep(Ctx *c, Tensor *t);
 

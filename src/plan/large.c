@@ -95,17 +95,21 @@ static bool multiply_parts(Ctx *c, Pass *pass, const Box *box, Tensor *const *pa
     return ok;
 }
 
+void pass_over_product(Pass *pass, Tensor *t) {
+    pass->shape = tensor_shape(t);
+    int inner = pass->shape.rank++;
+    pass->shape.dims[inner] = t->inputs[0]->dims[t->rank - 1];
+    pass->inner = 1U << inner;
+    pass_add(pass, t->inputs[0], t)->axes[t->rank - 1] = (int8_t)inner;
+    pass_add(pass, t->inputs[1], NULL)->axes[t->rank - 2] = (int8_t)inner;
+}
+
 static PassOutcome multiply_in_parts(Ctx *c, Tensor *t) {
     if (t->rank == MAX_RANK) return PASS_IMPOSSIBLE;
     Shape shape = tensor_shape(t);
-    Placing p = {
-        {.shape = shape, .overhead = tile_bytes, .take = multiply_parts, .stores_parts = true},
-        .region = layout_dense(&shape)};
-    int inner = p.pass.shape.rank++;
-    p.pass.shape.dims[inner] = t->inputs[0]->dims[t->rank - 1];
-    p.pass.inner = 1U << inner;
-    pass_add(&p.pass, t->inputs[0], t)->axes[t->rank - 1] = (int8_t)inner;
-    pass_add(&p.pass, t->inputs[1], NULL)->axes[t->rank - 2] = (int8_t)inner;
+    Placing p = {{.overhead = tile_bytes, .take = multiply_parts, .stores_parts = true},
+                 .region = layout_dense(&shape)};
+    pass_over_product(&p.pass, t);
     return place(c, &p, t);
 }
 

@@ -2,6 +2,7 @@
  * Each is tried again for as long as it gives PASS_AGAIN. */
 #pragma once
 
+#include "device/kernel.h"
 #include "plan/engine.h"
 #include "plan/pass.h"
 
@@ -14,6 +15,12 @@ PassOutcome spool_in_parts(Ctx *c, Tensor *t, bool heavy);
 
 /* Writes the elements of `t` to `region` of `out`; given no buffer, makes `t` a DATA node. */
 PassOutcome write_in_parts(Ctx *c, Tensor *t, Buffer *out, const Layout *region);
+
+/* Hands on the elements of a scan along its leading axis, which goes on from `carry`. */
+bool scan_onward(Ctx *c, Tensor *t, Carry *carry, Sink *sink, void *state);
+
+/* Gives a pass the shape and the operands of a product: its axes, and then the inner one. */
+void pass_over_product(Pass *pass, Tensor *t);
 
 /* The reduction that `t` is a function of, if it should be computed first since others could share
  * its pass. Otherwise NULL. */

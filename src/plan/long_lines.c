@@ -30,8 +30,7 @@ static bool are_interleaved(Tensor *lines) {
     return llabs(layout.strides[lines->rank - 1]) > 1;
 }
 
-/* What such a routine knows of each line takes far less room than the line. */
-static bool condenses(const Tensor *t) {
+bool order_condenses(const Tensor *t) {
     enum { FAR = 256 };
     return method_of(t) != sort_in_runs && line_length(t->inputs[0]) > FAR * line_length(t);
 }
@@ -40,12 +39,13 @@ bool has_long_lines(const Tensor *t) {
     if (!method_of(t)) return false;
     Tensor *lines = t->inputs[0];
     return !fits_at_once((double)line_length(lines) * (double)order_working_bytes(t)) ||
-           (condenses(t) && are_interleaved(lines) && !fits_at_once((double)node_bytes(lines)));
+           (order_condenses(t) && are_interleaved(lines) &&
+            !fits_at_once((double)node_bytes(lines)));
 }
 
 bool prefers_own_pass(const Tensor *t) {
     enum { LONG = 1 << 18 };
-    return method_of(t) == topk_in_parts && condenses(t) &&
+    return method_of(t) == topk_in_parts && order_condenses(t) &&
            (line_length(t->inputs[0]) > LONG || are_interleaved(t->inputs[0]));
 }
 

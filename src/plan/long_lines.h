@@ -1,6 +1,7 @@
 /* long_lines.h: the routines of tensor/order.h, on lines that cannot be had whole. */
 #pragma once
 
+#include "device/cpu/hunt.h"
 #include "plan/pass.h"
 #include "tensor/routine.h"
 
@@ -12,6 +13,20 @@ bool prefers_own_pass(const Tensor *t);
 
 /* Makes `t` a DATA node. */
 PassOutcome order_in_parts(Ctx *c, Tensor *t);
+
+/* Whether what the routine `t` knows of each line takes far less room than the line. */
+bool order_condenses(const Tensor *t);
+
+/* The elements of the selection `t`, found by several processes that each have one `stretch` of the
+ * lines, or NULL. `pool` adds up their readings, in slots of at most `room` bytes in all. */
+typedef bool HuntPool(Ctx *c, Hunt *hunts, int64_t count, Buffer *slots);
+Buffer *select_jointly(Ctx *c, Tensor *t, Tensor *stretch, size_t room, HuntPool *pool);
+
+/* The topk `t` of one stretch of its lines; and the merging of one line of that, `count` long and
+ * from the place `start`, into the result of all that came before. */
+Tensor *topk_of_stretch(Ctx *c, const Tensor *t, Tensor *stretch);
+void topk_merge(const Tensor *t, Buffer *result, int64_t line, int64_t start, const int64_t *found,
+                int64_t count);
 
 /* The rest is for the files that do that. */
 

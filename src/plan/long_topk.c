@@ -21,20 +21,28 @@ static void merge(const Coding *coding, int64_t *old, int64_t k, int64_t seen, c
     }
 }
 
+void topk_merge(const Tensor *t, Buffer *result, int64_t line, int64_t start, const int64_t *found,
+                int64_t count) {
+    Coding coding = coding_of(t->inputs[0]->dtype, (Sense)t->routine->settings[0].whole, true);
+    int64_t k = line_length(t);
+    merge(&coding, (int64_t *)result->data + line * 2 * k, k, start, found, count);
+}
+
+Tensor *topk_of_stretch(Ctx *c, const Tensor *t, Tensor *stretch) {
+    Shape shape = tensor_shape(stretch);
+    shape.dims[shape.rank - 1] = 2;
+    shape.dims[shape.rank++] = min_i64(line_length(t), line_length(stretch));
+    return node_new_routine(c, t->routine, DT_I64, &shape, &stretch, 1);
+}
+
 static bool take_part(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts) {
     const Leaders *l = (Leaders *)pass;
-    Shape shape = box->shape;
-    int last = shape.rank++ - 1;
-    int64_t k = line_length(l->t), count = min_i64(k, shape.dims[last]);
-    shape.dims[last] = 2;
-    shape.dims[last + 1] = count;
-    Tensor *best = node_new_routine(c, l->t->routine, DT_I64, &shape, parts, 1);
+    Tensor *best = topk_of_stretch(c, l->t, parts[0]);
     const int64_t *found = tensor_elements(c, best);
-    Coding coding = coding_of(parts[0]->dtype, (Sense)l->t->routine->settings[0].whole, true);
+    int64_t count = found ? line_length(best) : 0, start = box->start[box->shape.rank - 1];
     Layout lines = box_lines(pass, box);
     for (int64_t i = 0; found && i < best->size / (2 * count); i++)
-        merge(&coding, (int64_t *)l->result->data + layout_locate(&lines, i) * 2 * k, k,
-              box->start[last], found + i * 2 * count, count);
+        topk_merge(l->t, l->result, layout_locate(&lines, i), start, found + i * 2 * count, count);
     tensor_release(best);
     return found != NULL;
 }

@@ -68,7 +68,7 @@ static bool store_packed(Ctx *c, Tensor *t) {
 bool tensor_keep(Ctx *c, Tensor *t) {
     enum { FEW = 1 << 12 }; /* elements: packing would save less than it costs to update them */
     if (!dtype_is_packed(t->dtype) || t->size <= FEW || node_is_traced(t))
-        return tensor_compute(c, t);
+        return tensor_store(c, t);
     Tensor *base = node_base(t);
     if (node_unpacks(base)) return materialise(c, base->inputs[0]);
     /* A view that repeats its base takes less than its own elements would. */

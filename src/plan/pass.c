@@ -81,10 +81,16 @@ static void make_requests(const Pass *pass, const Box *box, Request *requests) {
     }
 }
 
-static bool survey(Ctx *c, Pass *pass, const Box *box) {
+bool pass_survey(Ctx *c, Pass *pass, const Box *box) {
     Request requests[MAX_PASS_OPERANDS];
     make_requests(pass, box, requests);
     return cut_survey(c, &pass->cut, requests, pass->count);
+}
+
+bool pass_assemble(Pass *pass, const Box *box, bool pack, Tensor **parts) {
+    Request requests[MAX_PASS_OPERANDS];
+    make_requests(pass, box, requests);
+    return cut_assemble(&pass->cut, requests, pass->count, pack, parts);
 }
 
 /* Choosing the boxes: from the whole shape, halve whichever axis helps most. */
@@ -96,7 +102,7 @@ typedef struct {
 } Trial;
 
 static bool try_step(Ctx *c, Pass *pass, Trial *trial) {
-    if (!survey(c, pass, &(Box){trial->step, {0}})) return false;
+    if (!pass_survey(c, pass, &(Box){trial->step, {0}})) return false;
     trial->demand = pass->is_light ? (Demand){.needed = pass->cut.demand.needed} : pass->cut.demand;
     trial->overhead = pass->overhead ? pass->overhead(pass, &trial->step) : 0;
     trial->demand.memory += trial->overhead;
@@ -242,7 +248,7 @@ static Tensor *rehearse(Ctx *c, Pass *pass) {
     Tensor *needed = NULL;
     for (int64_t n = 0; reached && !needed && n < count;) {
         Box box = box_at(pass, n);
-        if (!survey(c, pass, &box)) break;
+        if (!pass_survey(c, pass, &box)) break;
         needed = cut->demand.needed;
         for (size_t i = 0; !needed && i < cut->tap_count; i++) {
             const Tap *tap = &cut->taps[i];
@@ -295,10 +301,8 @@ static bool open_window(Ctx *c, Tap *tap) {
 /* `*small` says whether the parts can be computed at once. If not, each takes passes of its own. */
 static bool cut_parts(Ctx *c, Pass *pass, const Box *box, Tensor **parts, bool *small) {
     Cut *cut = &pass->cut;
-    Request requests[MAX_PASS_OPERANDS];
-    make_requests(pass, box, requests);
     do {
-        if (!cut_survey(c, cut, requests, pass->count)) return false;
+        if (!pass_survey(c, pass, box)) return false;
     } while (cut->demand.needed && materialise(c, cut->demand.needed));
     *small =
         pass->is_light || fits_at_once(cut->demand.memory) || box_count(pass, &pass->step) == 1;
@@ -306,7 +310,7 @@ static bool cut_parts(Ctx *c, Pass *pass, const Box *box, Tensor **parts, bool *
     for (Tap *tap = cut->taps; !failed(c) && tap != taps_end(cut); tap++)
         if (tap->end) open_window(c, tap);
     bool pack = fits_at_once(cut->demand.memory) && !fits_at_once(cut->demand.pages);
-    bool ok = !failed(c) && cut_assemble(cut, requests, pass->count, pack, parts);
+    bool ok = !failed(c) && pass_assemble(pass, box, pack, parts);
     for (size_t i = 0; i < cut->tap_count; i++) tensor_release(cut->taps[i].window);
     return ok;
 }
@@ -346,7 +350,7 @@ static bool take_boxes(Ctx *c, Pass *pass) {
 
 PassOutcome pass_run(Ctx *c, Pass *pass) {
     trace_disturb_capture();
-    if (!async_join(c) || !survey(c, pass, &(Box){pass->step, {0}})) return PASS_FAILED;
+    if (!async_join(c) || !pass_survey(c, pass, &(Box){pass->step, {0}})) return PASS_FAILED;
     Tensor *needed = pass->cut.tap_count ? rehearse(c, pass) : NULL;
     if (needed) return compute_first(c, needed);
     if (failed(c) || !begin_feeds(c, pass)) return PASS_FAILED;

@@ -56,6 +56,10 @@ PassOutcome pass_run(Ctx *c, Pass *pass);
 
 void pass_free(Pass *pass);
 
+/* cut_survey and cut_assemble, for the operands' parts of one box. */
+bool pass_survey(Ctx *c, Pass *pass, const Box *box);
+bool pass_assemble(Pass *pass, const Box *box, bool pack, Tensor **parts);
+
 Axes pass_cut_axes(const Pass *pass, const Shape *box);
 
 Box operand_box(const Operand *operand, const Box *box);

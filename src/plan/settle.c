@@ -88,7 +88,7 @@ static bool compute_summaries(Ctx *c) {
     bool ok = true;
     for (Tensor *t; ok && (t = node_take_summary());) {
         bool would_be_replayed = trace_is_capturing() && !node_is_captured(t);
-        ok = t->pinned <= (double)node_bytes(t) || would_be_replayed || materialise(c, t);
+        ok = t->pinned <= (double)node_bytes(t) || would_be_replayed || tensor_store(c, t);
     }
     *least = buffer_live_bytes();
     return ok;
@@ -135,7 +135,7 @@ bool tensor_settle(Ctx *c, Tensor *t) {
         Tensor *input = t->inputs[i];
         bool too_deep = overgrown && node_base(input)->depth >= SHALLOW / 2;
         if (!too_deep && (t->kind == NODE_VIEW || !frees_memory(input))) continue;
-        if (!tensor_compute(c, input)) return false;
+        if (!tensor_store(c, input)) return false;
         cut = true;
     }
     if (cut) node_measure(t);

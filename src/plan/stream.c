@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/progress.h"
+#include "plan/cluster/cluster.h"
 #include "plan/explain.h"
 #include "plan/large.h"
 #include "plan/run.h"
@@ -19,6 +20,7 @@ typedef struct {
     void *state;
     Carry *carries; /* of a scan: one for each box that lies across its axis */
     int64_t carry_count, boxes;
+    Carry *onward; /* unless NULL, serves in their place */
 } Stream;
 
 static bool hand_over(Ctx *c, const Stream *s, const Buffer *buffer, const char *bytes,
@@ -78,13 +80,15 @@ static Carry *scan_carry(Ctx *c, Stream *s, const Box *box) {
 static bool take_scanned(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts) {
     Stream *s = (Stream *)pass;
     const Device *device = c->engine->device;
-    Carry *carry = box_spans(box, s->t, s->t->axis) ? NULL : scan_carry(c, s, box);
+    Carry *carry = s->onward;
+    if (!carry && !box_spans(box, s->t, s->t->axis)) carry = scan_carry(c, s, box);
     Array in;
     bool ready = !failed(c) && make_dense(c, parts[0]) && as_array(c, parts[0], &in);
     Buffer *out = ready ? device->allocate(c, node_bytes(parts[0])) : NULL;
     bool ok = out && engine_run(c, &(Command){COMMAND_SCAN, &in, 1, out, .carry = carry,
                                               .fold = s->t->fold, .axis = s->t->axis});
     if (ok) note_read(parts, 1);
+    if (s->onward) s->onward->done += box->shape.dims[s->t->axis];
     ok = ok && hand_over(c, s, out, out->data, out->size);
     buffer_release(out);
     return ok;
@@ -108,6 +112,17 @@ static void stream_free(Stream *s) {
     while (s->carry_count) buffer_release(s->carries[--s->carry_count].state);
     mem_free(s->carries);
     pass_free(&s->pass);
+}
+
+bool scan_onward(Ctx *c, Tensor *t, Carry *carry, Sink *sink, void *state) {
+    PassOutcome outcome;
+    do {
+        Stream s = {{.whole = ~(1U << t->axis)}, t, sink, state, .onward = carry};
+        outcome = plan_stream(c, &s, NULL);
+        if (outcome == PASS_READY) outcome = pass_run(c, &s.pass);
+        stream_free(&s);
+    } while (outcome == PASS_AGAIN);
+    return outcome == PASS_READY;
 }
 
 PassOutcome spool_in_parts(Ctx *c, Tensor *t, bool heavy) {
@@ -158,6 +173,7 @@ static PassOutcome try_stream(Ctx *c, Stream *s, bool is_last_use) {
 bool tensor_drain(Ctx *c, Tensor *t, Sink *sink, void *state) {
     if (!t) return false;
     if (node_is_reshape(t)) tensor_replace(&t, tensor_retain(t->inputs[0]));
+    if (cluster_wants(c, t)) return cluster_drain(c, t, sink, state);
     const Device *outer = c->engine->device;
     c->engine->device = device_of(c->engine, t);
     PassOutcome outcome;

@@ -124,6 +124,13 @@ bool map_guard_check_often(Ctx *c) {
     return (admitted && ++spells > ALWAYS && spells % PERIOD) || map_guard_check(c);
 }
 
+const char *map_guard_path(const Buffer *buffer, struct stat *now) {
+    const Guard *guard = buffer_owner(buffer)->guard;
+    bool is_found = guard && !is_standard(guard->path) && !stat(guard->path, now) &&
+                    now->st_dev == guard->info.st_dev && now->st_ino == guard->info.st_ino;
+    return is_found ? guard->path : NULL;
+}
+
 static const char *name_in(const Guard *list, const void *address) {
     for (; list; list = list->next)
         if ((uintptr_t)address - (uintptr_t)list->mapping->data < list->mapping->size)

@@ -29,6 +29,9 @@ bool map_guard_check(Ctx *c);
  * first few, most calls leave the spell open, for a later check to end. */
 bool map_guard_check_often(Ctx *c);
 
+/* The path at which the file that `buffer` lies in can still be found, and its status; or NULL. */
+const char *map_guard_path(const Buffer *buffer, struct stat *now);
+
 /* The quoted name of the file that is mapped at `address`, or NULL. Safe in a signal handler. */
 const char *map_guard_name_at(const void *address);
 

@@ -47,10 +47,12 @@ static double count_once(Tensor *t, uint64_t walk) {
     return bytes;
 }
 
-void node_recount(Tensor *t) {
+uint64_t node_new_walk(void) {
     static uint64_t walks;
-    t->pinned = count_once(t, ++walks) - footprint(t);
+    return ++walks;
 }
+
+void node_recount(Tensor *t) { t->pinned = count_once(t, node_new_walk()) - footprint(t); }
 
 static Ring summaries = {&summaries, &summaries};
 
@@ -227,6 +229,12 @@ void node_become_data(Tensor *t, Buffer *buffer) {
 void node_become_constant(Tensor *t, Scalar value) {
     become(t, NODE_CONSTANT);
     t->value = value;
+}
+
+void node_become_feed(Tensor *t, Feed *feed) {
+    become(t, NODE_FEED);
+    t->feed = feed;
+    node_measure(t);
 }
 
 void node_become_packed(Tensor *t, Tensor *unpacked) {

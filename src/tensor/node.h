@@ -22,6 +22,9 @@ void node_measure(Tensor *t);
 /* Sets pinned by a walk of the whole pending graph, which counts each node once. */
 void node_recount(Tensor *t);
 
+/* A number that no node's `listed` or `counted` has yet. */
+uint64_t node_new_walk(void);
+
 /* A summary is a pending node, other than a view, that is much smaller than what it is made from.
  * Gives the oldest that has not been taken yet, borrowed, or NULL. */
 Tensor *node_take_summary(void);
@@ -33,6 +36,7 @@ void node_enlist(Tensor *t, Tensor **list);
 /* Records that `t` is computed, and releases its inputs. Takes over the caller's `buffer`. */
 void node_become_data(Tensor *t, Buffer *buffer);
 void node_become_constant(Tensor *t, Scalar value);
+void node_become_feed(Tensor *t, Feed *feed); /* takes that over too */
 
 /* The same for a node of a packed type, whose elements are the first ones of `unpacked`. */
 void node_become_packed(Tensor *t, Tensor *unpacked);

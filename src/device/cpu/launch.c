@@ -5,6 +5,7 @@
 #include "device/cpu/bypass.h"
 #include "device/cpu/machine.h"
 #include "device/cpu/primitives.h"
+#include "device/cpu/tallies.h"
 
 typedef struct Run Run;
 typedef void Work(const Run *run, Machine *machine, int64_t first, int64_t end); /* items */
@@ -171,6 +172,17 @@ static bool prepare_carry(Ctx *c, const Run *run) {
     return run->carry->state != NULL;
 }
 
+static bool set_pieces_aside(Ctx *c, const Run *run) {
+    Tallies of = {run->job.code->reducers[0], (int)run->job.schedule.row_count};
+    for (int64_t piece = 0; piece < run->closed_pieces; piece++) {
+        char *room = spool_room(c, run->carry->aside, tally_size(of));
+        if (!room) return false;
+        copy_tally(of.reducer, tally_in(of, room), partial(run, 0, piece, 0), of.rows);
+        if (!spool_advance(c, run->carry->aside, tally_size(of))) return false;
+    }
+    return true;
+}
+
 static bool run_in_pieces(Ctx *c, Run *run) {
     const Schedule *schedule = &run->job.schedule;
     int64_t rows = schedule->row_count, begun = run->job.origin % FOLD_PIECE;
@@ -188,6 +200,7 @@ static bool run_in_pieces(Ctx *c, Run *run) {
     /* The carried lanes must be taken up before another piece leaves its own there. */
     int64_t early = begun && run->closed_pieces < run->pieces ? run->closed_pieces : 0;
     if (!fold_range(c, run, 0, early) || !fold_range(c, run, early, run->pieces)) return false;
+    if (run->carry && run->carry->aside) return set_pieces_aside(c, run);
     return !needs_merging(run) || !run->closed_pieces ||
            run_items(c, run, merge_pieces, run->results.count, rows * run->pieces);
 }

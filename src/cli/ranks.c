@@ -1,0 +1,163 @@
+#include "cli/ranks.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "device/device.h"
+#include "plan/cluster/cluster.h"
+
+#define PLUGIN_FILE "tns-mpi.so"
+
+/* What the launcher says in the first of these variables that is set; or -1. */
+static long launcher_number(const char *const *names) {
+    for (; *names; names++) {
+        const char *value = getenv(*names);
+        if (value && *value) return strtol(value, NULL, 10);
+    }
+    return -1;
+}
+
+static long launched_count(void) {
+    return launcher_number(
+        (const char *[]){"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", NULL});
+}
+
+static long launched_rank(void) {
+    return launcher_number(
+        (const char *[]){"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID", NULL});
+}
+
+static bool find_own_folder(char folder[PATH_MAX]) {
+    char path[PATH_MAX] = "/proc/self/exe";
+#ifdef __APPLE__
+    if (_NSGetExecutablePath(path, &(uint32_t){sizeof path})) return false;
+#endif
+    if (!realpath(path, folder)) return false;
+    *strrchr(folder, '/') = '\0';
+    return true;
+}
+
+/* It lies beside the program in a build, and in lib/tns once it is installed. */
+static bool find_plugin(Ctx *c, Text *path) {
+    static const char *const places[] = {"", "/../lib/tns"};
+    const char *chosen = getenv("TNS_MPI_PLUGIN");
+    if (chosen && *chosen)
+        return text_printf(c, path, "%s%s", strchr(chosen, '/') ? "" : "./", chosen);
+    char folder[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(places) && find_own_folder(folder); i++) {
+        path->length = 0;
+        if (!text_printf(c, path, "%s%s/" PLUGIN_FILE, folder, places[i])) return false;
+        if (!access(path->bytes, F_OK)) return true;
+    }
+    refuse(c, ERR_DEVICE, "--mpi needs the plug-in " PLUGIN_FILE ", which is not installed");
+    error_hint(
+        c, "with this cluster's mpicc on the path, run `make mpi install`; or set TNS_MPI_PLUGIN");
+    return false;
+}
+
+/* MPI's own plug-ins look for its symbols among the global ones. */
+static const Plugin *open_plugin(Ctx *c) {
+    Text path = {0};
+    void *library = find_plugin(c, &path) ? dlopen(path.bytes, RTLD_NOW | RTLD_GLOBAL) : NULL;
+    const Plugin *plugin = library ? dlsym(library, PLUGIN_SYMBOL) : NULL;
+    if (!failed(c) && (!plugin || plugin->version != PLUGIN_VERSION)) {
+        if (library)
+            refuse(c, ERR_DEVICE, "'%s' is not the MPI plug-in of this version of tns", path.bytes);
+        else
+            refuse(c, ERR_DEVICE, "cannot load the MPI plug-in: %s", dlerror());
+        error_hint(c, "with this cluster's mpicc on the path, run `make -B mpi`");
+    }
+    text_free(&path);
+    return failed(c) ? NULL : plugin;
+}
+
+static int first_core(void) {
+#ifdef __linux__
+    cpu_set_t allowed;
+    for (int core = 0; core < CPU_SETSIZE && !sched_getaffinity(0, sizeof allowed, &allowed);
+         core++)
+        if (CPU_ISSET(core, &allowed)) return core;
+#endif
+    return 0;
+}
+
+static void take_share(const Options *options) {
+    int threads = threads_count() / seat.core_sharers;
+    if (!options->threads) threads_set_count(threads > 1 ? threads : 1);
+    mem_cap_default(mem_limit() / (size_t)seat.local_count);
+    devices_prefer(seat.local_self);
+}
+
+static bool suits_ranks(Ctx *c, const Options *o) {
+    bool has_work =
+        o->program || o->script || o->argument_count || o->help || o->version || o->devices;
+    if (o->self_test) return refuse(c, ERR_VALUE, "--mpi does not go with --self-test");
+    if (has_work && !o->interactive) return true;
+    refuse(c, ERR_VALUE, "--mpi does not go with the REPL%s", has_work ? "" : " or standard input");
+    error_hint(c, "give it a program or a script, and files that every rank can read");
+    return false;
+}
+
+bool ranks_join(Ctx *c, Options *options) {
+    const Plugin *plugin = suits_ranks(c, options) ? open_plugin(c) : NULL;
+    if (!plugin) return false;
+    long launched = launched_count();
+    link_open(plugin, first_core());
+    if (seat.count == 1 && launched > 1) {
+        link_close(0);
+        refuse(c, ERR_DEVICE,
+               "%ld ranks were started, but each is alone: the plug-in was built for %s, and the "
+               "launcher is another MPI's",
+               launched, plugin->built_for);
+        error_hint(c, "build it with the launcher's mpicc: make -B mpi MPICC=...; under srun, try "
+                      "--mpi=pmix");
+        return false;
+    }
+    take_share(options);
+    if (seat.self != LEADER)
+        *options = (Options){.arguments = options->arguments,
+                             .device = options->device,
+                             .no_fallback = options->no_fallback,
+                             .quiet = true};
+    return true;
+}
+
+void ranks_defer_error(Ctx *c, int argc, char *const *argv) {
+    enum { PATIENCE = 5 }; /* seconds */
+    if (seat.count) {
+        link_break(c);
+        return;
+    }
+    bool is_asked = false;
+    for (int i = 1; i < argc; i++) is_asked |= !strcmp(argv[i], "--mpi");
+    if (is_asked && launched_rank() > 0) sleep(PATIENCE);
+}
+
+static bool have_met;
+
+bool ranks_meet(Ctx *c, bool is_ready) {
+    if (!seat.count) return is_ready;
+    have_met = true;
+    if (!is_ready) return link_break(c);
+    if (!link_sum(c, &(uint64_t){0}, 1)) return false;
+    if (seat.self != LEADER) cluster_serve(c);
+    return seat.self == LEADER;
+}
+
+void ranks_leave(Ctx *c, int status) {
+    if (!seat.count) return;
+    if (seat.self == LEADER) {
+        if (!have_met && !link_is_broken()) ranks_meet(c, true); /* as after --help */
+        cluster_dismiss(&(Ctx){0});
+    }
+    link_close(status ? status : 2);
+}
