@@ -29,6 +29,14 @@ static int side(const char *variable, int measured, int usual) {
     return measured > 0 && measured <= LARGEST_SIDE ? measured : usual;
 }
 
+static bool output_leads_elsewhere;
+
+void terminal_deny_output(void) { output_leads_elsewhere = true; }
+
+bool terminal_is_on(int fd) {
+    return !(fd == STDOUT_FILENO && output_leads_elsewhere) && isatty(fd);
+}
+
 TerminalSize terminal_size(int fd) {
     struct winsize window;
     if (ioctl(fd, TIOCGWINSZ, &window) != 0) window = (struct winsize){0};
@@ -37,7 +45,7 @@ TerminalSize terminal_size(int fd) {
 
 bool terminal_has_escapes(int fd) {
     const char *kind = setting("TERM");
-    return kind && strcmp(kind, "dumb") != 0 && isatty(fd);
+    return kind && strcmp(kind, "dumb") != 0 && terminal_is_on(fd);
 }
 
 bool terminal_wants_color(int fd) { return !setting("NO_COLOR") && terminal_has_escapes(fd); }

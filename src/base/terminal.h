@@ -9,6 +9,10 @@ typedef struct {
     int columns, rows;
 } TerminalSize;
 
+/* As isatty, except for a standard output that has been said to lead elsewhere. */
+bool terminal_is_on(int fd);
+void terminal_deny_output(void);
+
 /* COLUMNS and LINES where they are set, else the size of the terminal on `fd`, else 80 by 24. */
 TerminalSize terminal_size(int fd);
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #endif
 
 #include "base/memory.h"
+#include "base/terminal.h"
 #include "base/threads.h"
 #include "device/device.h"
 #include "plan/cluster/cluster.h"
@@ -97,6 +99,15 @@ static void take_share(const Options *options) {
     devices_prefer(seat.local_self);
 }
 
+/* Open MPI gives each rank a terminal, wherever the output then goes. So an array would be elided
+ * on its way to a file, were it not that the launcher is the rank's parent, and can be asked. */
+static bool launcher_has_terminal(void) {
+    char path[64], target[32] = "";
+    snprintf(path, sizeof path, "/proc/%ld/fd/1", (long)getppid());
+    return readlink(path, target, sizeof target - 1) < 0 || !strncmp(target, "/dev/pts/", 9) ||
+           !strncmp(target, "/dev/tty", 8);
+}
+
 static bool suits_ranks(Ctx *c, const Options *o) {
     bool has_work =
         o->program || o->script || o->argument_count || o->help || o->version || o->devices;
@@ -123,6 +134,7 @@ bool ranks_join(Ctx *c, Options *options) {
         return false;
     }
     take_share(options);
+    if (launched > 0 && !launcher_has_terminal()) terminal_deny_output();
     if (seat.self != LEADER)
         *options = (Options){.arguments = options->arguments,
                              .device = options->device,

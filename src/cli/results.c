@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "base/progress.h"
+#include "base/terminal.h"
 #include "cli/rows.h"
 #include "cli/standard_output.h"
 #include "io/format.h"
@@ -64,7 +65,7 @@ bool results_open(Ctx *c, Results *r, const Options *options, Session *session) 
     }
     if (!binary) return true;
     settle_on_binary(r);
-    return !isatty(STDOUT_FILENO) ||
+    return !terminal_is_on(STDOUT_FILENO) ||
            refuse(c, ERR_VALUE, "binary output is not for a terminal: redirect it, or use -o FILE");
 }
 
@@ -136,7 +137,7 @@ static bool show(Ctx *c, Value v) {
 /* A line of progress would wipe out text that is going to the same terminal. */
 static bool save_as_text(Ctx *c, const Results *r, Value v) {
     bool was_enabled = progress_enable(false);
-    progress_enable(was_enabled && !isatty(STDOUT_FILENO));
+    progress_enable(was_enabled && !terminal_is_on(STDOUT_FILENO));
     bool ok = save(c, r, "-", v);
     progress_enable(was_enabled);
     return ok;
@@ -145,7 +146,7 @@ static bool save_as_text(Ctx *c, const Results *r, Value v) {
 static bool write_now(Ctx *c, Results *r, Value v) {
     if (is_binary(r)) return write_binary(c, r, v);
     if (r->format) return save_as_text(c, r, v);
-    if (isatty(STDOUT_FILENO)) return show(c, v);
+    if (terminal_is_on(STDOUT_FILENO)) return show(c, v);
     bool has_arrays = any_leaf(c, v, has_axes);
     if (has_arrays && !r->session->printed) return write_binary(c, r, v);
     settle_on_text(r);

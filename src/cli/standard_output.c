@@ -32,7 +32,7 @@ bool standard_output_write(Ctx *c, const Text *text) {
 }
 
 static bool add_shown(Ctx *c, Text *out, Value v) {
-    if (!isatty(STDOUT_FILENO)) return display_value(c, out, v);
+    if (!terminal_is_on(STDOUT_FILENO)) return display_value(c, out, v);
     return display_within(c, out, v,
                           terminal_wants_color(STDOUT_FILENO) ? SHOW_DIM_TYPES : SHOW_TYPED,
                           (size_t)terminal_size(STDOUT_FILENO).columns);

@@ -207,7 +207,8 @@ bool summary_text(Ctx *c, Summary *s, Text *out) {
     if (!s->table.cells.length) return true;
     s->table.columns = columns;
     s->table.count = COUNT_OF(columns);
-    size_t width = isatty(STDOUT_FILENO) ? (size_t)terminal_size(STDOUT_FILENO).columns : SIZE_MAX;
+    size_t width =
+        terminal_is_on(STDOUT_FILENO) ? (size_t)terminal_size(STDOUT_FILENO).columns : SIZE_MAX;
     return (s->totals.arrays < 2 || add_totals(c, s)) &&
            columns_text(c, &s->table, width, terminal_wants_color(STDOUT_FILENO), out) &&
            text_puts(c, out, "\n");

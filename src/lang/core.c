@@ -11,6 +11,7 @@
 
 #include "base/interrupt.h"
 #include "base/printable.h"
+#include "base/terminal.h"
 #include "lang/comparison.h"
 #include "lang/display.h"
 #include "lang/format.h"
@@ -36,7 +37,7 @@ static bool has_control_codes(const Text *text) {
 
 /* For a terminal, text that may have come from a file loses its control codes. */
 static bool disarm(Ctx *c, Text *text, FILE *stream) {
-    if (!has_control_codes(text) || !isatty(fileno(stream))) return true;
+    if (!has_control_codes(text) || !terminal_is_on(fileno(stream))) return true;
     Text raw = *text;
     *text = (Text){0};
     bool ok = text_add_printable(c, text, raw.bytes, raw.length, PRINTABLE_LINES);

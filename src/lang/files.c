@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/printable.h"
+#include "base/terminal.h"
 #include "io/foreign.h"
 #include "io/format.h"
 #include "lang/array/arguments.h"
@@ -343,7 +344,7 @@ static Value builtin_load(Ctx *c, const Call *call) {
 
 /* Text and binary never mix on standard output. */
 static bool claim_standard_output(Ctx *c, Session *session) {
-    if (isatty(STDOUT_FILENO))
+    if (terminal_is_on(STDOUT_FILENO))
         return refuse(c, ERR_VALUE, "standard output is a terminal, which cannot show binary data");
     if (session->printed && session->out != stderr) {
         refuse(c, ERR_VALUE, "binary data cannot follow the text on standard output");

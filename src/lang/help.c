@@ -205,7 +205,7 @@ static bool describe_name(Interp *interp, Page page, const String *name) {
 
 bool help_text(Interp *interp, Text *out, Value topic) {
     int fd = fileno(interp->session.out);
-    Page page = {out, .width = isatty(fd) ? (size_t)terminal_size(fd).columns : SIZE_MAX};
+    Page page = {out, .width = terminal_is_on(fd) ? (size_t)terminal_size(fd).columns : SIZE_MAX};
     return value_is_none(topic)     ? list_all(interp->c, page)
            : topic.kind == V_STRING ? describe_name(interp, page, topic.string)
                                     : describe_value(interp, page, topic);

@@ -234,7 +234,6 @@ void node_become_constant(Tensor *t, Scalar value) {
 void node_become_feed(Tensor *t, Feed *feed) {
     become(t, NODE_FEED);
     t->feed = feed;
-    node_measure(t);
 }
 
 void node_become_packed(Tensor *t, Tensor *unpacked) {

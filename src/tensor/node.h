@@ -36,7 +36,9 @@ void node_enlist(Tensor *t, Tensor **list);
 /* Records that `t` is computed, and releases its inputs. Takes over the caller's `buffer`. */
 void node_become_data(Tensor *t, Buffer *buffer);
 void node_become_constant(Tensor *t, Scalar value);
-void node_become_feed(Tensor *t, Feed *feed); /* takes that over too */
+
+/* The same for elements that are stored elsewhere. They count as a mapped file does for reach. */
+void node_become_feed(Tensor *t, Feed *feed);
 
 /* The same for a node of a packed type, whose elements are the first ones of `unpacked`. */
 void node_become_packed(Tensor *t, Tensor *unpacked);

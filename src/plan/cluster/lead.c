@@ -9,6 +9,7 @@
 #include "plan/cluster/choose.h"
 #include "plan/cluster/cluster.h"
 #include "plan/cluster/graph.h"
+#include "plan/cluster/pick.h"
 #include "plan/cluster/split.h"
 #include "plan/run.h"
 
@@ -71,8 +72,22 @@ static const Tensor *user_of(Ctx *c, Tensor *root, const Tensor *t) {
     return user;
 }
 
+/* A pending node under `root` that takes only a few elements of `t`, or NULL. */
+static Tensor *find_picker(Ctx *c, Tensor *root, const Tensor *t) {
+    Graph graph = {0};
+    Tensor *picker = NULL;
+    bool ok = graph_list(c, &graph, &root, 1);
+    for (size_t i = 0; ok && !picker && i < graph.count; i++)
+        if (picks_few(graph.nodes[i], t)) picker = graph.nodes[i];
+    graph_free(&graph);
+    return picker;
+}
+
 static bool provide(Ctx *c, Tensor *root, Tensor *needed) {
     if (!split_of(needed)) return store(c, needed);
+    Tensor *picker = find_picker(c, root, needed);
+    if (picker) return pick_from_peers(c, picker);
+    if (failed(c)) return false;
     return fits_whole(needed) ? materialise_alone(c, needed)
                               : refuse_whole(c, user_of(c, root, needed), needed);
 }
