@@ -5,8 +5,8 @@ tns's. The groups are fused, move, order, blas, linalg and grad, on arrays in me
 processes from files to a file; loops, scalar code against this Python; memory; step, a compiled
 training step; train, a whole training; models, GPT-2 and MiniLM, whose weights you give; sparse,
 against SciPy; pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie about
-their size; and stream, within a memory budget. With --device, it times fused, move and blas on that
-card.
+their size; stream, within a memory budget; and mpi, one rank against two. With --device, it times
+fused, move and blas on that card.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ import cards
 import models
 import numpy as np
 import peers
+import ranks
 import sparse_matrices
 import streams
 import training
@@ -147,6 +148,7 @@ def main() -> None:
         "csv": streams.race_csv,
         "refuse": streams.report_refusals,
         "stream": partial(streams.report_streaming, mib=args.stream_mib),
+        "mpi": ranks.race,
     }
     known = {"loops", "memory", *in_a_folder, *(w.group for w in WORKS)}
     if unknown := set(args.only) - known - {w.name for w in WORKS} - {w.name for w in LOOPS}:
