@@ -1,6 +1,7 @@
 # Installing and packaging.
 PREFIX ?= /usr/local
 BINDIR = $(PREFIX)/bin
+PLUGINDIR = $(BINDIR)/../lib/tns
 DATADIR = $(PREFIX)/share
 MANDIR = $(DATADIR)/man
 DOCDIR = $(DATADIR)/doc/tns
@@ -53,6 +54,7 @@ endef
 define for_own_folders
 $(call $(1),$(DOCDIR)/examples)
 $(call $(1),$(DOCDIR))
+$(call $(1),$(PLUGINDIR))
 endef
 
 # A path as one word for the shell. Not every shell expands the tilde in PREFIX=~/.local.
@@ -64,11 +66,14 @@ put_files = umask 022 && mkdir -p $(call staged,$(2)) && install -m $(1) $(3) $(
 remove_files = rm -f $(foreach name,$(notdir $(3)),$(call staged,$(2))/$(name))
 remove_if_empty = rmdir $(call staged,$(1)) 2>/dev/null || true
 
+# The plug-in is there only if an mpicc was. The program looks for it from its own folder.
 install: all
 	$(call for_installed,put_files)
+	if [ -e $(MPI_PLUGIN) ]; then $(call put_files,644,$(PLUGINDIR),$(MPI_PLUGIN)); fi
 
 uninstall:
 	$(call for_installed,remove_files)
+	$(call remove_files,644,$(PLUGINDIR),$(MPI_PLUGIN))
 	$(call for_own_folders,remove_if_empty)
 
 # Packages go to DISTDIR. DIST_URL is where the Homebrew formula is to fetch the tarball from.
