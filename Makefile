@@ -94,25 +94,28 @@ test-sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 # Such loops do not vectorise, and unrolled they take minutes to compile.
 BEST_ISA = $(shell $(BUILD)/tns --devices | head -1 | grep -ow $(ISAS:%=-e %) | head -1)
 SANITIZED = KERNEL_LEVEL=-Og PLAIN_BUILD=$(BUILD) OWN_ISAS=$(BEST_ISA) TNS_ISA=$(BEST_ISA)
+WITH_ASAN = BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
 test-sanitize: $(BUILD)/tns
-	$(MAKE) test $(SANITIZED) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
+	$(MAKE) test $(SANITIZED) $(WITH_ASAN)
 	$(MAKE) test $(SANITIZED) BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \
 		CPPFLAGS=-DUNDER_TSAN TESTS='$(or $(TESTS),unit python -k tests/unit -k tests/io -k tests/cli)'
 
-include tests/fuzz/rules.mk $(wildcard tests/devices/*/rules.mk)
+include tests/fuzz/rules.mk tests/mpi/rules.mk $(wildcard tests/devices/*/rules.mk)
 
 bench: $(BUILD)/tns
 	tests/bench/run $(BUILD)/tns $(DEVICE:%=--device %) $(BENCH)
 
 # Lint. `scripts/bootstrap lint` installs the tools, ruff and mypy into $(BUILD)/venv.
 
-C_FILES := $(SOURCES) $(KERNELS) $(wildcard tests/*/*.[ch] src/*/*.h src/*/*/*.h kernels/*/*.h \
+C_FILES := $(SOURCES) $(KERNELS) src/mpi/plugin.c \
+	$(wildcard tests/*/*.[ch] src/*/*.h src/*/*/*.h kernels/*/*.h \
 	kernels/*/*.inc scripts/*/*.c tests/devices/*/*.[ch] tests/devices/*/*.inc tests/devices/*/*/*.[ch])
 SCRIPTS = $(shell grep -rlIE '^.!/.*$(1)$$' .ci grammar scripts tests)
 PYTHON_FILES = $(sort $(call SCRIPTS,python3) $(shell find grammar scripts tests -name '*.py'))
 PYTHON_TESTS := $(wildcard tests/*/test_*.py tests/devices/*/test_*.py)
 VENV_TOOL = PATH="$(BUILD)/venv/bin:$$PATH"
-LACKING_HEADERS := $(if $(wildcard $(CUDA_HOME)/include/cublas_v2.h),,tests/devices/cuda/%)
+LACKING_HEADERS := $(if $(wildcard $(CUDA_HOME)/include/cublas_v2.h),,tests/devices/cuda/%) \
+	$(if $(HAS_MPI),,src/mpi/%)
 TIDY := $(addprefix tidy/,$(filter-out $(LACKING_HEADERS),$(filter %.c,$(C_FILES))))
 
 .PHONY: lint lint-format lint-warnings lint-scripts lint-manual $(TIDY)

@@ -10,3 +10,5 @@ all: $(if $(HAS_MPI),$(MPI_PLUGIN))
 $(MPI_PLUGIN): src/mpi/plugin.c src/mpi/plugin.h
 	@mkdir -p $(@D)
 	$(MPICC) -std=c11 $(WARNINGS) -Isrc $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $<
+
+tidy/src/mpi/%: LANGUAGE_FLAGS += $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
