@@ -118,11 +118,14 @@ LACKING_HEADERS := $(if $(wildcard $(CUDA_HOME)/include/cublas_v2.h),,tests/devi
 	$(if $(HAS_MPI),,src/mpi/%)
 TIDY := $(addprefix tidy/,$(filter-out $(LACKING_HEADERS),$(filter %.c,$(C_FILES))))
 
-.PHONY: lint lint-format lint-warnings lint-scripts lint-manual $(TIDY)
-lint: lint-format lint-scripts lint-manual lint-warnings $(TIDY)
+.PHONY: lint lint-format lint-includes lint-warnings lint-scripts lint-manual $(TIDY)
+lint: lint-format lint-includes lint-scripts lint-manual lint-warnings $(TIDY)
 
 lint-format:
 	clang-format --dry-run -Werror $(C_FILES)
+
+lint-includes:
+	scripts/check-includes
 
 lint-scripts:
 	shellcheck $(call SCRIPTS,sh) scripts/package/templates/bash/tns
