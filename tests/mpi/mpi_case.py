@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import tempfile
@@ -24,6 +25,10 @@ TIGHT = ("--memory", "64K")
 PRELUDE = "rank=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}\n"
 # Open MPI's launcher would wait for two seconds before it gives up a failed job.
 HASTY = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
+
+
+def is_mpich() -> bool:
+    return b"HYDRA" in subprocess.check_output([os.environ.get("MPIRUN", "mpirun"), "--version"])
 
 
 def at_once(function: Callable[[Any], Any], cases: Collection[Any]) -> list[tuple[Any, Any]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import PATIENCE, ROOT, TNS, environment
-from mpi_case import HASTY, MpiCase, at_once
+from mpi_case import HASTY, MpiCase, at_once, is_mpich
 
 POCL = "/etc/OpenCL/vendors/pocl.icd"
 # Without a launcher, an MPI would start a daemon and look for networks.
@@ -72,6 +72,8 @@ class Launching(MpiCase):
                 self.assertEqual(done.stderr.count("error: "), 1, done.stderr)
 
     def test_a_missing_plug_in_is_reported_once(self):
+        if is_mpich():
+            self.skipTest("MPICH's launcher lets every rank run on to say it")
         done = self.job(3, "1", env={"TNS_MPI_PLUGIN": "absent.so", **HASTY})
         self.assertEqual(done.returncode, 2, done.stderr)
         self.assertEqual(done.stderr.count("cannot load the MPI plug-in"), 1, done.stderr)
