@@ -1,18 +1,9 @@
-# awk -f fill.awk NAMES options.c TEMPLATE
+# awk -f fill.awk NAMES TEMPLATE
 # Copies a template, and repeats each line that holds @LIST@ until that list is used up. NAMES gives
-# FUNCTIONS and DTYPES. OPTIONS are the rows of the table in options.c, each a string that bash, zsh
-# and fish read alike: "letter|name|VALUE|choices|help".
+# FUNCTIONS, DTYPES and OPTIONS. Each option becomes a string that bash, zsh and fish read alike:
+# "letter|name|VALUE|choices|help".
 
-BEGIN {
-    WIDTH = 72
-    # What --help has no room to say.
-    brief["devices"] = "describe the devices"
-    brief["help"] = "summarise the options"
-    brief["mpi"] = "share the work among the ranks of an MPI job"
-    brief["no-fallback"] = "make it an error if the device lacks something"
-    brief["self-test"] = "compare the device with the CPU"
-    brief["version"] = "show the version"
-}
+BEGIN { WIDTH = 72 }
 
 function die(message) {
     print "fill.awk: " message >"/dev/stderr"
@@ -25,14 +16,6 @@ function add(list, word,    last) {
     else line[list, ++lines[list]] = word
 }
 
-# Takes the next field from `row`. Those that are 0 or NULL are empty.
-function take_field(    field) {
-    if (!match(row, /^ *('.'|"[^"]*"|0|NULL) *[,}]/)) die("cannot read the option at: " row)
-    field = substr(row, 1, RLENGTH - 1)
-    row = substr(row, RLENGTH + 1)
-    return match(field, /["'].*["']/) ? substr(field, RSTART + 1, RLENGTH - 2) : ""
-}
-
 # The values of an option whose help lists them, as in "compute on cpu, cuda or auto".
 function choices_in(help) {
     if (!match(help, /([a-z0-9]+, )+[a-z0-9]+ or [a-z0-9]+/)) return ""
@@ -41,26 +24,15 @@ function choices_in(help) {
     return help
 }
 
-function add_option(    letter, name, value, help) {
-    sub(/^[^{]*\{/, "", row)
-    letter = take_field()
-    name = take_field()
-    value = take_field()
-    help = take_field()
-    if (help == "") help = brief[name]
-    gsub(/[`$\\]/, "", help)
-    line["OPTIONS", ++lines["OPTIONS"]] = \
-        "\"" letter "|" name "|" value "|" (value == "" ? "" : choices_in(help)) "|" help "\""
-    row = ""
+function add_option(row,    field) {
+    gsub(/[`$\\"]/, "", row)
+    split(row, field, "|")
+    line["OPTIONS", ++lines["OPTIONS"]] = "\"" field[1] "|" field[2] "|" field[3] "|" \
+        (field[3] == "" ? "" : choices_in(field[4])) "|" field[4] "\""
 }
 
+FILENAME == ARGV[1] && $1 == "OPTIONS" { add_option(substr($0, length($1) + 2)); next }
 FILENAME == ARGV[1] { add($1, $2); next }
-
-FILENAME == ARGV[2] {
-    if (row != "" || /^ *\[OPT_[A-Z_]+\] =/) row = row $0
-    if (row ~ /\},$/) add_option()
-    next
-}
 
 !match($0, /@[A-Z]+@/) { print; next }
 

@@ -29,7 +29,7 @@ $(PACKAGE)/names: $(BUILD)/scripts/package/names
 	@mkdir -p $(@D)
 	$< >$@
 
-$(FILLED): $(PACKAGE)/%: scripts/package/fill.awk $(PACKAGE)/names src/cli/options.c $(TEMPLATES)/%
+$(FILLED): $(PACKAGE)/%: scripts/package/fill.awk $(PACKAGE)/names $(TEMPLATES)/%
 	@mkdir -p $(@D)
 	$(AWK) -f $^ >$@
 

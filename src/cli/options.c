@@ -34,24 +34,24 @@ typedef enum {
     OPT_THREADS,
     OPT_MEMORY,
     OPT_DEVICE,
-    OPT_MPI,
-    OPT_NO_FALLBACK,
-    OPT_DEVICES,
-    OPT_SELF_TEST,
     OPT_CHECK,
     OPT_EXPLAIN,
     OPT_PROFILE,
     OPT_INTERACTIVE,
     OPT_QUIET,
+    OPT_MPI,
+    OPT_NO_FALLBACK,
+    OPT_DEVICES,
+    OPT_SELF_TEST,
     OPT_HELP,
     OPT_VERSION,
     OPT_COUNT
 } Option;
 
-static const struct {
-    char letter;
-    const char *name, *value, *help; /* those with no help share a line, to fit a screen */
-} table[OPT_COUNT] = {
+/* From here on they share one line of --help, so that it fits a screen. */
+enum { FIRST_BRIEF = OPT_MPI };
+
+static const OptionRow table[OPT_COUNT] = {
     [OPT_EXPRESSION] = {'e', "expr", "TEXT", "the program"},
     [OPT_FILE] = {'f', "file", "FILE", "the script; - reads it from standard input"},
     [OPT_ARG] = {0, "arg", "NAME=TEXT", "bind a string"},
@@ -65,18 +65,20 @@ static const struct {
     [OPT_THREADS] = {'j', "threads", "N", "use N threads, not every core"},
     [OPT_MEMORY] = {0, "memory", "SIZE", "stay within a budget such as 256M, streaming the rest"},
     [OPT_DEVICE] = {'d', "device", "NAME", "compute on cpu, metal, cuda, opencl or auto"},
-    [OPT_MPI] = {0, "mpi", NULL, NULL},
-    [OPT_NO_FALLBACK] = {0, "no-fallback", NULL, NULL},
-    [OPT_DEVICES] = {0, "devices", NULL, NULL},
-    [OPT_SELF_TEST] = {0, "self-test", NULL, NULL},
     [OPT_CHECK] = {0, "check", NULL, "show the result's type; compute and write nothing"},
     [OPT_EXPLAIN] = {0, "explain", NULL, "describe each fused kernel on standard error"},
     [OPT_PROFILE] = {0, "profile", NULL, "show the time of each source line on standard error"},
     [OPT_INTERACTIVE] = {'i', "interactive", NULL, "start the REPL after the program"},
     [OPT_QUIET] = {'q', "quiet", NULL, "show no notes or progress"},
-    [OPT_HELP] = {'h', "help", NULL, NULL},
-    [OPT_VERSION] = {0, "version", NULL, NULL},
+    [OPT_MPI] = {0, "mpi", NULL, "share the work among the ranks of an MPI job"},
+    [OPT_NO_FALLBACK] = {0, "no-fallback", NULL, "make it an error if the device lacks something"},
+    [OPT_DEVICES] = {0, "devices", NULL, "describe the devices"},
+    [OPT_SELF_TEST] = {0, "self-test", NULL, "compare the device with the CPU"},
+    [OPT_HELP] = {'h', "help", NULL, "summarise the options"},
+    [OPT_VERSION] = {0, "version", NULL, "show the version"},
 };
+
+const OptionRow *options_row(size_t index) { return index < OPT_COUNT ? &table[index] : NULL; }
 
 void options_print_help(FILE *stream) {
     fputs("usage: tns PROGRAM [FILE...] [NAME=VALUE...]     tns 'mean(x, axis=0)' data.npy\n"
@@ -85,17 +87,15 @@ void options_print_help(FILE *stream) {
           "       tns                                       the REPL\n"
           "Files become x, y and z; without one, x is standard input. Pipes carry .npy.\n",
           stream);
-    for (int i = 0; i < OPT_COUNT; i++) {
+    for (int i = 0; i < FIRST_BRIEF; i++) {
         enum { HELP_COLUMN = 23 };
-        if (!table[i].help) continue;
         int used =
             table[i].letter ? fprintf(stream, "  -%c,", table[i].letter) : fprintf(stream, "     ");
         used += fprintf(stream, " --%s %s", table[i].name, table[i].value ? table[i].value : "");
         fprintf(stream, "%*s%s\n", HELP_COLUMN - used, "", table[i].help);
     }
     fputs("Also", stream);
-    for (int i = 0; i < OPT_COUNT; i++)
-        if (!table[i].help) fprintf(stream, " --%s", table[i].name);
+    for (int i = FIRST_BRIEF; i < OPT_COUNT; i++) fprintf(stream, " --%s", table[i].name);
     fputs(": see `man tns`.\n", stream);
 }
 

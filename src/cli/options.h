@@ -34,5 +34,13 @@ void options_free(Options *options);
 
 void options_print_help(FILE *stream);
 
+typedef struct {
+    char letter;                     /* or 0 */
+    const char *name, *value, *help; /* `value` is NULL for a flag */
+} OptionRow;
+
+/* For the shells' completions. NULL past the last. */
+const OptionRow *options_row(size_t index);
+
 /* The length of the name in `name=...`, or 0 if the text is not like that. */
 size_t binding_name_length(const char *text);
