@@ -13,6 +13,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "io/format.h"
 #include "lang/files.h"
 
 #define DIGITS "0123456789"
@@ -58,7 +59,7 @@ static const OptionRow table[OPT_COUNT] = {
     [OPT_SLURP] = {0, "slurp", NULL, "make all the arrays of an input one tuple"},
     [OPT_COLUMNS] = {0, "columns", NULL, "read a table as a record of named columns"},
     [OPT_OUTPUT] = {'o', "output", "FILE", "write the result in the format that the suffix names"},
-    [OPT_TO] = {0, "to", "FORMAT", "npy, npz, safetensors, csv, tsv, json, png, raw or text"},
+    [OPT_TO] = {0, "to", "FORMAT", FORMAT_NAMES},
     [OPT_TEXT] = {'t', "text", NULL, "--to text: every element, a row to a line"},
     [OPT_TEST] = {0, "test", NULL, "exit with 1 unless the result is all true"},
     [OPT_SEED] = {0, "seed", "N", "make random numbers repeat from run to run"},

@@ -51,10 +51,11 @@ bool results_open(Ctx *c, Results *r, const Options *options, Session *session) 
                    .path = to_file ? output : NULL,
                    .format = options->format,
                    .testing = options->test};
-    bool binary = output && !r->format;
-    if (r->format && !format_is(r, "text") && !file_format_known(r->format, &binary)) {
+    const Format *format = r->format ? format_named(r->format) : NULL;
+    bool binary = format ? !format->text : output && !r->format;
+    if (r->format && !format && !format_is(r, "text")) {
         refuse(c, ERR_VALUE, "unknown format '%s'", r->format);
-        error_hint(c, "--to takes npy, npz, safetensors, csv, tsv, json, png, raw or text");
+        error_hint(c, "--to takes " FORMAT_NAMES);
         return false;
     }
     if (session->check) return !to_file || check_file(c, r);
@@ -116,8 +117,8 @@ static bool save(Ctx *c, const Results *r, const char *path, Value v) {
 /* A reader would take archives that follow one another for the last one alone. */
 static bool write_binary(Ctx *c, Results *r, Value v) {
     settle_on_binary(r);
-    r->wrote_archive |=
-        r->format ? format_is(r, "npz") || format_is(r, "safetensors") : holds_record(v);
+    const Format *format = r->format ? format_named(r->format) : NULL;
+    r->wrote_archive |= r->format ? format && format->archive : holds_record(v);
     if (r->wrote_archive && r->count > 1) {
         refuse(c, ERR_VALUE,
                "an archive must be the only result, but the input has several arrays");

@@ -10,10 +10,8 @@
 /* A binary format is known by fewer bytes than any file of it has, so a pipe is not waited for. */
 enum { BINARY_HEAD = 16, TEXT_HEAD = 4096, TRIAL_BYTES = 1 << 18 };
 
-static const Format *const formats[] = {
-    &npy_format, &npz_format, &safetensors_format, &json_format, &json_lines_format,
-    &csv_format, &tsv_format, &txt_format,         &raw_format,  &png_format,
-};
+#define ADDRESS(name) &name##_format,
+static const Format *const formats[] = {FORMATS(ADDRESS) UNLISTED_FORMATS(ADDRESS)};
 
 const Format *format_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
@@ -57,7 +55,7 @@ static const Format *identify_text(Ctx *c, Reading *reading, const Format *by_su
     }
     const Format *format = recognise(head, true);
     if (format) return format;
-    return by_suffix == &json_format || by_suffix == &json_lines_format ? by_suffix : &csv_format;
+    return by_suffix && by_suffix->text && !by_suffix->tabular ? by_suffix : &csv_format;
 }
 
 static const Format *identify(Ctx *c, Reading *reading, const char *path) {

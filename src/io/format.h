@@ -1,4 +1,4 @@
-/* format.h: what a file format provides. A new one is its own file and a row of format.c's table.
+/* format.h: what a file format provides. A new one is its own file and an entry in FORMATS.
  * Reading goes by content; a suffix picks the format to write, and settles what content cannot. */
 #pragma once
 
@@ -55,6 +55,7 @@ typedef struct {
     const char *suffixes[4];
     bool text;    /* UTF-8; it is given no byte-order mark and no UTF-16 */
     bool repeats; /* `read` may be called again for as long as input is left */
+    bool archive; /* its members are arrays, under flat names */
     bool tabular; /* it heeds the options for delimited text */
     /* `head` is the start of the file: 16 bytes of it, or 4096 for text. May be NULL. */
     bool (*recognise)(Bytes head);
@@ -65,8 +66,19 @@ typedef struct {
     DType (*saved_as)(const Tensor *t);
 } Format;
 
-extern const Format npy_format, npz_format, safetensors_format, json_format, json_lines_format,
-    csv_format, tsv_format, txt_format, raw_format, png_format;
+/* The file of each defines NAME_format, and they are recognised in this order. Help and hints offer
+ * the first kind as names and as suffixes. */
+#define FORMATS(X) X(npy) X(npz) X(safetensors) X(csv) X(tsv) X(json) X(png)
+#define UNLISTED_FORMATS(X) X(json_lines) X(txt) X(raw)
+
+#define DECLARE_FORMAT(name) extern const Format name##_format;
+FORMATS(DECLARE_FORMAT)
+UNLISTED_FORMATS(DECLARE_FORMAT)
+
+#define FORMAT_NAME(name) #name ", "
+#define FORMAT_SUFFIX(name) "." #name ", "
+#define FORMAT_NAMES FORMATS(FORMAT_NAME) "raw or text"
+#define FORMAT_SUFFIXES FORMATS(FORMAT_SUFFIX) ".txt or .bin"
 
 /* These give NULL, and no error, if there is none. A final ".gz" is looked past. */
 const Format *format_named(const char *name);

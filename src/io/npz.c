@@ -189,6 +189,7 @@ static bool npz_write(Ctx *c, const Writing *writing, Item *item) {
 const Format npz_format = {
     .name = "npz",
     .suffixes = {".npz"},
+    .archive = true,
     .saved_as = npy_saved_as,
     .recognise = zip_recognise,
     .read = npz_read,

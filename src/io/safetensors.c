@@ -271,6 +271,7 @@ static bool safetensors_write(Ctx *c, const Writing *writing, Item *item) {
 const Format safetensors_format = {
     .name = "safetensors",
     .suffixes = {".safetensors"},
+    .archive = true,
     .recognise = safetensors_recognise,
     .read = safetensors_read,
     .write = safetensors_write,

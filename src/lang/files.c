@@ -137,12 +137,6 @@ Value file_load(Ctx *c, const Session *session, const char *path) {
 
 /* Writing */
 
-bool file_format_known(const char *name, bool *binary) {
-    const Format *format = format_named(name);
-    if (format) *binary = !format->text;
-    return format != NULL;
-}
-
 static bool blame_target(Ctx *c, const char *path) {
     if (!error_concerns_file(c) || c->error.kind == ERR_MEMORY) return false;
     Text label = {0};
@@ -155,7 +149,7 @@ static bool blame_target(Ctx *c, const char *path) {
 bool file_check_target(Ctx *c, const char *path) {
     if (format_of_suffix(path) || target_is_stream(path)) return true;
     refuse(c, ERR_VALUE, "its suffix names no format that can be written");
-    error_hint(c, "use .npy, .npz, .safetensors, .csv, .tsv, .txt, .json, .png or .bin");
+    error_hint(c, "use " FORMAT_SUFFIXES);
     return blame_target(c, path);
 }
 
@@ -265,7 +259,7 @@ static bool write_headers(Ctx *c, const Format *format, Value v) {
 static Value as_read_back(Ctx *c, const Format *format, Item *widened) {
     Item flat = {0};
     Value v = NONE;
-    if (format == &npz_format || format == &safetensors_format)
+    if (format && format->archive)
         v = item_flatten(c, widened, &flat) ? value_from_item(c, &flat, "") : FAILURE;
     else if (format == &npy_format && widened->kind == ITEM_ARRAY)
         v = value_from_item(c, widened, "");

@@ -25,10 +25,6 @@ void file_close(Reader *reader);
 /* If nothing holds the last value any more, makes sure that all of it was there. */
 bool file_check_unused(Ctx *c, Reader *reader);
 
-/* Whether values can be written in the format of this name: npy, npz, safetensors, csv, tsv, txt,
- * json or raw. If so, `*binary` says whether it is unfit to mix with text. */
-bool file_format_known(const char *name, bool *binary);
-
 /* Refuses, before any work is done, a path whose suffix names no format. */
 bool file_check_target(Ctx *c, const char *path);
 
