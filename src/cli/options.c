@@ -13,6 +13,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "device/drivers.h"
 #include "io/format.h"
 #include "lang/files.h"
 
@@ -65,7 +66,7 @@ static const OptionRow table[OPT_COUNT] = {
     [OPT_SEED] = {0, "seed", "N", "make random numbers repeat from run to run"},
     [OPT_THREADS] = {'j', "threads", "N", "use N threads, not every core"},
     [OPT_MEMORY] = {0, "memory", "SIZE", "stay within a budget such as 256M, streaming the rest"},
-    [OPT_DEVICE] = {'d', "device", "NAME", "compute on cpu, metal, cuda, opencl or auto"},
+    [OPT_DEVICE] = {'d', "device", "NAME", "compute on " DEVICE_NAMES},
     [OPT_CHECK] = {0, "check", NULL, "show the result's type; compute and write nothing"},
     [OPT_EXPLAIN] = {0, "explain", NULL, "describe each fused kernel on standard error"},
     [OPT_PROFILE] = {0, "profile", NULL, "show the time of each source line on standard error"},

@@ -11,8 +11,8 @@
 
 enum { MOST_OPEN = 64, ANY_CARD = INT_MAX };
 
-/* In the order that "auto" tries them. */
-static const Driver *const drivers[] = {&metal_driver, &cuda_driver, &opencl_driver};
+#define ADDRESS(name) &name##_driver,
+static const Driver *const drivers[] = {DRIVERS(ADDRESS)};
 
 static struct {
     Gpu *gpu;
@@ -74,7 +74,7 @@ const Device *device_find(Ctx *c, const char *name) {
         if (gpu) return &gpu->device;
         if (index >= 0) break;
     }
-    refuse(c, ERR_VALUE, "a device is cpu, metal, cuda, opencl or auto, or one such as cuda:1");
+    refuse(c, ERR_VALUE, "a device is " DEVICE_NAMES ", or one such as cuda:1");
     error_prefix(c, "the device '%.80s' is not available: ", name);
     error_hint(c, "tns --devices lists those that are");
     return NULL;

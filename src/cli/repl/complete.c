@@ -8,6 +8,7 @@
 #include "base/printable.h"
 #include "cli/repl/commands.h"
 #include "cli/repl/glance.h"
+#include "device/drivers.h"
 #include "lang/call.h"
 #include "lang/names.h"
 
@@ -199,8 +200,10 @@ static void find_in_code(Search *s, const char *code) {
 
 /* Commands */
 
+#define QUOTED(name) #name,
+
 static void find_devices(Search *s) {
-    static const char *const kinds[] = {"cpu", "cuda", "metal", "opencl", NULL};
+    static const char *const kinds[] = {"cpu", DRIVERS(QUOTED) NULL};
     consider_each(s, kinds); /* asking which there are would open them all */
 }
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "device/drivers.h"
 #include "tensor/dtype.h"
 
 /* As in kernels/gpu/dialect.k. Metal has 31 slots, and 4 KiB for parameters. */
@@ -82,4 +83,5 @@ typedef struct {
     bool (*finish)(Ctx *c, Card *card);
 } Driver;
 
-extern const Driver metal_driver, cuda_driver, opencl_driver;
+#define DECLARE_DRIVER(name) extern const Driver name##_driver;
+DRIVERS(DECLARE_DRIVER)
