@@ -102,7 +102,12 @@ test-sanitize: $(BUILD)/tns
 
 include tests/fuzz/rules.mk tests/mpi/rules.mk $(wildcard tests/devices/*/rules.mk)
 
-bench: $(BUILD)/tns
+# It measures this machine, so it is built for this machine, and its products are fused.
+$(BUILD)/limits: tests/bench/limits.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE_FLAGS) -O2 -ffp-contract=fast $(if $(filter x86_64%,$(TARGET)),-march=native) -o $@ $< -lm
+
+bench: $(BUILD)/tns $(BUILD)/limits
 	tests/bench/run $(BUILD)/tns $(DEVICE:%=--device %) $(BENCH)
 
 # Lint. `scripts/bootstrap lint` installs the tools, ruff and mypy into $(BUILD)/venv.

@@ -20,7 +20,8 @@ while runs <= {runs} or now() - start < {seconds} {{
     result = none
     before = now(); result = eval(work({names})); best = minimum(best, now() - before); runs += 1
 }}
-save("out.npy", result)
+result = array(result)
+save("out.npy", f32(result) if result.dtype == bf16 else result)
 best
 """
 
@@ -38,7 +39,11 @@ def write_inputs(work: Work, folder: Path) -> None:
 def check_answer(work: Work, folder: Path) -> None:
     got, want = np.load(folder / "out.npy"), np.load(folder / "expected.npy")
     alike = (got.dtype, got.shape) == (want.dtype, want.shape)
-    if not (alike and np.abs(got - want).max() <= work.tolerance * np.abs(want).max()):
+    if want.dtype.kind in "fc":
+        alike = alike and np.abs(got - want).max() <= work.tolerance * np.abs(want).max()
+    else:
+        alike = alike and np.array_equal(got, want)
+    if not alike:
         sys.exit(f"bench: {work.name}: tns gave another answer than its peers")
 
 
@@ -46,7 +51,10 @@ def time_in_memory(tns: Sequence[str], work: Work, folder: Path) -> float:
     program = TIMER.format(
         names=", ".join(work.inputs),
         expression=work.expression,
-        copies="; ".join(f"{name} = eval(copy({name}))" for name in work.inputs),
+        copies="; ".join(
+            f"{name} = eval({'bf16' if description.dtype == 'bfloat16' else 'copy'}({name}))"
+            for name, description in work.inputs.items()
+        ),
         runs=peers.LEAST_RUNS,
         seconds=peers.LEAST_SECONDS,
     )

@@ -1,12 +1,15 @@
 """Times tns beside whichever of its peers are installed, and checks that the answers agree.
 
 A figure is the best of several runs, in milliseconds; `speed` is the fastest peer's time over
-tns's. The groups are fused, move, order, blas, linalg and grad, on arrays in memory; cold, whole
-processes from files to a file; loops, scalar code against this Python; memory; step, a compiled
-training step; train, a whole training; models, GPT-2 and MiniLM, whose weights you give; sparse,
-against SciPy; pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie about
-their size; stream, within a memory budget; and mpi, one rank against two. With --device, it times
-fused, move and blas on that card.
+tns's. The groups are fused, move, order, blas, examples, linalg, nn and grad, on arrays in memory;
+cold, whole processes from files to a file; loops, scalar code against this Python; memory; step, a
+compiled training step; train, a whole training; models, GPT-2 and MiniLM, whose weights you give;
+sparse, against SciPy; pipe, against cat; csv, against loadtxt and savetxt; refuse, files that lie
+about their size; stream, within a memory budget; and mpi, one rank against two. With --device, it
+times fused, move and blas on that card.
+
+Under `make bench`, a row of fused, move, blas or examples also has a `limit`: the time of a copy of
+its bytes, or of its arithmetic at the peak rate if that is longer. `share` is that over tns's time.
 """
 
 from __future__ import annotations
@@ -23,6 +26,7 @@ from functools import partial
 from pathlib import Path
 
 import cards
+import limits
 import models
 import numpy as np
 import peers
@@ -50,13 +54,16 @@ def time_cold(tns: str, work: Work, folder: Path) -> tuple[float, float]:
 
 
 def race_in_memory(tns: str, works: Sequence[Work], rivals: Sequence[str], root: Path) -> None:
-    table = Table("in memory", rivals)
+    probe = Path(tns).with_name("limits")  # `make bench` builds it
+    table = Table("in memory", rivals, limits.HEADINGS if probe.exists() else "")
     times = {peer: time_peer(peer, works, root) for peer in rivals}
     for work in works:
         ours = time_in_memory([tns], work, root / work.name)
         check_answer(work, root / work.name)
         others = {peer: times[peer][work.name] for peer in rivals if work.name in times[peer]}
-        table.add(work.name, others, ours)
+        limited = work.group in limits.GROUPS and probe.exists()
+        more = limits.columns(probe, work, root / work.name, ours) if limited else ""
+        table.add(work.name, others, ours, more)
     table.end()
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 M = 1 << 20
+ELEMENTARY = 24  # the operations that exp, log, sin or tanh counts as: a dozen fused steps
 
 
 @dataclass
@@ -20,13 +21,19 @@ class Input:
     step: int = 0  # 1 for values that are sorted, and -1 for those reversed
 
     def size(self) -> int:
-        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
+        width = 2 if self.dtype == "bfloat16" else np.dtype(self.dtype).itemsize
+        return math.prod(self.shape) * width
 
     def make(self, seed: int) -> NDArray[Any]:
+        """NumPy has no bf16, so that is made as f32, and rounded by whoever loads it."""
         random = np.random.default_rng(seed)
+        dtype = np.dtype("float32" if self.dtype == "bfloat16" else self.dtype)
+        if self.between and dtype.kind in "iu":
+            low, high = map(int, self.between)
+            return random.integers(low, high, self.shape, dtype.type)
         if self.between:
-            return random.uniform(*self.between, self.shape).astype(self.dtype)
-        values = random.standard_normal(self.shape).astype(self.dtype)
+            return random.uniform(*self.between, self.shape).astype(dtype)
+        values = random.standard_normal(self.shape).astype(dtype)
         return np.sort(values)[..., :: self.step].copy() if self.step else values
 
 
@@ -38,6 +45,7 @@ class Work:
     inputs: dict[str, Input]
     without: set[str] = field(default_factory=set)  # the peers that cannot do it
     tolerance: float = 1e-4  # as a share of the largest magnitude in the answer
+    operations: float = 0  # on floats, where there are enough of them to set its limit
 
 
 @dataclass
@@ -95,6 +103,10 @@ def f64(*shape: int) -> Input:
     return Input(shape, "float64")
 
 
+def bf16(*shape: int) -> Input:
+    return Input(shape, "bfloat16")
+
+
 def each(names: str, like: Input) -> dict[str, Input]:
     return dict.fromkeys(names, like)
 
@@ -114,21 +126,23 @@ ONLY_NUMPY = {"numexpr", "torch", "inductor", "jax"}
 WORKS = [
     Work("axpy", "fused", "2*a + 3*b - c", each("abc", f32(16 * M))),
     Work("horner", "fused", "((((0.1*a + 0.2)*a + 0.3)*a + 0.4)*a + 0.5)*a + 0.6",
-         {"a": f32(4 * M)}),
-    Work("trig", "fused", "sin(a)**2 + cos(b)**2", each("ab", f64(4 * M))),
+         {"a": f32(4 * M)}, operations=4 * M * 10),
+    Work("trig", "fused", "sin(a)**2 + cos(b)**2", each("ab", f64(4 * M)),
+         operations=4 * M * (2 * ELEMENTARY + 3)),
     Work("gelu_by_hand", "fused", "0.5*a*(1 + tanh(0.79788456*(a + 0.044715*a*a*a)))",
-         {"a": f32(4 * M)}),
+         {"a": f32(4 * M)}, operations=4 * M * (ELEMENTARY + 8)),
     Work("log_exp_sqrt", "fused", "(log(a/b) + 0.07*c) / (0.2*sqrt(c)) * exp(-0.05*c)",
-         each("abc", Input((4 * M,), between=(0.5, 2)))),
+         each("abc", Input((4 * M,), between=(0.5, 2))), operations=4 * M * (2 * ELEMENTARY + 8)),
     Work("select", "fused", "where(a > b, a - b, 0.1*b)", each("ab", f32(16 * M))),
     Work("sum_sq_diff", "fused", "sum((a - b)**2)", each("ab", f32(16 * M))),
     Work("zscore_columns", "fused", "(a - mean(a, axis=0)) / std(a, axis=0)",
          {"a": f32(65536, 128)}),
-    Work("softmax_rows", "fused", "softmax(a, axis=-1)", {"a": f32(4096, 1024)}),
+    Work("softmax_rows", "fused", "softmax(a, axis=-1)", {"a": f32(4096, 1024)},
+         operations=4 * M * (ELEMENTARY + 4)),
     Work("norm_rows", "fused", "a / sqrt(mean(a*a, axis=1, keepdims=True) + 1e-6)",
          {"a": f32(8192, 768)}),
     Work("nearest", "fused", "min(sum((a[:, None] - b[None])**2, axis=2), axis=1)",
-         {"a": f32(20000, 16), "b": f32(64, 16)}),
+         {"a": f32(20000, 16), "b": f32(64, 16)}, operations=20000 * 64 * 16 * 3),
 
     Work("argmax_rows", "move", "argmax(a, axis=1)", {"a": f32(16384, 1000)}),
     Work("transpose", "move", "copy(a.T)", {"a": f32(4096, 4096)}),
@@ -160,9 +174,50 @@ WORKS = [
          {"torch", "inductor"}),
     Work("convolve", "order", "convolve(a, b)", {"a": f64(M), "b": f64(101)}, ONLY_NUMPY),
 
-    Work("gemm", "blas", "a @ b", each("ab", f32(1536, 1536))),
+    Work("gemm", "blas", "a @ b", each("ab", f32(1536, 1536)), operations=2 * 1536**3),
     Work("gemv", "blas", "a @ b", {"a": f32(8192, 2048), "b": f32(2048)}),
-    Work("small_batched", "blas", "a @ b", each("ab", f32(20000, 8, 8))),
+    Work("small_batched", "blas", "a @ b", each("ab", f32(20000, 8, 8)), operations=20000 * 2 * 8**3),
+
+    # Steps of scripts/examples and the like, in shapes and dtypes that the rest lack.
+    Work("kmeans_assign", "examples", "argmin(sum((a[:, None] - c)**2, axis=-1), axis=1)",
+         {"a": f64(200_003, 3), "c": f64(7, 3)}, operations=200_003 * 7 * 3 * 3),
+    Work("kmeans_move", "examples", "f32(i == k[:, None]) @ a",
+         {"a": f32(300_007, 5), "i": Input((300_007,), "int64", (0, 9)),
+          "k": Input((9,), "int64", (0, 9))}, operations=300_007 * 9 * 5 * 2),
+    Work("heat", "examples",
+         "0.2*(a[1:-1, 1:-1] + a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:])",
+         {"a": f64(301, 403)}),
+    Work("life", "examples",
+         "(fn(n) = u8((n == 3) | ((n == 4) & (a == 1))))"
+         "((fn(b) = b + roll(b, 1, 1) + roll(b, -1, 1))(a + roll(a, 1, 0) + roll(a, -1, 0)))",
+         {"a": Input((2001, 3001), "uint8", (0, 2))}),
+    Work("covariance", "examples", "cov(a.T)", {"a": f64(100_003, 13)},
+         operations=100_003 * 13 * 16),
+    Work("spectrum", "examples",
+         "mean(abs(rfft((a - mean(a, axis=1, keepdims=True)) * w))**2, axis=0)",
+         {"a": f64(4001, 256), "w": f64(256)}, {"inductor"}, operations=4001 * 256 * 25),
+    Work("adam", "examples",
+         "(fn(m, v) = (p - 0.01*m / (sqrt(v) + 1e-8), m, v))(0.9*m + 0.1*g, 0.99*v + 0.01*g*g)",
+         {**each("pgm", f32(1_000_003)), "v": Input((1_000_003,), between=(0.5, 2))}),
+    Work("cg_step", "examples", "(fn(t) = (v + t*d, r - t*q))((r @ r) / (d @ q))",
+         each("vrdq", f64(1000))),
+    Work("cg_step_large", "examples", "(fn(t) = (v + t*d, r - t*q))((r @ r) / (d @ q))",
+         each("vrdq", f64(500_009))),
+    Work("fit_loss", "examples", "mean((p[0] * exp(-p[1] * t) + p[2] - y)**2)",
+         {"p": f64(3), **each("ty", f64(10_007))}, operations=10_007 * (ELEMENTARY + 6)),
+    Work("drift", "examples", "norm(b - a) / norm(a)", each("ab", f32(3001, 1001))),
+    Work("gate_bf16", "examples", "a * b + c", {**each("ab", bf16(4099, 1365)), "c": bf16(1365)},
+         {"numpy", "numexpr"}, 1e-2),
+    Work("linear_bf16", "examples", "a @ w.T", {"a": bf16(3, 1365), "w": bf16(4099, 1365)},
+         {"numpy", "numexpr"}, 1e-2, operations=3 * 1365 * 4099 * 2),
+    Work("unit_vectors", "examples", "a / sqrt(sum(a*a, axis=1, keepdims=True))",
+         {"a": f32(1_000_003, 3)}),
+    Work("grey", "examples", "sum(f32(a) * w, axis=-1)",
+         {"a": Input((1080, 1920, 3), "uint8", (0, 256)), "w": f32(3)}),
+    Work("buckets", "examples", "(a * 31 + b) % 1009",
+         each("ab", Input((2_000_003,), "int32", (0, 1_000_000)))),
+    Work("count_bright", "examples", "sum(a > 200)",
+         {"a": Input((100_000_000,), "uint8", (0, 256))}),
 
     Work("solve", "linalg", "solve(a, b)", {"a": f64(1500, 1500), "b": f64(1500, 8)}),
     Work("svdvals", "linalg", "svdvals(a)", {"a": f64(1000, 600)}),
