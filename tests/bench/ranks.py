@@ -20,7 +20,7 @@ RUNS = 2
 JOBS = {
     "map": ["-e", "for i in range(120) { x = sin(x) + 1 }; x"],
     "reduction": ["-e", "for i in range(120) { x = sin(x) + 1 }; sum(x, axis=0)"],
-    "k-means": [str(TESTS.parent / "scripts/examples/kmeans.tns"), "k=8"],
+    "k-means": [str(TESTS.parent / "scripts/examples/kmeans.tns"), "k=12"],
 }
 
 
@@ -60,8 +60,8 @@ def race(tns: str, folder: Path) -> None:
         print("\nmpi needs mpirun and the plug-in: scripts/bootstrap mpi")
         return
     random = np.random.default_rng(0)
-    centres = 10 * random.standard_normal((8, COLUMNS))
-    points = centres[random.integers(0, 8, ROWS)] + random.standard_normal((ROWS, COLUMNS))
+    centres = 10 * random.standard_normal((12, COLUMNS))
+    points = centres[random.integers(0, 12, ROWS)] + random.standard_normal((ROWS, COLUMNS))
     np.save(folder / "in.npy", points)
     output(command(tns, 2, ["-e", "x[0]"]), folder)  # brings MPI's libraries into the cache
 
