@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "device/cpu/cpu.h"
 #include "device/gpu/gpu.h"
 #include "device/listing.h"

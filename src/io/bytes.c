@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "base/printable.h"
 #include "base/utf8.h"
 
 enum { REPLACEMENT = 0xfffd, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATES = 0x400 };
@@ -32,7 +31,7 @@ char *put_le(char *at, uint64_t value, int size) {
     return at;
 }
 
-bool bytes_are_utf8(Bytes b) {
+static bool bytes_are_utf8(Bytes b) {
     uint32_t code;
     for (size_t length; b.at < b.end; b.at += length)
         if (!(length = utf8_decode(b.at, bytes_size(b), &code))) return false;

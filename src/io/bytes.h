@@ -48,7 +48,6 @@ bool bytes_end_with(Bytes b, const char *suffix);
 uint64_t get_le(const char *at, int size);
 char *put_le(char *at, uint64_t value, int size);
 
-bool bytes_are_utf8(Bytes b);
 size_t put_utf8(char *out, uint32_t code); /* at most 4 bytes; U+FFFD for what is no character */
 bool text_add_character(Ctx *c, Text *text, uint32_t code);
 

@@ -72,8 +72,6 @@ bool input_open(Ctx *c, Input *in, const char *path) {
     return ok;
 }
 
-Input input_of_buffer(Buffer *bytes) { return (Input){.held = buffer_retain(bytes)}; }
-
 static void close_source(Input *in) {
     if (in->source) in->source->close(in->source);
     mem_free(in->source);

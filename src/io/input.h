@@ -23,7 +23,6 @@ typedef struct {
 
 /* "-" is standard input. */
 bool input_open(Ctx *c, Input *in, const char *path);
-Input input_of_buffer(Buffer *bytes);
 void input_close(Input *in);
 
 /* Looks at the next `size` bytes, or all that are left, until the next call. */

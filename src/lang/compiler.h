@@ -81,7 +81,6 @@ void compile_call(Compiler *k, const Ast *node, unsigned flags, const Ast *targe
 /* Any node. It leaves a value on the stack if one is `wanted`. */
 void compile_statement(Compiler *k, const Ast *node, bool wanted);
 void compile_function(Compiler *k, const Ast *node);
-void compile_store(Compiler *k, const Ast *target); /* of the value on the stack */
 
 /* With a sequence on the stack: the parts of a loop over it that stand around the body. */
 void begin_iteration(Compiler *k, Loop *loop, const Ast *target, Span span);

@@ -32,6 +32,9 @@ static void emit_store(Compiler *k, const Ast *root, uint16_t keys, Span span) {
     in->span = span;
 }
 
+/* Of the value on the stack. */
+static void compile_store(Compiler *k, const Ast *target);
+
 static void compile_unpacking(Compiler *k, const Ast *target) {
     long count = 0;
     Value rest = NONE;
@@ -46,7 +49,7 @@ static void compile_unpacking(Compiler *k, const Ast *target) {
         compile_store(k, item->kind == AST_SPREAD ? item->a : item);
 }
 
-void compile_store(Compiler *k, const Ast *target) {
+static void compile_store(Compiler *k, const Ast *target) {
     if ((target->kind == AST_TUPLE || target->kind == AST_LIST) && !target->b) {
         compile_unpacking(k, target);
         return;

@@ -10,7 +10,6 @@
 #include "cli/repl/glance.h"
 #include "device/drivers.h"
 #include "lang/call.h"
-#include "lang/names.h"
 
 typedef struct {
     Ctx *c;

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "lang/call.h"
-#include "lang/names.h"
 
 typedef struct {
     Interp *interp;

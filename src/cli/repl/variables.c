@@ -8,7 +8,6 @@
 #include "base/wrap.h"
 #include "lang/call.h"
 #include "lang/display.h"
-#include "lang/names.h"
 #include "tensor/node.h"
 
 enum { GUTTER = 2, MOST_FIELDS = 40 };

@@ -88,7 +88,8 @@ bool value_to_shape(Ctx *c, Value v, Shape *shape) {
     return true;
 }
 
-bool normalize_axis(Ctx *c, const Tensor *t, int rank, int64_t *axis) {
+/* Counts `*axis` from the front of an array like `t` that has `rank` axes. */
+static bool normalize_axis(Ctx *c, const Tensor *t, int rank, int64_t *axis) {
     if (*axis < -rank || *axis >= rank)
         return refuse(c, ERR_INDEX, "axis %" PRId64 " is out of range for %s%s", *axis,
                       t->rank ? "" : "a scalar ", tensor_type(t).text);

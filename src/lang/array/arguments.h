@@ -13,9 +13,6 @@ bool value_to_ints(Ctx *c, Value v, const char *what, Shape *list);
 /* The same, with none negative. */
 bool value_to_shape(Ctx *c, Value v, Shape *shape);
 
-/* Counts `*axis` from the front of an array like `t` that has `rank` axes. */
-bool normalize_axis(Ctx *c, const Tensor *t, int rank, int64_t *axis);
-
 bool value_to_axis(Ctx *c, Value v, const Tensor *t, int *axis);
 
 /* Distinct axes out of `rank`, in the order given; none means all. As in NumPy's reductions, a

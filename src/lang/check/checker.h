@@ -87,7 +87,6 @@ static inline bool identical(Value a, Value b) {
 }
 
 int64_t open_size(Check *k); /* OPEN_SIZE, for a new array */
-bool has_open_size(const Check *k, const Tensor *t);
 
 /* Whether `v` may be a record, or a tuple of them, without that showing: it could not be mapped. */
 bool hides_record(Value v);

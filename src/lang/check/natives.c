@@ -5,7 +5,6 @@
 
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
-#include "lang/call.h"
 #include "lang/check/checker.h"
 #include "lang/plots.h"
 

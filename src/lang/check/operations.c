@@ -2,7 +2,6 @@
  * Tuples and records only carry their members, so those stay as they are, and a sparse matrix goes
  * to the library. Anything else is probed. */
 #include "base/memory.h"
-#include "lang/call.h"
 #include "lang/check/checker.h"
 #include "lang/format.h"
 #include "lang/frame.h"

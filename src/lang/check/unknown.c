@@ -38,12 +38,6 @@ bool check_size_is_open(const Check *k, int64_t size) {
     return size == OPEN_SIZE && k && k->has_open_sizes;
 }
 
-bool has_open_size(const Check *k, const Tensor *t) {
-    for (int i = 0; i < t->rank; i++)
-        if (check_size_is_open(k, t->dims[i])) return true;
-    return false;
-}
-
 bool is_absorbed(Value v, const Tuple *cases) {
     for (size_t i = 0; is_number(v) && i < cases->count; i++) {
         const Tensor *t = cases->items[i].kind == V_ARRAY ? cases->items[i].array : NULL;

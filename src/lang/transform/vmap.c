@@ -9,7 +9,6 @@
 #include "lang/operator.h"
 #include "lang/transform/wrapper.h"
 #include "lang/tree.h"
-#include "lang/weak.h"
 #include "transform/transform.h"
 
 typedef struct {
