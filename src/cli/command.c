@@ -32,11 +32,11 @@ static int summarise(Inputs *in) {
     return status;
 }
 
-static Program *parse_standard_input(Inputs *in) {
+static ParsedProgram *parse_standard_input(Inputs *in) {
     Input input = {0};
     bool opened = inputs_take_stdin(in) && input_open(in->c, &input, "-");
     Buffer *text = opened ? input_take_rest(in->c, &input) : NULL;
-    Program *program =
+    ParsedProgram *program =
         text ? interp_parse(in->interp, "<stdin>", text->data, text->size, NULL) : NULL;
     buffer_release(text);
     input_close(&input);
@@ -44,7 +44,7 @@ static Program *parse_standard_input(Inputs *in) {
 }
 
 /* NULL, with no error, if there is no program. */
-static Program *parse_program(Inputs *in) {
+static ParsedProgram *parse_program(Inputs *in) {
     const char *text = in->options->program, *script = in->options->script;
     if (text) return interp_parse(in->interp, "<program>", text, strlen(text), NULL);
     if (!script) return NULL;
@@ -53,7 +53,7 @@ static Program *parse_program(Inputs *in) {
 
 /* The variables go before the result is computed, since an input that nothing else can reach need
  * not be kept as it streams. A failure in the background must come before the result is written. */
-static Value run_program(const Inputs *in, const Program *program) {
+static Value run_program(const Inputs *in, const ParsedProgram *program) {
     Value result = interp_run(in->interp, program);
     if (!value_ok(result) || in->options->interactive) return result;
     interp_forget(in->interp);
@@ -61,7 +61,7 @@ static Value run_program(const Inputs *in, const Program *program) {
     return result;
 }
 
-static bool run_for_each_array(Inputs *in, const Program *program, Results *results) {
+static bool run_for_each_array(Inputs *in, const ParsedProgram *program, Results *results) {
     Ctx *c = in->c;
     Reader *reader = inputs_take_stdin(in) ? file_open(c, results->session, "-") : NULL;
     if (!reader) return false;
@@ -82,7 +82,7 @@ static bool run_for_each_array(Inputs *in, const Program *program, Results *resu
 static bool wants_output(const Options *o) { return o->output || o->format || o->test || o->check; }
 
 /* With no program, the inputs themselves are the result. */
-static bool run_once(Inputs *in, const Program *program, Results *results) {
+static bool run_once(Inputs *in, const ParsedProgram *program, Results *results) {
     if ((program || in->options->interactive) && !inputs_bind(in, in->plain)) return false;
     if (program) {
         inputs_release(in);
@@ -95,7 +95,7 @@ static bool run_once(Inputs *in, const Program *program, Results *results) {
     return results_add(in->c, results, inputs);
 }
 
-static bool run_on_inputs(Inputs *in, const Program *program, Results *results) {
+static bool run_on_inputs(Inputs *in, const ParsedProgram *program, Results *results) {
     const Options *options = in->options;
     bool needs_x = program ? program_reads_first(program, "x")
                            : wants_output(options) || !isatty(STDIN_FILENO);
@@ -116,7 +116,7 @@ static bool run_on_inputs(Inputs *in, const Program *program, Results *results) 
 static int run(Inputs *in) {
     Ctx *c = in->c;
     Results results;
-    Program *program = NULL;
+    ParsedProgram *program = NULL;
     if (results_open(c, &results, in->options, interp_session(in->interp)))
         program = parse_program(in);
     if (program && results_are_png(&results))

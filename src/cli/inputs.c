@@ -52,7 +52,7 @@ static bool given_twice(Ctx *c, const char *name) {
 }
 
 /* Makes the field, with no value yet: a typo is found before any file is read. */
-static bool declare(Inputs *in, const char *text, const Program *program) {
+static bool declare(Inputs *in, const char *text, const ParsedProgram *program) {
     Value name = value_string(in->c, text, binding_name_length(text));
     if (!value_ok(name)) return false;
     if (is_bound(in, name.string->bytes)) given_twice(in->c, name.string->bytes);
@@ -63,7 +63,7 @@ static bool declare(Inputs *in, const char *text, const Program *program) {
     return ok;
 }
 
-static bool check_names(Inputs *in, const Program *program) {
+static bool check_names(Inputs *in, const ParsedProgram *program) {
     size_t paths = 0;
     for (int i = 0; i < in->options->argument_count; i++) {
         const Argument *argument = &in->options->arguments[i];
@@ -79,7 +79,7 @@ static bool check_names(Inputs *in, const Program *program) {
     return true;
 }
 
-bool inputs_load(Inputs *in, const Program *program) {
+bool inputs_load(Inputs *in, const ParsedProgram *program) {
     Ctx *c = in->c;
     bool ok = value_replace(&in->plain, tuple_new(c, 0)) &&
               value_replace(&in->named, record_new(c)) && check_names(in, program);

@@ -15,7 +15,7 @@ typedef struct {
 } Inputs;
 
 /* Loads every argument. Unless `program` is NULL, it must mention each name that is bound. */
-bool inputs_load(Inputs *inputs, const Program *program);
+bool inputs_load(Inputs *inputs, const ParsedProgram *program);
 
 /* What the file holds. Under --slurp that is always a tuple. */
 Value inputs_read_path(Inputs *inputs, const char *path);

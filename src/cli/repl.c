@@ -56,7 +56,7 @@ static bool paste_goes_on(const Repl *r, const char *line, int *depth) {
 
 /* Reads lines until they make a whole entry, and parses its code, if it has any. False if it is
  * faulty or abandoned, or if there is none. */
-static bool read_entry(Repl *r, Program **program) {
+static bool read_entry(Repl *r, ParsedProgram **program) {
     Ctx *c = r->c;
     r->entry.length = 0;
     int depth = 0;
@@ -90,7 +90,7 @@ static bool read_entry(Repl *r, Program **program) {
 
 static void take_entry(Repl *r) {
     Ctx *c = r->c;
-    Program *program = NULL;
+    ParsedProgram *program = NULL;
     bool is_whole = read_entry(r, &program);
     if (r->entry.length) editor_remember(r->editor, r->entry.bytes);
     if (is_whole && invocation_run(r->interp, invocation_of(r->entry.bytes), program))

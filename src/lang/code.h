@@ -136,7 +136,7 @@ typedef struct Function {
     Value initial[]; /* by slot: defaults of parameters, and captured values */
 } Function;
 
-struct Program {
+struct ParsedProgram {
     Interp *interp;
     Code *code;
     Span last_statement;

@@ -99,7 +99,7 @@ static void unit_free(Unit *unit) {
     arena_free(&unit->arena);
 }
 
-bool compile_program(Interp *interp, Program *program, uint32_t source, bool *incomplete) {
+bool compile_program(Interp *interp, ParsedProgram *program, uint32_t source, bool *incomplete) {
     Unit unit = {interp, program, .arena = {0}};
     program->code = code_new(interp, false);
     const Ast *tree = program->code ? compile_file(&unit, program->code, source, incomplete) : NULL;

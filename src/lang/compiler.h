@@ -15,8 +15,8 @@ typedef struct Import {
 /* One program, with the files that it imports. */
 typedef struct {
     Interp *interp;
-    Program *program; /* NULL for the library's code, which sees no variables */
-    Arena arena;      /* of syntax trees and imports */
+    ParsedProgram *program; /* NULL for the library's code, which sees no variables */
+    Arena arena;            /* of syntax trees and imports */
     Import *imports;
     int clause_depth;
     Instruction spare;
@@ -91,7 +91,7 @@ void end_iteration(Compiler *k, Loop *loop, Span span);
 Code *request_import(Compiler *k, const Ast *node);
 
 /* Fills in `program` from a source. */
-bool compile_program(Interp *interp, Program *program, uint32_t source, bool *incomplete);
+bool compile_program(Interp *interp, ParsedProgram *program, uint32_t source, bool *incomplete);
 
 /* The value of a tree that uses only built-ins. A named function gives itself. */
 Value evaluate_in_library(Interp *interp, const Ast *node);

@@ -74,8 +74,8 @@ void interp_forget(Interp *interp) {
 
 /* Programs */
 
-static Program *program_new(Interp *interp, uint32_t source, bool *incomplete) {
-    Program *program = source ? mem_zeroed(interp->c, 1, sizeof *program) : NULL;
+static ParsedProgram *program_new(Interp *interp, uint32_t source, bool *incomplete) {
+    ParsedProgram *program = source ? mem_zeroed(interp->c, 1, sizeof *program) : NULL;
     if (!program) return NULL;
     program->interp = interp;
     program->mentions = record_new(interp->c);
@@ -91,36 +91,36 @@ static void start_afresh(Interp *interp) {
     interp->c->here = (Span){0};
 }
 
-Program *interp_parse(Interp *interp, const char *path, const char *text, size_t length,
-                      bool *incomplete) {
+ParsedProgram *interp_parse(Interp *interp, const char *path, const char *text, size_t length,
+                            bool *incomplete) {
     start_afresh(interp);
     bool stopped_early = false;
     uint32_t source = sources_add(interp->c, &interp->sources, path, (Chars){text, length});
-    Program *program = program_new(interp, source, &stopped_early);
+    ParsedProgram *program = program_new(interp, source, &stopped_early);
     if (incomplete) *incomplete = stopped_early;
     return program;
 }
 
-Program *interp_parse_file(Interp *interp, const char *path) {
+ParsedProgram *interp_parse_file(Interp *interp, const char *path) {
     start_afresh(interp);
     bool stopped_early;
     return program_new(interp, sources_read(interp->c, &interp->sources, path), &stopped_early);
 }
 
-void program_free(Program *program) {
+void program_free(ParsedProgram *program) {
     if (!program) return;
     value_release(program->mentions);
     mem_free(program);
 }
 
-bool program_mentions(const Program *program, const char *name) {
+bool program_mentions(const ParsedProgram *program, const char *name) {
     return program->asks_any_arg ||
            record_find_text(program->mentions.record, name, strlen(name)) >= 0;
 }
 
-Span program_last_statement(const Program *program) { return program->last_statement; }
+Span program_last_statement(const ParsedProgram *program) { return program->last_statement; }
 
-Value interp_run(Interp *interp, const Program *program) {
+Value interp_run(Interp *interp, const ParsedProgram *program) {
     start_afresh(interp);
     program->code->last_run = ++interp->run;
     Value result = machine_run(interp, frame_new(interp, program->code, NULL));

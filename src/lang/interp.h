@@ -3,7 +3,7 @@
 
 #include "lang/builtin.h"
 
-typedef struct Program Program;
+typedef struct ParsedProgram ParsedProgram;
 typedef struct Sources Sources;
 
 /* `c`, with its engine started, must outlive the interpreter. Release every value and program
@@ -38,23 +38,23 @@ void interp_visit_names(Interp *interp, void (*visit)(void *state, const char *n
  * A path in angle brackets, such as "<program>", is not a file: imports are then relative to the
  * working directory. On failure, *incomplete (unless NULL) tells whether more lines could mend it.
  */
-Program *interp_parse(Interp *interp, const char *path, const char *text, size_t length,
-                      bool *incomplete);
-Program *interp_parse_file(Interp *interp, const char *path);
-void program_free(Program *program);
+ParsedProgram *interp_parse(Interp *interp, const char *path, const char *text, size_t length,
+                            bool *incomplete);
+ParsedProgram *interp_parse_file(Interp *interp, const char *path);
+void program_free(ParsedProgram *program);
 
 /* Whether the program, or a file that it imports, uses `name` as a top-level name or could ask
  * `arg` for it. */
-bool program_mentions(const Program *program, const char *name);
+bool program_mentions(const ParsedProgram *program, const char *name);
 
 /* Whether it may read the top-level `name` before assigning it. */
-bool program_reads_first(const Program *program, const char *name);
+bool program_reads_first(const ParsedProgram *program, const char *name);
 
-Span program_last_statement(const Program *program);
+Span program_last_statement(const ParsedProgram *program);
 
 /* The value of the last statement if that is an expression, else none. May be called again.
  * Afterwards c->here is the last statement, so that errors in showing the result point there. */
-Value interp_run(Interp *interp, const Program *program);
+Value interp_run(Interp *interp, const ParsedProgram *program);
 
 /* `text` as a value if it is a literal (0.1, -3, true, none, "a", [1, 2], (2, 3), f32, inf).
  * If it is not, FAILURE with no error set. */

@@ -77,7 +77,7 @@ static Verdict walk_file(Walk *w, Code *file, int depth) {
     return verdict;
 }
 
-bool program_reads_first(const Program *program, const char *name) {
+bool program_reads_first(const ParsedProgram *program, const char *name) {
     Interp *interp = program->interp;
     const Record *names = interp->symbol_names.record;
     ptrdiff_t found = record_find_text(names, name, strlen(name));

@@ -7,7 +7,7 @@
 enum { MOST_POLLS = 600, MOST_CHECKED_POLLS = 20000 };
 
 static Value run(Trial *trial, const char *program, size_t length) {
-    Program *parsed = interp_parse(trial->interp, "<fuzz>", program, length, NULL);
+    ParsedProgram *parsed = interp_parse(trial->interp, "<fuzz>", program, length, NULL);
     Value v = parsed ? interp_run(trial->interp, parsed) : FAILURE;
     program_free(parsed);
     require(value_ok(v) != failed(&trial->c), "a program gives a value or an error");

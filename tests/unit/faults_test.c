@@ -122,7 +122,7 @@ static const Case files[] = {
 };
 
 static Value run(Interp *interp, const char *text) {
-    Program *program = interp_parse(interp, "<test>", text, strlen(text), NULL);
+    ParsedProgram *program = interp_parse(interp, "<test>", text, strlen(text), NULL);
     Value v = program ? interp_run(interp, program) : FAILURE;
     program_free(program);
     return v;

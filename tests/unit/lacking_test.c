@@ -5,10 +5,7 @@
 #include "check.h"
 #include "lang/check/check.h"
 #include "lang/interp.h"
-
-#define Program KernelProgram /* the device and the language each have one */
 #include "plan/run.h"
-#undef Program
 
 static const struct {
     const char *program, *culprit, *outcome;
@@ -22,7 +19,7 @@ static const struct {
 
 static void check_case(Ctx *c, const char *text, const char *culprit, const char *outcome) {
     Interp *interp = interp_new(c);
-    Program *program = interp_parse(interp, "<test>", text, strlen(text), NULL);
+    ParsedProgram *program = interp_parse(interp, "<test>", text, strlen(text), NULL);
     if (!CHECK(program && check_begin(interp), "%s: %s", text, c->error.message)) return;
     Value type =
         check_conclude(interp_session(interp)->check, interp_run(interp, program), NULL, NULL);

@@ -8,12 +8,12 @@
 #include "lang/interp.h"
 #include "plan/engine.h"
 
-static Program *parse(Interp *interp, const char *text, bool *incomplete) {
+static ParsedProgram *parse(Interp *interp, const char *text, bool *incomplete) {
     return interp_parse(interp, "<test>", text, strlen(text), incomplete);
 }
 
 static Value run(Interp *interp, const char *text) {
-    Program *program = parse(interp, text, NULL);
+    ParsedProgram *program = parse(interp, text, NULL);
     Value result = program ? interp_run(interp, program) : FAILURE;
     program_free(program);
     return result;
@@ -93,7 +93,7 @@ static void test_incomplete(Ctx *c, Interp *interp) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         bool incomplete;
-        Program *program = parse(interp, cases[i].text, &incomplete);
+        ParsedProgram *program = parse(interp, cases[i].text, &incomplete);
         CHECK(!program && incomplete == cases[i].incomplete, "%s", cases[i].text);
         program_free(program);
         error_clear(c);
@@ -119,7 +119,7 @@ static void test_uses_of_x(Ctx *c, Interp *interp) {
         {"arg(name)", true, false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Program *program = parse(interp, cases[i].text, NULL);
+        ParsedProgram *program = parse(interp, cases[i].text, NULL);
         if (!CHECK(program, "%s", c->error.message)) return;
         CHECK(program_mentions(program, "x") == cases[i].mentions, "%s", cases[i].text);
         CHECK(program_reads_first(program, "x") == cases[i].reads_first, "%s", cases[i].text);

@@ -34,7 +34,7 @@ static void profile_with(double (*clock)(void), const char *text) {
     Interp *interp = engine_start(c, explained.stream) ? interp_new(c) : NULL;
     if (!interp) abort();
     profile_resume(&profile);
-    Program *program = interp_parse(interp, "<test>", text, strlen(text), NULL);
+    ParsedProgram *program = interp_parse(interp, "<test>", text, strlen(text), NULL);
     if (program) value_release(interp_run(interp, program));
     profile_move(c, (Span){0});
     text_free(&table);

@@ -29,7 +29,7 @@ typedef struct {
 /* The most that is held after any of `count` runs of the program. */
 static Held run(Ctx *c, Interp *interp, const char *text, int count) {
     Held most = {0};
-    Program *program = interp_parse(interp, "<test>", text, strlen(text), NULL);
+    ParsedProgram *program = interp_parse(interp, "<test>", text, strlen(text), NULL);
     for (int i = 0; program && i < count && !failed(c); i++) {
         value_release(interp_run(interp, program));
         if (mem_live_blocks() > most.blocks) most.blocks = mem_live_blocks();

@@ -53,7 +53,7 @@ static const Symbol *assigned_by(const Instruction *in) {
 }
 
 /* Runs the program, and computes all of its result and of the variables that it assigns. */
-static Value run_eagerly(Ctx *c, Interp *interp, const Program *program) {
+static Value run_eagerly(Ctx *c, Interp *interp, const ParsedProgram *program) {
     Value v = interp_run(interp, program);
     Tensors arrays = {0};
     bool ok = value_ok(v) && tree_arrays(c, v, &arrays);
@@ -128,8 +128,8 @@ bool add_command_path(Ctx *c, Text *out, Chars typed) {
            text_add(c, out, typed.bytes + skipped, typed.length - skipped);
 }
 
-static Program *parse_script(Ctx *c, Interp *interp, const char *path) {
-    Program *program = interp_parse_file(interp, path);
+static ParsedProgram *parse_script(Ctx *c, Interp *interp, const char *path) {
+    ParsedProgram *program = interp_parse_file(interp, path);
     const char *extension = strrchr(path, '.');
     bool may_be_data = c->error.kind == ERR_SYNTAX || c->error.kind == ERR_LIMIT;
     if (may_be_data && extension && !strchr(extension, '/') && strcmp(extension, ".tns") != 0) {
@@ -146,7 +146,7 @@ static bool load_script(Ctx *c, Interp *interp, CommandInput input) {
         input.text[typed.length - 1] == *input.text)
         typed = (Chars){input.text + 1, typed.length - 2};
     Text path = {0};
-    Program *program =
+    ParsedProgram *program =
         add_command_path(c, &path, typed) ? parse_script(c, interp, path.bytes) : NULL;
     bool ok = program && present(c, interp, interp_run(interp, program));
     program_free(program);
@@ -279,7 +279,7 @@ static bool suits(Ctx *c, const ReplCommand *command, bool has_argument) {
     return false;
 }
 
-bool invocation_run(Interp *interp, Invocation asked, const Program *program) {
+bool invocation_run(Interp *interp, Invocation asked, const ParsedProgram *program) {
     Ctx *c = interp->c;
     c->here = (Span){0};
     if (!asked.command) return refuse_command(c, asked.name);

@@ -9,7 +9,7 @@ typedef enum { TAKES_NOTHING, TAKES_CODE, TAKES_TOPIC, TAKES_PATH, TAKES_DEVICE 
 /* `text` has no blanks around it. The program is made from it if the command takes code. */
 typedef struct {
     const char *text;
-    const Program *program;
+    const ParsedProgram *program;
 } CommandInput;
 
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
 Invocation invocation_of(const char *entry);
 
 /* `program` is made from the argument if the command takes code, and is otherwise NULL. */
-bool invocation_run(Interp *interp, Invocation asked, const Program *program);
+bool invocation_run(Interp *interp, Invocation asked, const ParsedProgram *program);
 
 /* Adds the path that a command's argument stands for: `~/` is the home directory. */
 bool add_command_path(Ctx *c, Text *out, Chars typed);

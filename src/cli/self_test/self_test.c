@@ -66,7 +66,7 @@ typedef struct {
 static Tensor *run_script(Ctx *c, const void *state) {
     (void)c;
     const Script *s = state;
-    Program *program = interp_parse(s->interp, "<self-test>", s->text, strlen(s->text), NULL);
+    ParsedProgram *program = interp_parse(s->interp, "<self-test>", s->text, strlen(s->text), NULL);
     Value result = program ? interp_run(s->interp, program) : FAILURE;
     Tensor *t = result.kind == V_ARRAY ? tensor_retain(result.array) : NULL;
     value_release(result);
