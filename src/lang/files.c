@@ -1,290 +1,19 @@
+/* files.c: the built-ins load, save and glob, and what a path says. */
 #include "lang/files.h"
 
 #include <glob.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/memory.h"
-#include "base/printable.h"
 #include "base/terminal.h"
 #include "io/foreign.h"
 #include "io/format.h"
 #include "lang/array/arguments.h"
-#include "lang/check/check.h"
-#include "lang/items.h"
 #include "lang/weak.h"
-#include "plan/cluster/cluster.h"
-#include "plan/engine.h"
-#include "tensor/map_guard.h"
-
-static bool is_standard(const char *path) { return !strcmp(path, "-"); }
 
 bool path_names_data(const char *path) {
     return format_of_suffix(path) || path_is_gzip(path) || has_foreign_suffix(path);
 }
-
-/* Reading */
-
-struct Reader {
-    const Session *session;
-    Text label;
-    const Format *format;
-    Reading reading;
-    size_t count; /* of the values given so far */
-};
-
-static bool blame_reader(Ctx *c, const Reader *reader) {
-    if (!error_concerns_file(c)) return false;
-    if (reader->count) error_prefix(c, "after array %zu: ", reader->count);
-    error_prefix(c, "cannot read %s: ", reader->label.bytes);
-    return false;
-}
-
-static Reader *open_with(Ctx *c, const Session *session, const char *path, ReadOptions options) {
-    if (is_standard(path) && seat.count) return cluster_refuse_stdin(c), NULL;
-    Reader *reader = mem_alloc(c, sizeof *reader);
-    if (!reader) return NULL;
-    options.headers_only = session->check;
-    *reader = (Reader){.session = session, .reading.options = options};
-    if (session->check) reader->reading.defer = reading_skip;
-    if (text_add_path(c, &reader->label, path, "standard input") &&
-        (reader->reading.label = reader->label.bytes) &&
-        ((reader->format = format_open(c, &reader->reading, path)) || blame_reader(c, reader)))
-        return reader;
-    if (c->error.kind == ERR_IO && !strncmp(path, "~/", 2))
-        error_hint(c, "only a shell expands ~: write the path in full");
-    file_close(reader);
-    return NULL;
-}
-
-static Reader *open_input(Ctx *c, const Session *session, const char *path) {
-    Reader *reader = open_with(c, session, path, (ReadOptions){0});
-    if (reader && reader->format->tabular) reader->reading.options.columns = session->columns;
-    return reader;
-}
-
-Reader *file_open(Ctx *c, const Session *session, const char *path) {
-    Reader *reader = open_input(c, session, path);
-    if (reader && !session->check) reader->reading.defer = reading_defer_pipe;
-    return reader;
-}
-
-bool file_check_unused(Ctx *c, Reader *reader) {
-    const Feed *feed = reader->reading.deferred;
-    return (feed && feed->refs > 1) || reader->session->check ||
-           reading_resume(c, &reader->reading);
-}
-
-/* A member that cannot be read has named the file already. */
-static Value as_sparse(Ctx *c, const Reader *reader, Value members) {
-    Value s = call_library(reader->session->interp, "_sparse_from_file", &members, 1);
-    if (!value_ok(s) && !strstr(c->error.message, reader->label.bytes)) blame_reader(c, reader);
-    return s;
-}
-
-bool file_next(Ctx *c, Reader *reader, Value *v) {
-    Reading *reading = &reader->reading;
-    *v = FAILURE;
-    if (reader->count) {
-        Bytes next;
-        bool is_skipped = reading->deferred && reader->session->check && !reader->session->slurp;
-        if (!reader->format->repeats || is_skipped) return true;
-        if (!reading_resume(c, reading) || !map_guard_admit(c, reading->input.held)) return false;
-        if (!input_peek(c, &reading->input, 1, &next)) return blame_reader(c, reader);
-        if (next.at == next.end) return true;
-    }
-    Item item = {0};
-    bool noted = reading->note.length;
-    if (reader->format->read(c, reading, &item) || blame_reader(c, reader)) {
-        if (!noted && reading->note.length)
-            session_note(reader->session, "%s: %s", reader->label.bytes, reading->note.bytes);
-        *v = value_from_item(c, &item, reader->label.bytes);
-        if (item.kind == ITEM_SPARSE && value_ok(*v)) value_replace(v, as_sparse(c, reader, *v));
-        if (reader->session->check) *v = check_obscure(c, *v);
-    }
-    item_free(&item);
-    reader->count++;
-    return value_ok(*v);
-}
-
-void file_close(Reader *reader) {
-    if (!reader) return;
-    reading_close(&reader->reading);
-    text_free(&reader->label);
-    mem_free(reader);
-}
-
-/* Takes `reader`. */
-static Value read_all(Ctx *c, Reader *reader) {
-    Value all = reader ? tuple_new(c, 0) : FAILURE, v;
-    while (value_ok(all) && file_next(c, reader, &v) && value_ok(v) && tuple_push(c, all.tuple, v))
-        continue;
-    file_close(reader);
-    if (failed(c))
-        value_replace(&all, FAILURE);
-    else if (all.tuple->count == 1)
-        value_replace(&all, value_retain(all.tuple->items[0]));
-    return all;
-}
-
-Value file_load_with(Ctx *c, const Session *session, const char *path, ReadOptions options) {
-    return read_all(c, open_with(c, session, path, options));
-}
-
-Value file_load(Ctx *c, const Session *session, const char *path) {
-    return read_all(c, open_input(c, session, path));
-}
-
-/* Writing */
-
-static bool blame_target(Ctx *c, const char *path) {
-    if (!error_concerns_file(c) || c->error.kind == ERR_MEMORY) return false;
-    Text label = {0};
-    if (text_add_path(c, &label, path, "standard output"))
-        error_prefix(c, "cannot write %s: ", label.bytes);
-    text_free(&label);
-    return false;
-}
-
-bool file_check_target(Ctx *c, const char *path) {
-    if (format_of_suffix(path) || target_is_stream(path)) return true;
-    refuse(c, ERR_VALUE, "its suffix names no format that can be written");
-    error_hint(c, "use " FORMAT_SUFFIXES);
-    return blame_target(c, path);
-}
-
-static bool holds_record(const Item *item) {
-    for (size_t i = 0; item->kind == ITEM_LIST && i < item->count; i++)
-        if (holds_record(&item->members[i])) return true;
-    return item->kind == ITEM_RECORD || item->kind == ITEM_SPARSE;
-}
-
-struct Writer {
-    const Session *session;
-    const char *path;
-    const Format *format; /* NULL until the first value settles it */
-    Saving saving;
-};
-
-static Writer new_writer(const Session *session, const char *path, const Format *format,
-                         bool compress) {
-    static const JointWriting joint = {cluster_prepare_to_write, cluster_write};
-    return (Writer){
-        session, path, format ? format : format_of_suffix(path),
-        .saving.writing = {.stream = tensor_drain, .joint = &joint, .compress = compress}};
-}
-
-static bool write_item(Ctx *c, Writer *w, Item *item) {
-    bool compress = w->saving.writing.compress;
-    if (!w->format) w->format = compress || holds_record(item) ? &npz_format : &npy_format;
-    if (compress && w->format != &npz_format && !path_is_gzip(w->path))
-        return refuse(c, ERR_VALUE, "compress= is for .npz; to compress %s, end its name with .gz",
-                      w->format->name);
-    Text note = {0};
-    bool ok = format_widen(c, w->format, item, &note) &&
-              (((w->saving.format || saving_open(c, &w->saving, w->format, w->path)) &&
-                saving_add(c, &w->saving, item)) ||
-               blame_target(c, w->path));
-    if (ok && note.length) session_note(w->session, "%s", note.bytes);
-    text_free(&note);
-    return ok;
-}
-
-/* A format of NULL has yet to be settled. */
-static bool saves_as_sparse(const Format *format, Value v) {
-    return v.kind == V_SPARSE && (!format || format == &npz_format);
-}
-
-static bool sparse_to_item(Ctx *c, const Session *session, Value s, Item *item) {
-    Value members = call_library(session->interp, "_sparse_for_file", &s, 1);
-    bool ok = value_to_item(c, members, item);
-    if (ok) item->kind = ITEM_SPARSE;
-    value_release(members);
-    return ok;
-}
-
-bool file_append(Ctx *c, Writer *writer, Value v) {
-    Item item = {0};
-    bool ok = (writer->format || file_check_target(c, writer->path)) &&
-              (saves_as_sparse(writer->format, v) ? sparse_to_item(c, writer->session, v, &item)
-                                                  : value_to_item(c, v, &item));
-    value_release(v);
-    ok = ok && write_item(c, writer, &item);
-    item_free(&item);
-    return ok;
-}
-
-bool file_commit(Ctx *c, Writer *writer) {
-    return saving_commit(c, &writer->saving) || blame_target(c, writer->path);
-}
-
-Writer *file_begin(Ctx *c, const Session *session, const char *path, const char *format) {
-    Writer contents = new_writer(session, path, format ? format_named(format) : NULL, false);
-    Writer *writer =
-        contents.format && contents.format->repeats ? mem_alloc(c, sizeof *writer) : NULL;
-    if (writer) *writer = contents;
-    return writer;
-}
-
-void file_end(Ctx *c, Writer *writer) {
-    if (writer) saving_close(c, &writer->saving);
-    mem_free(writer);
-}
-
-static bool save_with(Ctx *c, Writer writer, Value v) {
-    bool ok = file_append(c, &writer, v) && file_commit(c, &writer);
-    saving_close(c, &writer.saving);
-    return ok;
-}
-
-bool file_save(Ctx *c, const Session *session, const char *path, const char *format, Value v) {
-    return save_with(c, new_writer(session, path, format ? format_named(format) : NULL, false), v);
-}
-
-static bool write_nothing(Ctx *c, Tensor *t, ElementSink *sink, void *state) {
-    (void)c, (void)sink, (void)state;
-    tensor_release(t);
-    return t != NULL;
-}
-
-static bool write_headers(Ctx *c, const Format *format, Value v) {
-    Writing writing = {.output = output_to_nowhere(c), .stream = write_nothing};
-    Item item = {0};
-    bool ok = writing.output && value_to_item(c, v, &item) && format->write(c, &writing, &item);
-    item_free(&item);
-    mem_free(writing.output);
-    return ok;
-}
-
-static Value as_read_back(Ctx *c, const Format *format, Item *widened) {
-    Item flat = {0};
-    Value v = NONE;
-    if (format && format->archive)
-        v = item_flatten(c, widened, &flat) ? value_from_item(c, &flat, "") : FAILURE;
-    else if (format == &npy_format && widened->kind == ITEM_ARRAY)
-        v = value_from_item(c, widened, "");
-    item_free(&flat);
-    return v;
-}
-
-Value file_rehearse(Ctx *c, const char *path, const char *format_name, Value v) {
-    const Format *format = format_name ? format_named(format_name) : format_of_suffix(path);
-    Item item = {0};
-    Text note = {0};
-    bool ok = (format_name || file_check_target(c, path)) &&
-              (target_would_open(c, path) || blame_target(c, path));
-    if (ok && saves_as_sparse(format, v)) return value_retain(v);
-    ok = ok && value_to_item(c, v, &item) && (!format || format_widen(c, format, &item, &note));
-    Value widened = ok ? value_from_item(c, &item, "") : FAILURE;
-    ok = value_ok(widened) &&
-         (!format || write_headers(c, format, widened) || blame_target(c, path));
-    value_replace(&widened, ok ? as_read_back(c, format, &item) : FAILURE);
-    item_free(&item);
-    text_free(&note);
-    return widened;
-}
-
-/* Built-ins */
 
 const char *value_to_path(Ctx *c, Value v) {
     if (v.kind != V_STRING)
@@ -352,10 +81,12 @@ static bool claim_standard_output(Ctx *c, Session *session) {
 static Value builtin_save(Ctx *c, const Call *call) {
     const char *path = value_to_path(c, call->args[0]);
     bool compress = false;
-    bool ok =
-        path && value_to_flag(c, call->args[2], "compress", &compress) &&
-        (!is_standard(path) || claim_standard_output(c, call->session)) &&
-        save_with(c, new_writer(call->session, path, NULL, compress), value_retain(call->args[1]));
+    if (!path || !value_to_flag(c, call->args[2], "compress", &compress) ||
+        (!strcmp(path, "-") && !claim_standard_output(c, call->session)))
+        return FAILURE;
+    Value v = value_retain(call->args[1]);
+    bool ok = compress ? file_save_compressed(c, call->session, path, v)
+                       : file_save(c, call->session, path, NULL, v);
     return ok ? NONE : FAILURE;
 }
 

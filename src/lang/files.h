@@ -32,6 +32,7 @@ bool file_check_target(Ctx *c, const char *path);
  * names. Standard output, devices and pipes need neither: they get .npz if `v` holds a record, and
  * else .npy. A file is replaced whole or not at all. Standard output is flushed first. */
 bool file_save(Ctx *c, const Session *session, const char *path, const char *format, Value v);
+bool file_save_compressed(Ctx *c, const Session *session, const char *path, Value v);
 
 /* The same, a value at a time, for a format in which they can follow one another. For any other,
  * file_begin gives NULL and no error. Unless it was committed, file_end leaves the old file. */
