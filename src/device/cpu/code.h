@@ -24,6 +24,7 @@ enum { NOWHERE = -1, MAX_INSTRUCTIONS = 2 * MAX_STEPS };
 typedef struct {
     Action action;
     bool per_row;
+    bool is_only_stored; /* a loop whose result no other instruction reads */
     int size; /* of an element of the result; of the operand, for a store */
     int arity;
     int16_t args[MAX_LINKS];

@@ -198,6 +198,15 @@ static void assign_registers(Compiled *code) {
     }
 }
 
+static void mark_only_stored(Compiled *code) {
+    int uses[MAX_INSTRUCTIONS] = {0};
+    for (int i = code->count; i--;) {
+        Instruction *step = &code->instructions[i];
+        step->is_only_stored = step->action == RUN_LOOP && step->slot != NOWHERE && uses[i] == 1;
+        for (int j = 0; j < step->arity; j++) uses[step->args[j]]++;
+    }
+}
+
 static int cost_of(const Step *step) {
     if (step->kind == STEP_CONSTANT || (step->per_row && step->kind != STEP_FOLD)) return 0;
     return step->kind == STEP_MAP ? ops[step->op].cost : 2;
@@ -223,6 +232,7 @@ static Compiled *compile(Ctx *c, const Step *steps, int count, bool natively) {
     for (int i = 0; i < count; i++)
         if (!k.absorbed[i]) k.result[i] = translate(&k, i);
     assign_registers(k.code);
+    mark_only_stored(k.code);
     if (k.failed) cpu_discard(k.code);
     return k.failed ? NULL : k.code;
 }

@@ -251,12 +251,13 @@ static bool is_large_and_dense(const Matrix *matrix) {
     return walk_stride(&matrix->columns) == 1 && distinct_bytes(matrix) >= LARGE_BYTES;
 }
 
-/* A costly kernel hides its stores, and one that works in place has read their lines already. */
+/* A costly map hides its stores, unlike a row program, whose last pass makes them all at once. One
+ * that works in place has read their lines already. */
 static bool worth_bypassing(const Job *job, const Matrix *matrix) {
     enum { CHEAP = 24, LONG_RUN = 1024 };
     return CAN_BYPASS && job->schedule.column_cuts.length * matrix->size >= LONG_RUN &&
-           job->code->cost <= CHEAP && !job->in_place && !job->schedule.in_pieces &&
-           is_large_and_dense(matrix);
+           (job->code->cost <= CHEAP || job->code->folds) && !job->in_place &&
+           !job->schedule.in_pieces && is_large_and_dense(matrix);
 }
 
 /* Of shifted views of one array, the one that is furthest on meets each line first. */

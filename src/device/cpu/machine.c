@@ -139,13 +139,15 @@ static void store(Machine *m, const Instruction *step, const Tile *tile) {
     if (!tile_plane(matrix, tile, &to)) {
         value = written_out(m, value, step->size, tile);
         transfer_tile(FROM_DENSE, value.data, value.pitch, matrix, tile);
+    } else if (to.data == value.data) {
+        return;
     } else if (bypasses(m, step) && value.step) {
         Strip lead = m->job->leader < 0 ? value : m->values[m->job->leader];
         size_t size = (size_t)tile->columns * (size_t)step->size;
         for (int row = 0; row < tile->rows; row++)
             bypass_copy(to.data + row * to.row, value.data + row * value.pitch, size,
                         lead.data + row * lead.pitch + size);
-    } else if (to.data != value.data) {
+    } else {
         mover((size_t)step->size)->copy(to, plane_of(value, step->size), tile->rows, tile->columns);
     }
 }
@@ -160,25 +162,72 @@ static Strip spread(const Machine *m, const Instruction *step, const Tile *tile)
     return strip;
 }
 
-static void run_native(const Machine *m, const Instruction *step, const Tile *tile,
-                       const Strip *out) {
-    _Alignas(64) char scratch[X86_SCRATCH_BYTES];
-    Strip strips[1 + X86_INPUTS];
-    strips[0] = *out;
-    for (int i = 0; i < step->arity; i++) strips[1 + i] = m->values[step->args[i]];
-    step->native.run(strips, m->job->constants, scratch, tile->rows,
-                     divide_up(tile->columns, GROUP));
+/* Runs a loop on a part of the tile, whose corner `part` gives. */
+static inline void run_loop(const Machine *m, const Instruction *step, const Tile *part, Strip out,
+                            bool bypassing) {
+    Strip strips[1 + MAX_LINKS];
+    strips[0] = out;
+    for (int i = 0; i < step->arity; i++) {
+        Strip *in = &strips[1 + i];
+        *in = m->values[step->args[i]];
+        in->data += part->row * in->pitch + part->column * (in->step / GROUP);
+    }
+    if (step->native.run) {
+        _Alignas(64) char scratch[X86_SCRATCH_BYTES];
+        (bypassing ? step->native.run_bypassing : step->native.run)(
+            strips, m->job->constants, scratch, part->rows, divide_up(part->columns, GROUP));
+    } else if (step->loop) {
+        step->loop(strips, strips + 1, strips + 2, strips + 3, part->rows, part->columns);
+    } else {
+        const Strip *in[MAX_LINKS];
+        for (int i = 0; i < step->arity; i++) in[i] = &strips[1 + i];
+        step->chain(strips, in, step->links, step->arity, part->rows, part->columns);
+    }
 }
 
-static void compute(const Machine *m, const Instruction *step, const Tile *tile, const Strip *out) {
-    const Strip *in[MAX_LINKS];
-    in[0] = in[1] = in[2] = NULL;
-    for (int i = 0; i < step->arity; i++) in[i] = &m->values[step->args[i]];
-    if (step->loop) {
-        step->loop(out, in[0], in[1], in[2], tile->rows, tile->columns);
-    } else {
-        step->chain(out, in, step->links, step->arity, tile->rows, tile->columns);
+/* Less than a group of each row, by way of the spare register. */
+static void write_scrap(const Machine *m, const Instruction *step, Tile part, Plane to) {
+    if (!part.columns) return;
+    Strip scrap = dense_strip(m->spare, step->size, part.columns);
+    run_loop(m, step, &part, scrap, false);
+    to = plane_at(to, part.row, part.column);
+    for (int row = 0; row < part.rows; row++)
+        memcpy(to.data + row * to.row, scrap.data + row * scrap.pitch,
+               (size_t)part.columns * (size_t)step->size);
+}
+
+/* Writes the whole groups of long rows where they belong, and past the caches if they are to go so.
+ * Memory is then read and written at once. False if the tile does not allow it. */
+static bool write_through(const Machine *m, const Instruction *step, const Tile *tile, Plane *to) {
+    enum { LONG_ROW = 8 * GROUP };
+    bool bypassing = bypasses(m, step);
+    if (!step->is_only_stored || tile->columns < LONG_ROW || (bypassing && !step->native.run) ||
+        !tile_plane(&m->job->operands[step->slot], tile, to) || to->column != step->size)
+        return false;
+    int alike = bypassing && to->row % CACHE_LINE ? 1 : tile->rows; /* in their alignment */
+    for (int row = 0; row < tile->rows; row += alike) {
+        uintptr_t start = (uintptr_t)plane_at(*to, row, 0).data;
+        int head = bypassing ? (int)(-start % CACHE_LINE) / step->size : 0;
+        int body = (tile->columns - head) / GROUP * GROUP;
+        Strip out = {plane_at(*to, row, head).data, to->row, (ptrdiff_t)GROUP * step->size};
+        if (bypassing && head + body < tile->columns) { /* a store that misses holds up the rest */
+            __builtin_prefetch(plane_at(*to, row, head + body).data, 1);
+            __builtin_prefetch(plane_at(*to, row, tile->columns - 1).data, 1);
+        }
+        write_scrap(m, step, (Tile){row, 0, alike, head, 0}, *to);
+        run_loop(m, step, &(Tile){row, head, alike, body, 0}, out, bypassing);
+        write_scrap(m, step, (Tile){row, head + body, alike, tile->columns - head - body, 0}, *to);
     }
+    return true;
+}
+
+static Strip compute(const Machine *m, const Instruction *step, const Tile *tile) {
+    Plane to;
+    if (write_through(m, step, tile, &to))
+        return (Strip){to.data, to.row, (ptrdiff_t)GROUP * step->size};
+    Strip out = destination(m, step, tile);
+    run_loop(m, step, &(Tile){.rows = tile->rows, .columns = tile->columns}, out, false);
+    return out;
 }
 
 static void execute(Machine *m, int index, const Tile *tile) {
@@ -187,8 +236,7 @@ static void execute(Machine *m, int index, const Tile *tile) {
     switch (step->action) {
     case RUN_LOOP:
         if (!step->per_row) lookahead_turn(&m->ahead);
-        *value = destination(m, step, tile);
-        (step->native.run ? run_native : compute)(m, step, tile, value);
+        *value = compute(m, step, tile);
         break;
     case RUN_LOAD: load(m, step, tile, value); break;
     case RUN_UNPACK:

@@ -187,9 +187,12 @@ static bool try_regions(const Step *steps, int count, bool *shared, int *roots) 
 void native_find_regions(const Step *steps, int count, int *roots) {
     bool shared[MAX_STEPS] = {0};
     while (!try_regions(steps, count, shared, roots)) continue;
+    /* One operation has a loop already, but that cannot write its result past the caches. */
     int sizes[MAX_STEPS] = {0};
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         if (roots[i] != NOWHERE) sizes[roots[i]]++;
+        if (steps[i].kind == STEP_STORE) sizes[steps[i].args[0]]++;
+    }
     for (int i = 0; i < count; i++)
         if (sizes[i] == 1) roots[i] = NOWHERE;
 }

@@ -17,6 +17,7 @@ typedef struct {
     int count;
     const Layout *heaviest; /* the largest of those that are loaded, or NULL */
     int64_t tile;           /* elements */
+    int passes;
 } Scheduler;
 
 Layout layout_along(const Layout *layout, const AxisList *list) {
@@ -118,6 +119,17 @@ static int denser_than(const Scheduler *s, const AxisList *list, int axis) {
     return NOWHERE;
 }
 
+/* A tile costs some tens of nanoseconds besides its work. So it grows where operands are used where
+ * they lie, and few passes leave values in registers. */
+static int64_t tile_along(const Scheduler *s, const AxisList *columns) {
+    enum { FEW_PASSES = 4 };
+    if (s->passes > FEW_PASSES || !columns->count || run_length(s, columns) < LONG_RUN)
+        return s->tile;
+    for (int i = 0; i < s->count; i++)
+        if ((uint64_t)s->layouts[i]->strides[last(columns)] > 1) return s->tile;
+    return s->tile * (s->passes <= 1 ? 16 : s->passes == 2 ? 4 : 2);
+}
+
 /* As many rows as fill a tile, given the columns. */
 static void cut_rows(Scheduler *s, int64_t tile) {
     Schedule *plan = s->schedule;
@@ -130,7 +142,7 @@ static void schedule_map(Scheduler *s) {
     plan->columns = run_of(s, &plan->kept);
     plan->rows = plan->kept;
     plan->rows.count -= plan->columns.count;
-    int64_t run = extent(s, &plan->columns), tile = s->tile, width = tile;
+    int64_t run = extent(s, &plan->columns), tile = tile_along(s, &plan->columns), width = tile;
     int transposed = plan->rows.count ? denser_than(s, &plan->rows, last(&plan->columns)) : NOWHERE;
 
     if (transposed != NOWHERE && run >= GROUP) {
@@ -154,13 +166,13 @@ static void schedule_along(Scheduler *s, const AxisList *folded) {
     if (plan->in_pieces) {
         bool transposed = denser_than(s, folded, last(folded)) != NOWHERE;
         plan->column_cuts = transposed ? cuts_of(plan->row_length, plan->row_length, FOLD_PIECE)
-                                       : cut_list(s, folded, s->tile, LONG_RUN);
+                                       : cut_list(s, folded, tile_along(s, folded), LONG_RUN);
         plan->row_cuts = cuts_of(plan->row_count, plan->row_count, 1);
     } else {
         bool transposed = denser_than(s, &plan->kept, last(folded)) != NOWHERE;
         plan->column_cuts = cuts_of(plan->row_length, plan->row_length, plan->row_length);
-        cut_rows(s,
-                 transposed ? max_i64(s->tile, 16 * round_up(plan->row_length, GROUP)) : s->tile);
+        cut_rows(s, transposed ? max_i64(s->tile, 16 * round_up(plan->row_length, GROUP))
+                               : tile_along(s, folded));
     }
 }
 
@@ -236,8 +248,10 @@ static void schedule_fold(Scheduler *s) {
 }
 
 void schedule_launch(Schedule *schedule, const Compiled *code, const Launch *launch) {
-    Scheduler s = {
-        .schedule = schedule, .launch = launch, .tile = TILE_BYTES / code->widest_in_tile};
+    Scheduler s = {.schedule = schedule,
+                   .launch = launch,
+                   .tile = TILE_BYTES / code->widest_in_tile,
+                   .passes = code->passes};
     for (int i = 0; i < code->count; i++) {
         const Instruction *step = &code->instructions[i];
         if (step->per_row || !has_operand(step)) continue;

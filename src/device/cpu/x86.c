@@ -36,6 +36,7 @@ typedef struct {
     int held[REGISTERS]; /* the value in each slot */
     Site homes[X86_VALUES];
     int spilt; /* bytes of scratch */
+    bool bypasses;
 } Assembler;
 
 static void put(Assembler *a, int byte) { *a->at++ = (uint8_t)byte; }
@@ -259,7 +260,8 @@ static void emit_line(Assembler *a, int offset) {
                                         : fixed(NONE);
         if (v->arity) emit_operation(a, v);
     }
-    store(a, (Site){pointers[0], offset, bytes}, place_of(a, a->line->count - 1));
+    Site out = {pointers[0], offset, bytes}, last = place_of(a, a->line->count - 1);
+    vector(a, (Opcode){1, 0, a->bypasses ? 0x2b : 0x11, .w = 0}, last, fixed(0), out, fixed(NONE));
 }
 
 static void emit_literals(Assembler *a) {
@@ -280,10 +282,12 @@ static void push_or_pop(Assembler *a, int opcode, int reg) {
     put(a, opcode | (reg & 7));
 }
 
-static void emit_function(Assembler *a) {
+static NativeLoop *emit_function(Assembler *a, bool bypasses) {
     enum { ADD_TO_MEMORY = 0x01, ADD = 0x03, MOVE = 0x8b, PUSH = 0x50, POP = 0x58 };
 #define FIELD(i, name) ((Site){STRIPS, (i) * (int)sizeof(Strip) + (int)offsetof(Strip, name), 0})
+    NativeLoop *entry = (NativeLoop *)(void *)a->at;
     int strips = 1 + a->line->inputs;
+    a->bypasses = bypasses;
     put_32(a, (int32_t)0xfa1e0ff3); /* endbr64 */
     for (int i = FIRST_SAVED; i < strips; i++) push_or_pop(a, PUSH, pointers[i]);
     const uint8_t *each_row = a->at;
@@ -302,6 +306,7 @@ static void emit_function(Assembler *a) {
     for (int i = X86_INPUTS; i >= FIRST_SAVED; i--)
         if (i < strips) push_or_pop(a, POP, pointers[i]);
     put_32(a, (int32_t)0xc377f8c5); /* vzeroupper, ret */
+    return entry;
 }
 
 /* The pages are never writable and executable at once. */
@@ -309,15 +314,15 @@ bool x86_assemble(const X86Line *line, Native *native) {
     /* An operation takes at most three spills, two loads and itself, in each half of a group.
      * Each of those is four instructions of up to ten bytes; AVX-512 needs less. */
     enum { MOST_BYTES = 4 * 10, PER_VALUE = 2 * 6 * MOST_BYTES, FRAME = 1024 };
-    size_t size = FRAME + (size_t)line->count * PER_VALUE;
+    size_t size = 2 * (FRAME + (size_t)line->count * PER_VALUE);
     uint8_t *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) return false;
     Assembler a = {.line = line, .start = pages, .at = pages};
     a.abreast = SPAN / line->vector_bytes;
     a.slots = REGISTERS / a.abreast;
     emit_literals(&a);
-    *native = (Native){(__typeof__(native->run))(void *)a.at, pages, size};
-    emit_function(&a);
+    *native = (Native){.run = emit_function(&a, false), .pages = pages, .size = size};
+    native->run_bypassing = emit_function(&a, true);
     if (a.spilt <= X86_SCRATCH_BYTES && mprotect(pages, size, PROT_READ | PROT_EXEC) == 0)
         return true;
     x86_discard(native);

@@ -46,8 +46,12 @@ typedef struct {
 } X86Line;
 
 /* Writes the last value to strips[0], and uses up the strips. */
+typedef void NativeLoop(Strip *strips, const char *constants, char *scratch, int64_t rows,
+                        int64_t groups);
+
 typedef struct {
-    void (*run)(Strip *strips, const char *constants, char *scratch, int64_t rows, int64_t groups);
+    NativeLoop *run;
+    NativeLoop *run_bypassing; /* writes past the caches, and only to whole lines: see bypass.h */
     void *pages;
     size_t size;
 } Native;
