@@ -158,8 +158,12 @@ static bool survey_feed(Cut *cut, Tensor *feed, const Layout *layout, Use use) {
     tap->end = max_i64(tap->end, extent.last + 1);
     int64_t span = extent.last + 1 - extent.first;
     bool is_needed = use.repeated || use.gathered;
-    if (cut->mode == CUT_FOR_PEERS)
-        is_needed = span > feed->size / 4 * 3 && (is_needed || span > 2 * layout_distinct(layout));
+    if (cut->mode == CUT_FOR_PEERS) {
+        /* A column of a peer's own rows is sparse too, but spans no more than its share. */
+        double spanned = (double)span / (double)feed->size;
+        bool is_strewn = span > 2 * layout_distinct(layout) && spanned > 1.25 * cut->share;
+        is_needed = spanned > 0.75 && (is_needed || is_strewn);
+    }
     if (is_needed && cut->mode != CUT_AS_TOLD) cut->demand.needed = feed;
     return true;
 }
@@ -204,7 +208,7 @@ typedef struct {
 /* Whether a gather picks from so much that it cannot be had for each part. */
 static bool gathers_widely(const Cut *cut, const Tensor *t) {
     Shape source = tensor_shape(t->inputs[0]);
-    int64_t count = size_of_axes(&source, ~all_axes(t->axis));
+    int64_t count = size_of_axes(&source, ~all_axes(t->axis + part_indexes_by_rows(t)));
     return (size_t)count * dtype_size(t->dtype) > cut->piece;
 }
 

@@ -47,6 +47,7 @@ typedef enum {
 typedef struct {
     size_t piece; /* the size that parts aim at */
     CutMode mode;
+    double share; /* of the work, for the peer whose boxes these are */
     Demand demand;
     Tap *taps;
     size_t tap_count;

@@ -144,6 +144,15 @@ static int first_index(const Tensor *t) { return t->kind == NODE_GATHER ? 1 : 2;
 
 static int index_count(const Tensor *t) { return t->input_count - first_index(t); }
 
+bool part_indexes_by_rows(const Tensor *t) {
+    Tensor *first = t->inputs[first_index(t)];
+    if (node_base(first)->kind != NODE_IOTA || !first->rank) return false;
+    Layout layout = node_layout(first);
+    for (int i = 0; i < first->rank; i++)
+        if (first->dims[i] > 1 && layout.strides[i] != (i == 0)) return false;
+    return !layout.offset && first->dims[0] == t->inputs[0]->dims[t->axis];
+}
+
 /* A box of `other` that matches `box` outside the axes in which the two differ. */
 static Box across_indexing(const Tensor *t, const Box *box, int own_axes, const Tensor *other) {
     Box matching = box_whole(other);
@@ -162,8 +171,10 @@ static bool visit_indices(const Tensor *t, const Box *box, int own_axes, const B
                           PartVisit *visit, void *state) {
     bool repeated =
         !spans_axes(box, t, 0, t->axis) || !spans_axes(box, t, t->axis + own_axes, t->rank);
+    Box first = *indices;
+    if (part_indexes_by_rows(t)) first.start[0] = 0; /* a part numbers its own rows */
     for (int i = first_index(t); i < t->input_count; i++)
-        if (!visit(state, i, indices, repeated)) return false;
+        if (!visit(state, i, i == first_index(t) ? &first : indices, repeated)) return false;
     return true;
 }
 
@@ -172,13 +183,19 @@ static bool visit_gather(const Tensor *t, const Box *box, PartVisit *visit, void
     int rank = indices.shape.rank;
     for (int i = 0; i < rank; i++) copy_range(&indices, i, box, t->axis + i);
     Box source = across_indexing(t, box, rank, t->inputs[0]);
-    return visit(state, 0, &source, !spans_axes(box, t, t->axis, t->axis + rank)) &&
+    bool by_rows = part_indexes_by_rows(t);
+    if (by_rows) copy_range(&source, t->axis, box, t->axis);
+    return visit(state, 0, &source, !spans_axes(box, t, t->axis + by_rows, t->axis + rank)) &&
            visit_indices(t, box, rank, &indices, visit, state);
 }
 
 static bool visit_scatter(const Tensor *t, const Box *box, PartVisit *visit, void *state) {
     Box value = across_indexing(t, box, index_count(t), t->inputs[1]);
     Box indices = box_whole(t->inputs[2]);
+    if (part_indexes_by_rows(t)) {
+        copy_range(&value, t->axis, box, t->axis);
+        copy_range(&indices, 0, box, t->axis);
+    }
     return visit(state, 0, box, false) && visit(state, 1, &value, false) &&
            visit_indices(t, box, index_count(t), &indices, visit, state);
 }
@@ -221,7 +238,8 @@ bool part_can_be_made(const Tensor *t, const Box *box) {
     switch (t->kind) {
     case NODE_SCAN: return box_spans(box, t, t->axis);
     case NODE_UPDATE: return overlap(t, box, &value) != ASKEW;
-    case NODE_SCATTER: return spans_axes(box, t, t->axis, t->axis + index_count(t));
+    case NODE_SCATTER:
+        return spans_axes(box, t, t->axis + part_indexes_by_rows(t), t->axis + index_count(t));
     case NODE_COMPRESS: return spans_axes(box, t, 0, t->rank);
     case NODE_ROUTINE: return routine_part_can_be_made(t, box);
     default: return true;

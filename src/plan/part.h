@@ -24,6 +24,10 @@ Layout box_region(const Box *box, const Shape *shape);
 /* Whether the box can be made without the rest of `t`, which is pending. */
 bool part_can_be_made(const Tensor *t, const Box *box);
 
+/* Whether a gather or a scatter starts its indices with the numbers of all the rows in order, as
+ * x[arange(n), labels] does. Some rows of the result then need only the same rows of the rest. */
+bool part_indexes_by_rows(const Tensor *t);
+
 /* Calls `visit` for each input that the part needs, in order, until it returns false. An input is
  * `repeated` if other parts of `t` would need the same box of it. */
 typedef bool PartVisit(void *state, int input, const Box *box, bool repeated);

@@ -5,8 +5,9 @@
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
 #include "lang/weak.h"
-#include "plan/engine.h"
+#include "plan/cluster/cluster.h"
 #include "plan/guess.h"
+#include "tensor/node.h"
 
 /* Each item adds an axis or uses one up, but for one ellipsis. */
 enum { MAX_ITEMS = 2 * MAX_RANK + 1 };
@@ -85,14 +86,17 @@ static bool all_within(const int64_t *positions, int64_t count, int64_t size) {
 bool selection_checks(const Ctx *c, const Tensor *indices) {
     enum { MOST_CHECKED = 1 << 16 };
     return indices->size <= MOST_CHECKED && !tensor_is_unknown(c, indices) &&
-           !node_is_traced(indices);
+           !node_is_traced(indices) && !cluster_wants(c, indices);
 }
 
 /* The engine checks all indices, but only when it gathers, which may be never, and is after the
  * calls that led here have returned. So they are checked now as well, unless they are a great
- * many or stand for others. */
+ * many, stand for others, or are work for the peers of a cluster. */
 static bool check_positions(Ctx *c, const Walk *w, Tensor *indices) {
     if (indices->size == 0 || !selection_checks(c, indices)) return true;
+    /* A range stays pending, so that the planner can see which rows it picks. */
+    const Tensor *base = node_base(indices);
+    if (base->kind == NODE_IOTA && base->size <= w->t->dims[w->axis]) return true;
     const void *elements = tensor_elements(c, indices);
     DType dtype = indices->dtype;
     if (elements && dtype == DT_I64 && all_within(elements, indices->size, w->t->dims[w->axis]))

@@ -109,6 +109,8 @@ static bool survey_peers(Ctx *c, Stage *stage, Trial *trial) {
     for (int peer = 0; peer < seat.count && !trial->needed; peer++) {
         Box box = stage_box(stage, peer);
         if (!shape_size(&box.shape)) continue;
+        int axis = stage->order.axis;
+        stage->pass.cut.share = (double)box.shape.dims[axis] / (double)stage->pass.shape.dims[axis];
         if (!pass_survey(c, &stage->pass, &box)) return false;
         const Demand *demand = &stage->pass.cut.demand;
         *trial = (Trial){demand->needed, trial->traffic + demand->traffic, demand->sources};
@@ -118,9 +120,12 @@ static bool survey_peers(Ctx *c, Stage *stage, Trial *trial) {
 
 static bool try_stage(Ctx *c, Stage *stage, Tensor *t, StageKind kind, int axis, Trial *trial) {
     enum { MERGING_ROOM = 1 << 22 };
-    stage->order = (Order){kind,           1,
-                           axis,           mem_piece(MERGING_ROOM),
-                           split_new_id(), .is_explained = c->engine->explain != NULL};
+    stage->order = (Order){.kind = kind,
+                           .root_count = 1,
+                           .axis = axis,
+                           .room = mem_piece(MERGING_ROOM),
+                           .array = split_new_id(),
+                           .is_explained = c->engine->explain != NULL};
     stage->roots[0] = t;
     stage_make_pass(stage);
     return set_bounds(c, stage) && survey_peers(c, stage, trial);
@@ -135,28 +140,49 @@ static bool is_routine(const Tensor *t, RoutineId id) {
     return t->kind == NODE_ROUTINE && t->routine->id == id;
 }
 
-bool may_merge(const Tensor *t) {
-    return t->kind == NODE_REDUCE || t->kind == NODE_MATMUL || t->kind == NODE_SCAN ||
-           t->kind == NODE_COMPRESS || is_routine(t, ROUTINE_select) || is_routine(t, ROUTINE_topk);
+/* The array passes from peer to peer, so it must be the smaller. Its elements take their values in
+ * the order of the indices, so only the leading axis of those will do. */
+static int scatter_axis(const Tensor *t) {
+    if (t->size >= t->inputs[1]->size || t->input_count > MAX_PASS_OPERANDS ||
+        part_indexes_by_rows(t))
+        return -1;
+    Shape indices = tensor_shape(t->inputs[2]);
+    int first = leading_axis(&indices, ~0U);
+    return first < 0 ? -1 : t->axis + first;
 }
+
+static StageKind merging_kind(const Tensor *t) {
+    switch (t->kind) {
+    case NODE_SCAN: return STAGE_SCAN;
+    case NODE_COMPRESS: return STAGE_FILTER;
+    case NODE_REDUCE: return STAGE_FOLD;
+    case NODE_SCATTER: return STAGE_SCATTER;
+    case NODE_MATMUL: return STAGE_MULTIPLY;
+    default: break;
+    }
+    if (is_routine(t, ROUTINE_convolve_weights)) return STAGE_CONVOLVE;
+    if (is_routine(t, ROUTINE_select)) return STAGE_SELECT;
+    return is_routine(t, ROUTINE_topk) ? STAGE_TOPK : STAGE_KEEP;
+}
+
+bool may_merge(const Tensor *t) { return merging_kind(t) != STAGE_KEEP; }
 
 /* The axis that a merging stage would share out, or -1 if there can be none. Shards are runs of the
  * result, so for a scan or a filter it must be the leading one. */
-static int merging_axis(const Tensor *t, StageKind *kind) {
-    if (!may_merge(t)) return -1;
+static int merging_axis(const Tensor *t, StageKind kind) {
+    if (kind == STAGE_KEEP || (!leaves_shards(kind) && !can_keep(t))) return -1;
     Shape shape = tensor_shape(t->inputs[0]);
     int first = leading_axis(&shape, ~0U);
-    if (t->kind == NODE_SCAN) return *kind = STAGE_SCAN, t->axis == first ? first : -1;
-    if (t->kind == NODE_COMPRESS)
-        return *kind = STAGE_FILTER, first < t->inputs[1]->rank ? first : -1;
-    if (!can_keep(t)) return -1;
-    if (t->kind == NODE_MATMUL) return *kind = STAGE_MULTIPLY, t->rank < MAX_RANK ? t->rank : -1;
-    if (t->kind == NODE_REDUCE) {
-        *kind = STAGE_FOLD;
+    switch (kind) {
+    case STAGE_SCAN: return t->axis == first ? first : -1;
+    case STAGE_FILTER: return first < t->inputs[1]->rank ? first : -1;
+    case STAGE_FOLD:
         return size_of_axes(&shape, t->axes) > FOLD_LANES ? leading_axis(&shape, t->axes) : -1;
+    case STAGE_SCATTER: return scatter_axis(t);
+    case STAGE_MULTIPLY: return t->rank < MAX_RANK ? t->rank : -1;
+    case STAGE_CONVOLVE: return first == 0 && !t->routine->batch_rank ? 0 : -1;
+    default: return order_condenses(t) ? shape.rank - 1 : -1;
     }
-    *kind = is_routine(t, ROUTINE_select) ? STAGE_SELECT : STAGE_TOPK;
-    return order_condenses(t) ? shape.rank - 1 : -1;
 }
 
 /* Where the traffic is the same either way, rows are as a file has them. */
@@ -184,8 +210,8 @@ static bool merging_wins(const Tensor *t, const Stage *plain, Trial by_rows, con
 
 bool plan_stage(Ctx *c, Stage *stage, Tensor *t, bool writes, Tensor **needed) {
     Shape shape = tensor_shape(t);
-    StageKind kind = STAGE_KEEP;
-    int rows = leading_axis(&shape, ~0U), axis = writes ? -1 : merging_axis(t, &kind);
+    StageKind kind = merging_kind(t);
+    int rows = leading_axis(&shape, ~0U), axis = writes ? -1 : merging_axis(t, kind);
     Stage other = {0};
     Trial by_rows = {0}, merged = {0};
     bool ok =

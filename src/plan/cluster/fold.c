@@ -116,13 +116,13 @@ static bool fold_stretch(Ctx *c, const Band *band, Stretch *stretch, int64_t sta
 static bool send_lanes(Ctx *c, const Band *band, const Stretch *stretch) {
     bool is_open = band->end % FOLD_PIECE && band->end < band->length, ok = true;
     for (int i = 0; is_open && ok && i < band->stage->pass.count; i++)
-        ok = send_buffer(c, band->after, stretch->carries[i].state);
+        ok = link_send_buffer(c, band->after, stretch->carries[i].state);
     return ok;
 }
 
 static bool receive_lanes(Ctx *c, const Band *band, Stretch *stretch) {
     for (int i = 0; i < band->stage->pass.count; i++)
-        if (!(stretch->carries[i].state = receive_buffer(c, band->before))) return false;
+        if (!(stretch->carries[i].state = link_receive_buffer(c, band->before))) return false;
     return true;
 }
 
@@ -208,8 +208,7 @@ static bool fold_bands(Ctx *c, Stage *stage) {
 }
 
 bool stage_fold(Ctx *c, Stage *stage) {
-    int last = seat.count - 1;
-    while (stage->bounds[last] == stage->bounds[last + 1]) last--;
+    int last = stage_last_peer(stage);
     bool has_results = seat.self == last || seat.self == LEADER;
     for (int i = 0; has_results && i < stage->pass.count; i++)
         if (!(stage->results[i] = buffer_new(c, node_bytes(stage->roots[i])))) return false;

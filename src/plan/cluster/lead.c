@@ -129,12 +129,18 @@ static bool is_worth_keeping(const Graph *graph, const Tensor *t) {
            !mem_exceeds_share(shard, SHARES) && is_held_elsewhere(graph, t);
 }
 
-static bool merges(Ctx *c, Tensor *t, bool *does) {
+/* Ranges that suit the users of a small result might leave all of its work to one peer. */
+static bool is_condensing_routine(const Tensor *t) {
+    return t->kind == NODE_ROUTINE && node_bytes(t) < least_split();
+}
+
+static bool needs_own_stage(Ctx *c, Tensor *t, bool *does) {
     Census census;
     *does = false;
-    if (!may_merge(t) || !cluster_may_share(c, t)) return true;
+    if (!(may_merge(t) || is_condensing_routine(t)) || !cluster_may_share(c, t)) return true;
     if (!take_census(c, t, &census)) return false;
-    if (!census.is_worth_sharing) return true;
+    *does = census.is_worth_sharing;
+    if (!*does || is_condensing_routine(t)) return true;
     Stage stage = {0};
     Tensor *needed;
     bool ok = plan_stage(c, &stage, t, false, &needed);
@@ -152,7 +158,7 @@ static Tensor *find_first(Ctx *c, Tensor *t) {
         keeper++;
     size_t i = 0;
     for (; ok && i < keeper; i++)
-        if (!(ok = merges(c, graph.nodes[i], &is_found)) || is_found) break;
+        if (!(ok = needs_own_stage(c, graph.nodes[i], &is_found)) || is_found) break;
     Tensor *first = ok && graph.nodes[i] != t ? graph.nodes[i] : NULL;
     graph_free(&graph);
     return first;
@@ -174,7 +180,10 @@ static bool prepare(Ctx *c, Tensor *t, bool writes, Stage *stage) {
         *stage = (Stage){0};
         if (!needed && !plan_stage(c, stage, t, writes, &needed)) return false;
         if (!needed) return true;
-        if (needed == t && !writes) return compute_whole(c, t), false;
+        if (needed == t && !writes) {
+            compute_whole(c, t);
+            return false;
+        }
         if (!provide(c, t, needed)) return false;
     }
     return false;
@@ -245,7 +254,7 @@ bool cluster_prepare_to_write(Ctx *c, Tensor *t, bool *is_shared) {
     if (!cluster_wants(c, t) || node_bytes(t) < least_split()) return true;
     for (Tensor *first; (first = find_first(c, t));)
         if (!store(c, first)) return false;
-    if (!failed(c) && merges(c, t, &is_merged) && (!is_merged || store(c, t)))
+    if (!failed(c) && needs_own_stage(c, t, &is_merged) && (!is_merged || store(c, t)))
         *is_shared = prepare(c, t, true, &stage);
     plan_free(&stage);
     return !failed(c);

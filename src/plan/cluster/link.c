@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "tensor/mirror.h"
 
 enum { LARGEST_MESSAGE = 1 << 26 };
 
@@ -88,6 +89,19 @@ bool link_swap(Ctx *c, int to, const void *out, size_t out_size, int from, void 
     }
     bytes_sent += out_size;
     return ok;
+}
+
+bool link_send_buffer(Ctx *c, int to, const Buffer *buffer) {
+    return buffer_fetch(c, buffer) && link_send(c, to, &buffer->size, sizeof buffer->size) &&
+           link_send(c, to, buffer->data, buffer->size);
+}
+
+Buffer *link_receive_buffer(Ctx *c, int from) {
+    size_t size;
+    Buffer *buffer = link_receive(c, from, &size, sizeof size) ? buffer_new(c, size) : NULL;
+    if (!buffer || link_receive(c, from, buffer->data, size)) return buffer;
+    buffer_release(buffer);
+    return NULL;
 }
 
 bool link_broadcast(Ctx *c, void *bytes, size_t size) {

@@ -7,6 +7,7 @@
 
 #include "base/context.h"
 #include "mpi/plugin.h"
+#include "tensor/buffer.h"
 
 enum { LEADER = 0, NOBODY = -1 };
 
@@ -33,6 +34,10 @@ static inline bool link_send(Ctx *c, int to, const void *bytes, size_t size) {
 static inline bool link_receive(Ctx *c, int from, void *bytes, size_t size) {
     return link_swap(c, NOBODY, NULL, 0, from, bytes, size);
 }
+
+/* A buffer of a size that only the sender knows. */
+bool link_send_buffer(Ctx *c, int to, const Buffer *buffer);
+Buffer *link_receive_buffer(Ctx *c, int from);
 
 /* Every peer must make these calls. */
 bool link_broadcast(Ctx *c, void *bytes, size_t size);            /* the leader's */

@@ -22,9 +22,9 @@ bool stage_scan(Ctx *c, Stage *stage) {
     Tensor *scan = own_node(c, stage, &stage->box);
     bool ok = scan && (!can_keep(part) || tensor_compute(c, part)) &&
               spool_expect(c, &spool, node_bytes(scan)) &&
-              (before == NOBODY || (carry.state = receive_buffer(c, before))) &&
+              (before == NOBODY || (carry.state = link_receive_buffer(c, before))) &&
               scan_onward(c, scan, &carry, spool_write, &spool) &&
-              (after == NOBODY || send_buffer(c, after, carry.state));
+              (after == NOBODY || link_send_buffer(c, after, carry.state));
     Buffer *shard = ok ? spool_contents(c, &spool) : NULL;
     if (shard) stage->results[0] = buffer_retain(shard);
     stage->shard_size = spool.size;
@@ -36,7 +36,7 @@ bool stage_scan(Ctx *c, Stage *stage) {
 
 static bool add_received(Ctx *c, Tensor **total, int from) {
     Shape shape = tensor_shape(*total);
-    Buffer *buffer = receive_buffer(c, from);
+    Buffer *buffer = link_receive_buffer(c, from);
     Tensor *term = tensor_from_buffer(c, (*total)->dtype, &shape, buffer);
     bool ok = tensor_replace(total, tensor_binary(c, OP_add, *total, term));
     tensor_release(term);

@@ -1,10 +1,7 @@
 #include "plan/cluster/stage.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/descriptor.h"
 #include "base/memory.h"
 #include "plan/cluster/report.h"
 #include "plan/cluster/split.h"
@@ -12,7 +9,11 @@
 #include "plan/large.h"
 #include "plan/run.h"
 #include "tensor/map_guard.h"
-#include "tensor/mirror.h"
+
+/* Leaves all but the first `count` axes whole. */
+static void cut_only(Operand *operand, int count) {
+    for (int i = count; i < operand->t->rank; i++) operand->axes[i] = UNCUT;
+}
 
 void stage_make_pass(Stage *stage) {
     Tensor *t = stage->roots[0];
@@ -20,6 +21,12 @@ void stage_make_pass(Stage *stage) {
     *pass = (Pass){.cut = {.piece = LARGEST_GATHERED, .mode = CUT_FOR_PEERS}};
     if (stage->order.kind == STAGE_MULTIPLY) {
         pass_over_product(pass, t);
+    } else if (stage->order.kind == STAGE_CONVOLVE) {
+        pass->shape = (Shape){1, {t->inputs[0]->dims[0]}};
+        for (int i = 0; i < t->input_count; i++) cut_only(pass_add(pass, t->inputs[i], NULL), 1);
+    } else if (stage->order.kind == STAGE_SCATTER) {
+        pass_over_scatter(pass, t, t->inputs + 1);
+        cut_only(pass_add(pass, t->inputs[0], NULL), 0);
     } else if (stage->order.kind == STAGE_KEEP || stage->order.kind == STAGE_WRITE) {
         pass->shape = t->rank ? tensor_shape(t) : (Shape){1, {1}};
         pass_add(pass, t, NULL);
@@ -44,67 +51,17 @@ int stage_neighbour(const Stage *stage, int step) {
     return NOBODY;
 }
 
-bool send_buffer(Ctx *c, int to, const Buffer *buffer) {
-    return buffer_fetch(c, buffer) && link_send(c, to, &buffer->size, sizeof buffer->size) &&
-           link_send(c, to, buffer->data, buffer->size);
+int stage_last_peer(const Stage *stage) {
+    int last = seat.count - 1;
+    while (stage->bounds[last] == stage->bounds[last + 1]) last--;
+    return last;
 }
 
-Buffer *receive_buffer(Ctx *c, int from) {
-    size_t size;
-    Buffer *buffer = link_receive(c, from, &size, sizeof size) ? buffer_new(c, size) : NULL;
-    if (!buffer || link_receive(c, from, buffer->data, size)) return buffer;
-    buffer_release(buffer);
-    return NULL;
-}
-
-/* The kinds that need no merging */
-
-static bool keep_shard(Ctx *c, Stage *stage, Tensor *t) {
-    if (!t || !materialise(c, t)) return false;
-    stage->results[0] = buffer_retain(t->buffer);
-    stage->shard_size = node_bytes(t);
-    return true;
-}
-
-static bool stage_keep(Ctx *c, Stage *stage) {
-    return !stage->parts[0] || keep_shard(c, stage, stage->parts[0]);
-}
-
-static bool stage_filter(Ctx *c, Stage *stage) {
-    if (!stage->parts[0]) return true;
-    Tensor *kept = tensor_filter(c, stage->parts[0], stage->parts[1]);
-    bool ok = keep_shard(c, stage, kept);
-    tensor_release(kept);
-    return ok;
-}
+/* What every peer does */
 
 static const char *_Atomic unfinished_file;
 
 const char *stage_unfinished_file(void) { return unfinished_file; }
-
-static bool write_bytes(Ctx *c, void *fd, const void *bytes, size_t size) {
-    return descriptor_write(c, *(int *)fd, bytes, size);
-}
-
-static bool stage_write(Ctx *c, Stage *stage) {
-    Tensor *part = stage->parts[0];
-    if (!part) return true;
-    int64_t row = stage->roots[0]->size / stage->pass.shape.dims[stage->order.axis];
-    int64_t before = stage->bounds[seat.self] * row * (int64_t)dtype_size(part->dtype);
-    int fd = open(stage->path, O_WRONLY | O_CLOEXEC);
-    if (fd < 0 || lseek(fd, (off_t)stage->order.offset + before, SEEK_SET) < 0) {
-        refuse_errno(c);
-        error_hint(c, "every rank must see the folder of the output");
-    } else {
-        stage->parts[0] = NULL;
-        tensor_drain(c, part, write_bytes, &fd);
-    }
-    /* A network file system sends the bytes, and reports its faults, on closing. */
-    if (fd >= 0 && close(fd)) refuse_errno(c);
-    return !failed(c);
-}
-
-/* What every peer does */
 
 static bool open_windows(Ctx *c, const Graph *graph, const Cut *cut) {
     Graph feeds = {0};
@@ -139,7 +96,7 @@ static Report *share_reports(Ctx *c, const Stage *stage, Report own) {
     own.kept = stage->shard_size;
     own.merged = link_bytes_sent() - own.merged;
     bool ok = all && map_guard_check(c) && link_share(c, &own, all, sizeof own);
-    if (ok && stage->order.kind <= STAGE_SCAN) {
+    if (ok && leaves_shards(stage->order.kind)) {
         size_t start = 0;
         for (int peer = 0; peer < seat.self; peer++) start += all[peer].kept;
         ok = shard_keep(c, stage->order.array, stage->results[0], start, start + own.kept);
@@ -150,9 +107,11 @@ static Report *share_reports(Ctx *c, const Stage *stage, Report own) {
 
 static Report *perform(Ctx *c, Stage *stage, const Graph *graph) {
     static bool (*const kinds[])(Ctx *, Stage *) = {
-        [STAGE_KEEP] = stage_keep,         [STAGE_FILTER] = stage_filter, [STAGE_SCAN] = stage_scan,
-        [STAGE_FOLD] = stage_fold,         [STAGE_SELECT] = stage_select, [STAGE_TOPK] = stage_topk,
-        [STAGE_MULTIPLY] = stage_multiply, [STAGE_WRITE] = stage_write};
+        [STAGE_KEEP] = stage_keep,         [STAGE_FILTER] = stage_filter,
+        [STAGE_SCAN] = stage_scan,         [STAGE_FOLD] = stage_fold,
+        [STAGE_SELECT] = stage_select,     [STAGE_TOPK] = stage_topk,
+        [STAGE_MULTIPLY] = stage_multiply, [STAGE_CONVOLVE] = stage_multiply,
+        [STAGE_SCATTER] = stage_scatter,   [STAGE_WRITE] = stage_write};
     stage_make_pass(stage);
     uint64_t sent = link_bytes_sent();
     bool ok = cut_parts(c, stage, graph);
@@ -244,7 +203,7 @@ static bool become_split(Ctx *c, Tensor *t, uint64_t id, const Report *reports) 
 
 static bool take_results(Ctx *c, const Stage *plan, const Stage *done, const Report *reports) {
     if (plan->order.kind == STAGE_WRITE) return true;
-    if (plan->order.kind <= STAGE_SCAN)
+    if (leaves_shards(plan->order.kind))
         return become_split(c, plan->roots[0], plan->order.array, reports);
     for (int i = 0; i < plan->order.root_count; i++)
         tensor_retain(plan->roots[i]); /* one may be all that holds another */

@@ -17,12 +17,16 @@ typedef enum {
     STAGE_SCAN,
     /* These give the leader a result. */
     STAGE_FOLD, /* the one kind that may have several roots */
+    STAGE_SCATTER,
     STAGE_MULTIPLY,
+    STAGE_CONVOLVE, /* the gradient of the weights, over the images */
     STAGE_SELECT,
     STAGE_TOPK,
     /* Each peer writes its part to a file. */
     STAGE_WRITE,
 } StageKind;
+
+static inline bool leaves_shards(StageKind kind) { return kind <= STAGE_SCAN; }
 
 typedef struct {
     StageKind kind;
@@ -67,12 +71,18 @@ const char *stage_unfinished_file(void);
 
 /* The rest is for the files that do each kind. */
 
+/* Adds the operands of a scatter, which may be parts of those of `t`, but for its array. */
+void pass_over_scatter(Pass *pass, const Tensor *t, Tensor *const *operands);
+
+/* The last peer with a range that is not empty. */
+int stage_last_peer(const Stage *stage);
+
+bool stage_keep(Ctx *c, Stage *stage);
+bool stage_filter(Ctx *c, Stage *stage);
+bool stage_write(Ctx *c, Stage *stage);
 bool stage_fold(Ctx *c, Stage *stage);
+bool stage_scatter(Ctx *c, Stage *stage);
 bool stage_scan(Ctx *c, Stage *stage);
 bool stage_multiply(Ctx *c, Stage *stage);
 bool stage_select(Ctx *c, Stage *stage);
 bool stage_topk(Ctx *c, Stage *stage);
-
-/* A buffer of a size that only the sender knows. */
-bool send_buffer(Ctx *c, int to, const Buffer *buffer);
-Buffer *receive_buffer(Ctx *c, int from);

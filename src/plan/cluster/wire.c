@@ -139,7 +139,10 @@ static Tensor *take_particulars(Ctx *c, const char **at, const Heading *h, const
     if (t && h->kind == NODE_CONSTANT) {
         TAKE(t->value);
     } else if (t) {
-        TAKE(t->op), TAKE(t->fold), TAKE(t->axes), TAKE(t->axis);
+        TAKE(t->op);
+        TAKE(t->fold);
+        TAKE(t->axes);
+        TAKE(t->axis);
         node_measure(t);
     }
     return t;
