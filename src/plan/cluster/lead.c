@@ -51,7 +51,8 @@ static bool refuse_whole(Ctx *c, const Tensor *user, const Tensor *t) {
     refuse(c, ERR_MEMORY, "%s needs all of %s on one rank: that is %s, and the budget is %s",
            node_operation(user), tensor_type(t).text, size_text((double)node_bytes(t)).text,
            size_text((double)mem_limit()).text);
-    error_hint(c, "--memory sets each rank's budget; without --mpi, temporary files may serve");
+    error_hint(c, "%s--memory sets each rank's budget; without --mpi, temporary files may serve",
+               split_of(t) ? "the ranks hold its rows, which are wanted in another order. " : "");
     c->here = here;
     return false;
 }
