@@ -6,7 +6,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 LANGUAGE_FLAGS = -std=c11 -D_GNU_SOURCE -D_DARWIN_C_SOURCE -pthread -ffp-contract=off $(WARNINGS) \
 	-Isrc -I. -I$(BUILD)/gen
 TNS_CFLAGS = $(LANGUAGE_FLAGS) -MMD -MP
-TNS_LIBS = -lsleef -lz -lm -ldl -pthread
+TNS_LIBS = -lz -lm -ldl -pthread
 
 TARGET := $(shell $(CC) -dumpmachine)
 

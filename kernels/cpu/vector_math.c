@@ -1,6 +1,7 @@
 /* vector_math.c: elementary functions from SLEEF, in place of the libm calls of ops.def. */
 #include <sleef.h>
 
+#include "device/cpu/vector_library.h"
 #include "kernels/cpu/scalar.h"
 
 /* STEADY picks SLEEF's variants whose result in one lane does not depend on the other lanes.
@@ -49,30 +50,50 @@ typedef float64x2_t VectorF64;
     X(asinh, ,        u10, 1e19, 1e154)   \
     X(acosh, ,        u10, 1e19, 1e154)   \
     X(atanh, ,        u10, ANY,  ANY)
-#define EACH_BINARY(X)             \
-    X(atan2, SLEEF(, atan2, u35))  \
-    X(hypot, SLEEF(, hypot, u05))  \
-    X(pow,   K(vector_pow))
+/*    op     the same, and what mends the result */
+#define EACH_BINARY(X)       \
+    X(atan2, u35, as_it_is)  \
+    X(hypot, u05, as_it_is)  \
+    X(pow,   u10, mend_pow)
 // clang-format on
 
 #define LOOP_HEAD(name)                                                                          \
     static void K(loop_##name)(const Strip *out, const Strip *a, const Strip *b, const Strip *c, \
                                int rows, int columns)
+#define QUOTE(name) #name
+#define SPELL(name) QUOTE(name)
+/* Declares `find`, which gives `function` of SLEEF's header, or NULL. */
+#define DEFINE_FINDER(find, function)                        \
+    INLINE __typeof__(function) *find(void) {                \
+        static void *_Atomic address;                        \
+        if (!address) address = sleef_find(SPELL(function)); \
+        return (__typeof__(function) *)address;              \
+    }
 /* Wrapped, since older SLEEF headers declare results const, which makes another type of function.
  */
-#define DEFINE_UNARY(name, variant, ulp, limit32, limit64)                                   \
-    INLINE Vector K(fast_##name)(Vector x) { return SLEEF(variant, name, ulp)(x); }          \
-    LOOP_HEAD(name) {                                                                        \
-        (void)b, (void)c;                                                                    \
-        K(unary)(out, a, rows, columns, K(fast_##name), M(name), BY_TYPE(limit32, limit64)); \
+#define DEFINE_UNARY(name, variant, ulp, limit32, limit64)                                       \
+    DEFINE_FINDER(K(find_##name), SLEEF(variant, name, ulp))                                     \
+    INLINE Vector K(fast_##name)(Vector x) { return K(find_##name)()(x); }                       \
+    LOOP_HEAD(name) {                                                                            \
+        if (!K(find_##name)())                                                                   \
+            K(plain)[OP_##name](out, a, b, c, rows, columns);                                    \
+        else                                                                                     \
+            K(unary)(out, a, rows, columns, K(fast_##name), M(name), BY_TYPE(limit32, limit64)); \
     }
-#define DEFINE_BINARY(name, function)                                           \
-    INLINE Vector K(fast_##name)(Vector x, Vector y) { return function(x, y); } \
-    LOOP_HEAD(name) {                                                           \
-        (void)c;                                                                \
-        K(binary)(out, a, b, rows, columns, K(fast_##name));                    \
+#define DEFINE_BINARY(name, ulp, mend)                           \
+    DEFINE_FINDER(K(find_##name), SLEEF(, name, ulp))            \
+    INLINE Vector K(fast_##name)(Vector x, Vector y) {           \
+        return K(mend)(x, y, K(find_##name)()(x, y));            \
+    }                                                            \
+    LOOP_HEAD(name) {                                            \
+        if (!K(find_##name)())                                   \
+            K(plain)[OP_##name](out, a, b, c, rows, columns);    \
+        else                                                     \
+            K(binary)(out, a, b, rows, columns, K(fast_##name)); \
     }
-#define ENTER(name, ...) table->map[OP_##name][PASTE(DT_, DT)] = K(loop_##name);
+#define ENTER(name, ...)                                         \
+    K(plain)[OP_##name] = table->map[OP_##name][PASTE(DT_, DT)]; \
+    table->map[OP_##name][PASTE(DT_, DT)] = K(loop_##name);
 
 #define DT F32
 #define M(function) function##f

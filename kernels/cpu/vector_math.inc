@@ -3,6 +3,8 @@
 
 enum { K(WIDTH) = VECTOR_BYTES / sizeof(T) };
 
+static Loop *K(plain)[OP_COUNT]; /* those that these replace, for a machine without SLEEF */
+
 /* Arguments past `limit` go to libm: there SLEEF overflows before the result does. */
 INLINE void K(unary)(const Strip *out, const Strip *in, int rows, int columns,
                      Vector (*fast)(Vector), T (*exact)(T), T limit) {
@@ -36,9 +38,13 @@ INLINE void K(binary)(const Strip *out, const Strip *a, const Strip *b, int rows
     }
 }
 
-INLINE Vector K(vector_pow)(Vector a, Vector b) {
+INLINE Vector K(as_it_is)(Vector a, Vector b, Vector result) {
+    (void)a, (void)b;
+    return result;
+}
+
+INLINE Vector K(mend_pow)(Vector a, Vector b, Vector result) {
     T base[K(WIDTH)], exponent[K(WIDTH)], power[K(WIDTH)];
-    Vector result = SLEEF(, pow, u10)(a, b);
     memcpy(base, &a, sizeof a), memcpy(exponent, &b, sizeof b), memcpy(power, &result, sizeof a);
     SIMD for (int i = 0; i < K(WIDTH); i++) power[i] =
         K(cheap_pow_or)(base[i], exponent[i], power[i]);

@@ -1,8 +1,11 @@
 """Options, the first argument, and how inputs are bound."""
 
 import os
+import re
 import subprocess
+import sys
 import threading
+import unittest
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +94,7 @@ class Options(WithFiles):
         self.assertNotEqual(draw(), draw())
 
     def test_devices(self):
-        self.assertRegex(self.text("--devices"), r"^cpu\b")
+        self.assertRegex(self.text("--devices"), r"^cpu\b.*, SLEEF\n")
         for name in ("cpu", "auto"):
             self.assertEqual(self.text("1", "-d", name), "1\n")
         self.refuses("cuda:1.*not available", "1", "-d", "cuda:1")
@@ -99,6 +102,18 @@ class Options(WithFiles):
             self.refuses("not available: a device is cpu, metal", "1", "-d", name)
         self.refuses("TNS_DEVICE.*metal:7", "1", env={"TNS_DEVICE": "metal:7"})
         self.assertEqual(self.text("1", "-d", "cpu", env={"TNS_DEVICE": "metal"}), "1\n")
+
+    @unittest.skipUnless(sys.platform == "linux", "this takes the GNU loader")
+    def test_sleef_is_opened_on_first_use_and_has_every_function(self):
+        names = "cbrt exp2 log2 log10 sin cos tan asin acos atan sinh cosh asinh acosh atanh"
+        calls = [f"{name}(v)" for name in names.split()] + ["atan2(v, v)", "hypot(v, v)", "v ** v"]
+        program = f"for t in (f32, f64) {{ v = t([0.5, 2]); eval(({', '.join(calls)})) }}"
+        self.assertNotIn(b"sleef", self.tns("exp([1.0])", env={"LD_DEBUG": "files"}).stderr)
+        for isa in instruction_sets():
+            said = self.tns(program, env={"LD_DEBUG": "bindings", "TNS_ISA": isa}).stderr.decode()
+            found = set(re.findall(r"symbol `(Sleef_\w+)'", said))
+            self.assertGreaterEqual(len(found), 2 * len(calls))
+            self.assertNotIn("undefined symbol: Sleef", said)
 
     def test_instruction_sets(self):
         names = instruction_sets()

@@ -35,5 +35,5 @@ class WithoutMpi(TnsCase):
     @unittest.skipUnless(sys.platform == "linux", "asks Linux which libraries are loaded")
     def test_the_program_does_not_load_mpi(self):
         said = self.tns("sum(arange(9))", env={"LD_DEBUG": "files"}).stderr.decode()
-        self.assertIn("file=libsleef", said)
+        self.assertIn("file=libz", said)
         self.assertNotRegex(said, r"file=\S*(libmpi|tns-mpi)")

@@ -7,6 +7,7 @@
 #include "device/cpu/blas.h"
 #include "device/cpu/code.h"
 #include "device/cpu/primitives.h"
+#include "device/cpu/vector_library.h"
 
 Loops loops;
 const float opaque_minus_one = -1;
@@ -72,8 +73,8 @@ bool cpu_open(Ctx *c) {
 }
 
 bool cpu_describe(Ctx *c, Text *line) {
-    return text_printf(c, line, "%s, %d thread%s, %s", chosen->name, threads_count(),
-                       threads_count() == 1 ? "" : "s", blas_description());
+    return text_printf(c, line, "%s, %d thread%s, %s, %s", chosen->name, threads_count(),
+                       threads_count() == 1 ? "" : "s", blas_description(), sleef_description());
 }
 
 static Scalar cpu_apply(StepKind kind, Op op, DType from, DType to, const Scalar *args) {

@@ -16,7 +16,7 @@ NEON_PROGRAMS := $(NEON_TESTS:%=$(BUILD)/neon/tests/unit/%_test)
 test-cross: test-neon test-macos
 
 # Zig knows the headers and symbols of macOS's C library. The program cannot be run here.
-test-macos: $(BUILD)/macos/libsleef.tbd $(BUILD)/macos/libz.tbd
+test-macos: $(BUILD)/macos/libz.tbd
 	$(MAKE) $(BUILD)/macos/tns BUILD=$(BUILD)/macos CC='$(ZIG) cc -target aarch64-macos.13.0' \
 		CFLAGS='-O0 -g0 -fno-sanitize=undefined -Werror' KERNEL_LEVEL=-O0 \
 		CPPFLAGS='$(ARM_HEADERS)' LDFLAGS=-L$(BUILD)/macos
