@@ -35,7 +35,8 @@ $(GEN)/texts.c: kernels/gpu/embed.awk $(wildcard kernels/gpu kernels/gpu/*.k)
 $(GEN)/lexer.o $(BUILD)/src/syntax/parse.o: $(GEN)/parser.h
 
 # Lemon's template is not written to our warnings.
-$(GEN)/parser.o: GENERATED_FLAGS := -Wno-unused-parameter -Wno-unused-variable -Wno-missing-prototypes
+$(GEN)/parser.o: GENERATED_FLAGS := \
+	-Wno-unused-parameter -Wno-unused-variable -Wno-missing-prototypes
 
 $(GENERATED_OBJECTS): %.o: %.c
 	$(CC) $(TNS_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(GENERATED_FLAGS) -c -o $@ $<

@@ -55,7 +55,9 @@ KERNEL(OUT(T, out, 0) IN(T, queries, 1) IN(T, keys, 2) IN(T, values, 3) IN(u8, m
         starts[input] = START(input);
         LOCATE(starts[input], item, walk);
     }
-    int summed = MAKES == RESULT ? VALUES : MAKES == OF_QUERIES ? KEYS : MAKES == OF_KEYS ? QUERIES : COTANGENT;
+    int summed = MAKES == RESULT ? VALUES
+                 : MAKES == OF_QUERIES ? KEYS
+                 : MAKES == OF_KEYS ? QUERIES : COTANGENT;
     i64 key_room = (KEY_SIZE + PANEL - 1) / PANEL * PANEL;
     T sums[COLUMNS / LANES], peak = -infinity, total = 0;
     for (int i = 0; i < COLUMNS / LANES; i++) sums[i] = 0;
@@ -102,7 +104,8 @@ KERNEL(OUT(T, out, 0) IN(T, queries, 1) IN(T, keys, 2) IN(T, values, 3) IN(u8, m
                 if (MASKING == BOOL_MASK && !mask[PLACE(MASK, i, j)]) x -= infinity;
                 if (dropout_draw(seeds[PLACE(SEEDS, i, 0)], (u32)j) >= LEAST_KEPT) gains[n] = GAIN;
                 if (MAKES != RESULT) x = MATH(exp)(x - peaks[PLACE(PEAKS, i, 0)]);
-                if (is_of_scores) x *= SCALE * (changes[n] * gains[n] - overlaps[PLACE(OVERLAPS, i, 0)]);
+                if (is_of_scores)
+                    x *= SCALE * (changes[n] * gains[n] - overlaps[PLACE(OVERLAPS, i, 0)]);
                 if (MAKES == OF_VALUES) x *= gains[n];
             } else if (MAKES != RESULT) {
                 x = 0;
@@ -144,7 +147,8 @@ KERNEL(OUT(T, out, 0) IN(T, queries, 1) IN(T, keys, 2) IN(T, values, 3) IN(u8, m
     if (top + row >= rows) return;
     GLOBAL T *to = out + OUT_START + item * OUT_ITEM + (top + row) * OUT_ROW;
     for (int i = 0; i < COLUMNS / LANES; i++)
-        if (left + lane + i * LANES < width) to[left + lane + i * LANES] = total == 0 ? 0 : sums[i] / total;
+        if (left + lane + i * LANES < width)
+            to[left + lane + i * LANES] = total == 0 ? 0 : sums[i] / total;
     if (OUT_ROW == width || left + lane != 0) return;
     to[width] = total == 0 ? infinity : peak;
     to[width + 1] = total == 0 ? 1 : total;

@@ -99,7 +99,8 @@ KERNEL(OUT(T, out, 0) IN(T, a, 1) IN(T, x, 2) IN(T, bias, 3), 4) {
 #pragma unroll
     for (int i = 0; i < EACH * EACH; i++) {
         u32 f = row + i / EACH * SIDE, j = column + i % EACH * SIDE;
-        i64 to = starts[0] + layer * LAYER_STEP + f * P(OUT_WORDS + 2) + columns[j * SPOT + AXES + 1];
+        i64 to = starts[0] + layer * LAYER_STEP + f * P(OUT_WORDS + 2) +
+                 columns[j * SPOT + AXES + 1];
         if (top + f < FILTERS && left + j < COLUMNS)
             out[to] = HAS_BIAS ? sums[i] + bias[starts[3] + f] : sums[i];
     }

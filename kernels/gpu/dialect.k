@@ -1,15 +1,18 @@
-/* dialect.k: the words that let one text be Metal, CUDA and OpenCL C. It stands before every kernel,
- * after a definition of PARAMETER_WORDS.
+/* dialect.k: the words that let one text be Metal, CUDA and OpenCL C. It stands before every
+ * kernel, after a definition of PARAMETER_WORDS.
  *
  * Stay within C99, with no recursion, goto, vector literal or variable outside a function. Suffix
  * float literals with f. Give every pointer an address space. Declare SHARED arrays in the body of
  * the kernel. Pick between structs with `if`, not `?:`.
  * Never name anything half, kernel, device, constant, thread, global or local.
  *
- *     KERNEL(OUT(f32, y, 0) IN(f32, x, 1), 2) { if (THREAD_ID < P(0)) y[THREAD_ID] = x[THREAD_ID]; }
+ *     KERNEL(OUT(f32, y, 0) IN(f32, x, 1), 2) {
+ *         if (THREAD_ID < P(0)) y[THREAD_ID] = x[THREAD_ID];
+ *     }
  *
  * A kernel's buffers take the slots from 0, and its parameters the next. P(i) is the ith of those,
- * an i64. It runs as a line of whole groups of GROUP_SIZE threads, with at most 16 KiB of SHARED. */
+ * an i64. It runs as a line of whole groups of GROUP_SIZE threads, with at most 16 KiB of
+ * SHARED. */
 #define GROUP_SIZE 256
 
 #if defined(__METAL_VERSION__)

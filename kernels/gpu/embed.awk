@@ -1,5 +1,6 @@
-# Turns each file NAME.k into the C array NAME_text, which device/gpu/texts.h declares. It is written
-# as numbers, since C promises only short strings. Comments at the start of a line are left out.
+# Turns each file NAME.k into the C array NAME_text, which device/gpu/texts.h declares. It is
+# written as numbers, since C promises only short strings. Comments at the start of a line are
+# left out.
 
 BEGIN {
     for (i = 1; i < 128; i++) code[sprintf("%c", i)] = i

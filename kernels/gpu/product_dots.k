@@ -1,6 +1,6 @@
-/* product_dots.k: an item is a thread's: one lane of one layer of one result. Lanes take turns along
- * the inner axis, and each gives a layer of its own. Without HAS_B, b is all ones. Runs of floats
- * are added by Kahan's method, whose correction can wait in `lows` for the next stretch. */
+/* product_dots.k: an item is a thread's: one lane of one layer of one result. Lanes take turns
+ * along the inner axis, and each gives a layer of its own. Without HAS_B, b is all ones. Runs of
+ * floats are added by Kahan's method, whose correction can wait in `lows` for the next stretch. */
 #define RUN 16
 
 PRODUCT_KERNEL {

@@ -1,4 +1,4 @@
-/* scan.k: one level of a scan of T: see scan.c. A Tally is what some neighbouring elements fold to. */
+/* scan.k: one level of a scan of T: see scan.c. A Tally is what neighbouring elements fold to. */
 #if defined(PAIRED_SUM)
 
 /* Knuth's two-sum keeps what each addition rounds off. */
@@ -18,7 +18,8 @@ FUNCTION Tally join(Tally a, Tally b) {
 
 /* (high + low) * BIG ** power: a segment must not overflow where the whole product would not. */
 typedef struct { T high, low, power; } Tally;
-#define BIG (sizeof(T) == 4 ? (T)4294967296.0f : (T)18446744073709551616.0f * 18446744073709551616.0f)
+#define BIG \
+    (sizeof(T) == 4 ? (T)4294967296.0f : (T)18446744073709551616.0f * 18446744073709551616.0f)
 FUNCTION Tally scaled(T high, T low, T power) {
     if (high != 0 && high - high == 0) {
         for (; fabs(high) > BIG; power += 1) high *= 1 / BIG, low *= 1 / BIG;
@@ -51,8 +52,8 @@ FUNCTION T join(T a, T b) { return JOIN; }
 #define RESULTS 1
 #define SAVE 2
 
-/* Level 0 is `in` and `out`, and the others are in `levels`. For each line, `state` has the tally of
- * the whole segments so far, and that of the open one. */
+/* Level 0 is `in` and `out`, and the others are in `levels`. For each line, `state` has the tally
+ * of the whole segments so far, and that of the open one. */
 KERNEL(OUT(Tally, levels, 0) OUT(Tally, state, 1) OUT(T, out, 2) IN(T, in, 3), 4) {
     i64 pass = P(0), outers = P(1), length = P(2), inners = P(3), segment = P(4);
     i64 done = P(5), first = P(6), count = P(7), closed = P(8);

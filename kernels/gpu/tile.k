@@ -16,7 +16,8 @@
 /* `along` is the stride of the inner axis, and `across` that of the other. */
 #define LOAD_PANEL(panel, panel_across, panel_along, convert, from, across, along, width, p)      \
     for (u32 at_ = LOCAL_ID; at_ < TILE * PANEL; at_ += GROUP_SIZE) {                             \
-        u32 i_ = along == 1 ? at_ / PANEL : at_ % TILE, p_ = along == 1 ? at_ % PANEL : at_ / TILE; \
+        u32 i_ = along == 1 ? at_ / PANEL : at_ % TILE;                                           \
+        u32 p_ = along == 1 ? at_ % PANEL : at_ / TILE;                                           \
         panel[i_ * (panel_across) + p_ * (panel_along)] =                                         \
             i_ < width && p + p_ < end ? convert((from)[i_ * across + (p + p_) * along]) : (T)0;  \
     }

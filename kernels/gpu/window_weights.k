@@ -17,7 +17,8 @@ KERNEL(OUT(T, out, 0) IN(T, sources, 1) IN(T, others, 2) IN(T, biases, 3), 4) {
         i64 rest = n, at = source, other_at = other;
         int is_inside = 1;
         for (int axis = AXES - 1; axis >= 0; axis--) {
-            i64 place = axis == AXES - 1 && CHANNELS > 1 ? channel : take_place(&rest, PLACES(axis));
+            i64 place =
+                axis == AXES - 1 && CHANNELS > 1 ? channel : take_place(&rest, PLACES(axis));
             i64 i = place * STRIDE(axis) + offsets[axis];
             is_inside &= (u64)i < (u64)SOURCE_SIZE(axis);
             at += i * SOURCE_PITCH(axis);
