@@ -101,7 +101,6 @@ static bool set_bounds(Ctx *c, Stage *stage) {
 typedef struct {
     Tensor *needed;
     double traffic; /* of all the peers */
-    int sources;
 } Trial;
 
 static bool survey_peers(Ctx *c, Stage *stage, Trial *trial) {
@@ -113,7 +112,7 @@ static bool survey_peers(Ctx *c, Stage *stage, Trial *trial) {
         stage->pass.cut.share = (double)box.shape.dims[axis] / (double)stage->pass.shape.dims[axis];
         if (!pass_survey(c, &stage->pass, &box)) return false;
         const Demand *demand = &stage->pass.cut.demand;
-        *trial = (Trial){demand->needed, trial->traffic + demand->traffic, demand->sources};
+        *trial = (Trial){demand->needed, trial->traffic + demand->traffic};
     }
     return true;
 }
@@ -185,6 +184,9 @@ static int merging_axis(const Tensor *t, StageKind kind) {
     }
 }
 
+/* Traffic that is no less than this share of another counts as the same. */
+static const double TIE = 0.9;
+
 /* Where the traffic is the same either way, rows are as a file has them. */
 static bool merging_wins_tie(const Stage *plain, const Stage *merging) {
     int64_t rows = plain->pass.shape.dims[plain->order.axis];
@@ -196,7 +198,6 @@ static bool is_small(const Tensor *t) { return t && node_bytes(t) < least_split(
 
 static bool merging_wins(const Tensor *t, const Stage *plain, Trial by_rows, const Stage *merging,
                          Trial merged) {
-    const double tie = 0.9;
     if (t->kind == NODE_SCAN || t->kind == NODE_COMPRESS || t->size == 1 || by_rows.needed == t)
         return true;
     /* What is small is computed at little cost, and the choice made again. */
@@ -204,25 +205,41 @@ static bool merging_wins(const Tensor *t, const Stage *plain, Trial by_rows, con
     if (merged.needed) return by_rows.needed && merged.needed->kind != NODE_FEED;
     if (by_rows.needed) return node_bytes(t) < node_bytes(by_rows.needed);
     double traffic = merged.traffic + (double)node_bytes(t) * seat.count;
-    return traffic < tie * by_rows.traffic ||
-           (tie * traffic <= by_rows.traffic && merging_wins_tie(plain, merging));
+    return traffic < TIE * by_rows.traffic ||
+           (TIE * traffic <= by_rows.traffic && merging_wins_tie(plain, merging));
+}
+
+/* A file can take several runs from each peer. So a few long rows, such as the quantiles of every
+ * row of something else, may be shared out along their length. */
+static int second_axis_to_write(const Shape *shape, int first) {
+    enum { MOST_RUNS = 1 << 10 };
+    int second = first < 0 ? -1 : leading_axis(shape, ~all_axes(first + 1));
+    return second >= 0 && shape->dims[first] <= min_i64(MOST_RUNS, shape->dims[second]) ? second
+                                                                                        : -1;
+}
+
+static bool runs_win(Trial by_rows, Trial in_runs) {
+    if (by_rows.needed) return !in_runs.needed || is_small(in_runs.needed);
+    return !in_runs.needed && in_runs.traffic < TIE * by_rows.traffic;
 }
 
 bool plan_stage(Ctx *c, Stage *stage, Tensor *t, bool writes, Tensor **needed) {
     Shape shape = tensor_shape(t);
-    StageKind kind = merging_kind(t);
-    int rows = leading_axis(&shape, ~0U), axis = writes ? -1 : merging_axis(t, kind);
+    StageKind kind = writes ? STAGE_WRITE : merging_kind(t);
+    int rows = leading_axis(&shape, ~0U);
+    int axis = writes ? second_axis_to_write(&shape, rows) : merging_axis(t, kind);
     Stage other = {0};
-    Trial by_rows = {0}, merged = {0};
+    Trial by_rows = {0}, across = {0};
     bool ok =
         try_stage(c, stage, t, writes ? STAGE_WRITE : STAGE_KEEP, rows < 0 ? 0 : rows, &by_rows) &&
-        (axis < 0 || try_stage(c, &other, t, kind, axis, &merged));
+        (axis < 0 || try_stage(c, &other, t, kind, axis, &across));
     *needed = by_rows.needed;
-    if (ok && axis >= 0 && merging_wins(t, stage, by_rows, &other, merged)) {
+    if (ok && axis >= 0 &&
+        (writes ? runs_win(by_rows, across) : merging_wins(t, stage, by_rows, &other, across))) {
         plan_free(stage);
         *stage = other;
         other = (Stage){0};
-        *needed = merged.needed;
+        *needed = across.needed;
         Tensor *ranks = kind == STAGE_SELECT ? node_base(t->inputs[1]) : NULL; /* all need them */
         if (!*needed && ranks && ranks->kind != NODE_DATA) *needed = ranks;
     }

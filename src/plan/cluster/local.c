@@ -29,20 +29,35 @@ static bool write_bytes(Ctx *c, void *fd, const void *bytes, size_t size) {
     return descriptor_write(c, *(int *)fd, bytes, size);
 }
 
+/* The part has a run of the file for each position along the axes before the one that is shared. */
+static bool write_runs(Ctx *c, Stage *stage, int fd) {
+    const Shape *whole = &stage->pass.shape;
+    int64_t runs = size_of_axes(whole, all_axes(stage->order.axis));
+    int64_t start = box_region(&stage->box, whole).offset, step = shape_size(whole) / runs;
+    Tensor **part = &stage->parts[0];
+    int64_t size = (int64_t)dtype_size((*part)->dtype), length = (*part)->size / runs;
+    bool ok = runs == 1 || materialise(c, *part);
+    for (int64_t i = 0; ok && i < runs; i++) {
+        if (lseek(fd, (off_t)stage->order.offset + (start + i * step) * size, SEEK_SET) < 0)
+            return refuse_errno(c);
+        Layout region = {.shape = {1, {length}}, .strides = {1}, .offset = i * length};
+        Tensor *run = runs == 1 ? *part : tensor_view(c, *part, &region);
+        if (runs == 1) *part = NULL; /* draining takes it over, and need not keep it */
+        ok = tensor_drain(c, run, write_bytes, &fd);
+    }
+    return ok;
+}
+
 bool stage_write(Ctx *c, Stage *stage) {
-    Tensor *part = stage->parts[0];
-    if (!part) return true;
-    int64_t row = stage->roots[0]->size / stage->pass.shape.dims[stage->order.axis];
-    int64_t before = stage->bounds[seat.self] * row * (int64_t)dtype_size(part->dtype);
+    if (!stage->parts[0]) return true;
     int fd = open(stage->path, O_WRONLY | O_CLOEXEC);
-    if (fd < 0 || lseek(fd, (off_t)stage->order.offset + before, SEEK_SET) < 0) {
+    if (fd < 0) {
         refuse_errno(c);
         error_hint(c, "every rank must see the folder of the output");
-    } else {
-        stage->parts[0] = NULL;
-        tensor_drain(c, part, write_bytes, &fd);
+        return false;
     }
+    write_runs(c, stage, fd);
     /* A network file system sends the bytes, and reports its faults, on closing. */
-    if (fd >= 0 && close(fd)) refuse_errno(c);
+    if (close(fd)) refuse_errno(c);
     return !failed(c);
 }

@@ -19,7 +19,7 @@ void cluster_serve(Ctx *c) {
 }
 
 void cluster_dismiss(Ctx *c) {
-    if (!link_is_broken()) summon_peers(c, (Summons){SUMMONS_STOP});
+    if (!link_is_broken()) summon_peers(c, (Summons){.kind = SUMMONS_STOP});
     let_go();
 }
 
