@@ -117,7 +117,6 @@ bool link_broadcast(Ctx *c, void *bytes, size_t size) {
 bool link_share(Ctx *c, const void *own, void *all, size_t size) {
     if (!may_start(c)) return false;
     mpi->share(own, all, size);
-    bytes_sent += size;
     return finish(c);
 }
 

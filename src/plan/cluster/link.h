@@ -44,5 +44,6 @@ bool link_broadcast(Ctx *c, void *bytes, size_t size);            /* the leader'
 bool link_share(Ctx *c, const void *own, void *all, size_t size); /* each one's, in order */
 bool link_sum(Ctx *c, uint64_t *words, size_t count);             /* word by word */
 
-/* What this peer has sent so far, counting a message for all as one. */
+/* What this peer has sent so far, counting a message for all as one. What link_share carries is
+ * bookkeeping, and is left out. */
 uint64_t link_bytes_sent(void);
