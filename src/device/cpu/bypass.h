@@ -18,6 +18,9 @@ static inline void bypass_line(char *to, const char *from) {
         _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
 }
 
+/* AMD's last cache is so quick that a map of up to 16 MiB is faster by way of it. */
+static inline int64_t bypass_least_for_map(void) { return __builtin_cpu_is("amd") ? 20 << 20 : 0; }
+
 /* Must come before another thread reads what was written. */
 static inline void bypass_end(void) { _mm_sfence(); }
 
@@ -26,6 +29,7 @@ static inline void bypass_end(void) { _mm_sfence(); }
 enum { CAN_BYPASS = 0 };
 
 static inline void bypass_line(char *to, const char *from) { memcpy(to, from, CACHE_LINE); }
+static inline int64_t bypass_least_for_map(void) { return 0; }
 static inline void bypass_end(void) {}
 
 #endif

@@ -255,9 +255,11 @@ static bool is_large_and_dense(const Matrix *matrix) {
  * that works in place has read their lines already. */
 static bool worth_bypassing(const Job *job, const Matrix *matrix) {
     enum { CHEAP = 24, LONG_RUN = 1024 };
-    return CAN_BYPASS && job->schedule.column_cuts.length * matrix->size >= LONG_RUN &&
-           (job->code->cost <= CHEAP || job->code->folds) && !job->in_place &&
-           !job->schedule.in_pieces && is_large_and_dense(matrix);
+    if (!CAN_BYPASS || job->in_place || job->schedule.in_pieces || !is_large_and_dense(matrix) ||
+        job->schedule.column_cuts.length * matrix->size < LONG_RUN)
+        return false;
+    return job->code->folds ||
+           (job->code->cost <= CHEAP && distinct_bytes(matrix) >= bypass_least_for_map());
 }
 
 /* Of shifted views of one array, the one that is furthest on meets each line first. */
