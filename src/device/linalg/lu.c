@@ -2,6 +2,7 @@
  * It goes by panels of columns. The strip that holds the next panel is brought up to date first,
  * and its thread factorises that while the others go on with the rest. */
 #include <float.h>
+#include <string.h>
 
 #include "device/linalg/batch.h"
 #include "device/linalg/triangular.h"
@@ -19,8 +20,27 @@ static void factor_panel(const Elimination *e, int start, int width) {
     for (int i = start; i < start + width; i++) e->pivots[i] += start;
 }
 
+/* Each swap meets a new cache line, so those of the next columns are fetched meanwhile. */
+static inline void swap_elements(const int *pivots, Dense strip, int from, int to, size_t size) {
+    size_t ahead = 2 * (size_t)strip.pitch * size;
+    for (int j = 0; j < strip.columns; j++) {
+        char *column = dense_at(strip, 0, j), kept[sizeof(Scalar)];
+        for (int i = from; i < to; i++) {
+            char *own = column + (size_t)i * size, *other = column + (size_t)(pivots[i] - 1) * size;
+            if (j + 2 < strip.columns) __builtin_prefetch(other + ahead, 1);
+            memcpy(kept, own, size);
+            memmove(own, other, size);
+            memcpy(other, kept, size);
+        }
+    }
+}
+
 static void swap_rows(const Elimination *e, Dense strip, int from, int to) {
-    LAPACK(laswp, strip.dtype, &strip.columns, AT(strip), INT(from + 1), &to, e->pivots, INT(1));
+    switch (dtype_size(strip.dtype)) {
+    case 4: swap_elements(e->pivots, strip, from, to, 4); break;
+    case 8: swap_elements(e->pivots, strip, from, to, 8); break;
+    default: swap_elements(e->pivots, strip, from, to, 16);
+    }
 }
 
 static void update_strip(void *job, int first, int count) {

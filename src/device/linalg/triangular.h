@@ -5,7 +5,7 @@
 
 /* For a factorisation into triangles. A wider one makes better products, but is one thread's. */
 static inline int panel_width(int order) {
-    return order < 300 ? 32 : order < 1200 ? 64 : order < 3000 ? 128 : 192;
+    return order < 300 ? 32 : order < 1200 ? 64 : order < 3000 ? 96 : 192;
 }
 
 /* b = inv(a) @ b. `how` has three letters, as for BLAS: the triangle (U or L), a as it is or its
