@@ -176,7 +176,8 @@ WORKS = [
 
     Work("gemm", "blas", "a @ b", each("ab", f32(1536, 1536)), operations=2 * 1536**3),
     Work("gemv", "blas", "a @ b", {"a": f32(8192, 2048), "b": f32(2048)}),
-    Work("small_batched", "blas", "a @ b", each("ab", f32(20000, 8, 8)), operations=20000 * 2 * 8**3),
+    Work("small_batched", "blas", "a @ b", each("ab", f32(20000, 8, 8)),
+         operations=20000 * 2 * 8**3),
 
     # Steps of scripts/examples and the like, in shapes and dtypes that the rest lack.
     Work("kmeans_assign", "examples", "argmin(sum((a[:, None] - c)**2, axis=-1), axis=1)",
