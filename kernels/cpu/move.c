@@ -11,7 +11,14 @@
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__(a)){__VA_ARGS__})
 #endif
 
-enum { SHORT_ROW = 8 };
+/* The loop's arrays do not overlap. Unlike SIMD, this leaves its pointers in registers. */
+#ifdef __clang__
+#define APART _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define APART _Pragma("GCC ivdep")
+#endif
+
+enum { SHORT_ROW = 8, MOST_FIELDS = 4 };
 
 /* memcpy, without the call for rows of a few vectors. The last vector overlaps the one before. */
 INLINE void copy_bytes(char *to, const char *from, size_t size) {
@@ -51,8 +58,8 @@ typedef uint64_t TypeU128 __attribute__((vector_size(16)));
 #define DT U128
 #include "kernels/cpu/move.inc"
 
-static bool locate(int64_t *restrict offsets, const char *indices, int64_t count, int64_t size,
-                   int64_t stride) {
+INLINE bool locate_each(int64_t *restrict offsets, const char *indices, int64_t count, int64_t size,
+                        int64_t stride) {
     uint64_t strays = 0; /* in its top bit */
     for (int64_t i = 0; i < count; i++) {
         uint64_t place;
@@ -62,6 +69,13 @@ static bool locate(int64_t *restrict offsets, const char *indices, int64_t count
         offsets[i] = (int64_t)((uint64_t)offsets[i] + place * (uint64_t)stride);
     }
     return !(strays >> 63);
+}
+
+/* Before AVX-512, a product of 64 bits takes more instructions than all the rest. */
+static bool locate(int64_t *offsets, const char *indices, int64_t count, int64_t size,
+                   int64_t stride) {
+    return stride == 1 ? locate_each(offsets, indices, count, size, 1)
+                       : locate_each(offsets, indices, count, size, stride);
 }
 
 INSTALL(move) {

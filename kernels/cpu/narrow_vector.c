@@ -1,5 +1,5 @@
-/* narrow_vector.c: the loops of narrow.c for which the processor has instructions that compilers
- * do not find. They give the same bits, except within a NaN that they widen. */
+/* narrow_vector.c: the casts of narrow.c and cast.c for which the processor has instructions that
+ * compilers do not find. They give the same bits, except within a NaN that they widen. */
 #include "kernels/cpu/isa.h"
 
 /* Defines a Loop that calls `convert` on each run of `width` elements. */
@@ -134,6 +134,24 @@ INLINE void round_e2m1(void *to, const void *from) {
     store_bytes(to, (p.magnitude | _mm256_srli_epi16(p.sign, 4)) ^ (p.nan & _mm256_set1_epi8(0xf)));
 }
 
+/* A compiler doubles the width a step at a time, with a shuffle for each half. */
+#define DEFINE_WIDENING(name, bytes, value)        \
+    INLINE void name(void *to, const void *from) { \
+        int64_t low = 0;                           \
+        memcpy(&low, from, bytes);                 \
+        __m128i a = _mm_cvtsi64_si128(low);        \
+        _mm256_storeu_si256(to, (__m256i)(value)); \
+    }
+DEFINE_WIDENING(u8_to_u32, 8, _mm256_cvtepu8_epi32(a))
+DEFINE_WIDENING(u8_to_u64, 4, _mm256_cvtepu8_epi64(a))
+DEFINE_WIDENING(u8_to_f32, 8, _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(a)))
+DEFINE_WIDENING(u8_to_f64, 4, _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(a)))
+DEFINE_WIDENING(i8_to_i32, 8, _mm256_cvtepi8_epi32(a))
+DEFINE_WIDENING(i8_to_i64, 4, _mm256_cvtepi8_epi64(a))
+DEFINE_WIDENING(i8_to_f32, 8, _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(a)))
+DEFINE_WIDENING(u16_to_u64, 8, _mm256_cvtepu16_epi64(a))
+DEFINE_WIDENING(i16_to_i64, 8, _mm256_cvtepi16_epi64(a))
+
 static void unpack_bits(uint8_t *out, const uint8_t *in, int64_t bytes) {
     const int64_t each = 0x0101010101010101;
     const __m256i sources = _mm256_set_epi64x(3 * each, 2 * each, each, 0);
@@ -153,7 +171,12 @@ static void unpack_bits(uint8_t *out, const uint8_t *in, int64_t bytes) {
     X(BF16,   F32, widen_bf16, 8,  4, 2) X(F32, BF16,   round_bf16, 16, 2, 4) \
     X(F8E5M2, F32, widen_e5m2, 16, 4, 1) X(F32, F8E5M2, round_e5m2, 32, 1, 4) \
     X(F8E4M3, F32, widen_e4m3, 16, 4, 1) X(F32, F8E4M3, round_e4m3, 32, 1, 4) \
-    X(F4E2M1, F32, widen_e2m1, 16, 4, 1) X(F32, F4E2M1, round_e2m1, 32, 1, 4)
+    X(F4E2M1, F32, widen_e2m1, 16, 4, 1) X(F32, F4E2M1, round_e2m1, 32, 1, 4) \
+    X(U8,     U32, u8_to_u32,  8,  4, 1) X(U8,  U64,    u8_to_u64,  4,  8, 1) \
+    X(U8,     F32, u8_to_f32,  8,  4, 1) X(U8,  F64,    u8_to_f64,  4,  8, 1) \
+    X(I8,     U32, i8_to_i32,  8,  4, 1) X(I8,  U64,    i8_to_i64,  4,  8, 1) \
+    X(I8,     F32, i8_to_f32,  8,  4, 1) X(U16, U64,    u16_to_u64, 4,  8, 2) \
+    X(I16,    U64, i16_to_i64, 4,  8, 2)
 // clang-format on
 
 #elif defined(__aarch64__)
@@ -174,7 +197,19 @@ INLINE void round_f16(void *to, const void *from) {
 #endif
 
 #define DEFINE(from, to, ...) DEFINE_VECTOR_CAST(__VA_ARGS__)
-#define ENTER(from, to, convert, ...) table->cast[DT_##from][DT_##to] = loop_##convert;
+#define ENTER(from, to, convert, ...) replace_cast(table, DT_##from, DT_##to, loop_##convert);
+
+#if defined(__AVX2__) || defined(__aarch64__)
+/* Everywhere that it serves: bool shares the loops of u8, and signed results those of unsigned. */
+static void replace_cast(Loops *table, DType from, DType to, Loop *loop) {
+    Loop *old = table->cast[from][to];
+    for (DType each = 0; old && each < DTYPE_COUNT; each++) {
+        if (table->cast[from][each] == old) table->cast[from][each] = loop;
+        if (table->cast[DT_BOOL][each] == old) table->cast[DT_BOOL][each] = loop;
+    }
+    table->cast[from][to] = loop;
+}
+#endif
 
 EACH_CAST(DEFINE)
 

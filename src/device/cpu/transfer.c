@@ -18,11 +18,37 @@ static void copy(Direction direction, Plane dense, Plane strided, int64_t rows, 
     }
 }
 
+/* Where runs lie side by side, a part of one would bring in lines of memory that the others need
+ * too. So the parts at both ends go with the whole runs, in three blocks of columns. Gives the
+ * number of elements copied, which all lie in one plane of the walk. */
+static int64_t transfer_across(Direction direction, char *dense, char *base, int64_t size,
+                               const Layout *walk, int64_t index, int64_t count) {
+    int last = walk->shape.rank - 1;
+    int64_t width = walk->shape.dims[last], plane_size = walk->shape.dims[last - 1] * width;
+    count = min_i64(count, plane_size - index % plane_size);
+    int64_t head = index % width, tail = (head + count) % width, rows = (head + count) / width;
+    Plane strided = {base + layout_locate(walk, index - head) * size, size,
+                     walk->strides[last] * size};
+    int64_t cuts[] = {0, min_i64(head, tail), max_i64(head, tail), width};
+    for (int i = 0; i < 3; i++) {
+        int64_t left = cuts[i], top = left < head, bottom = rows + (left < tail);
+        if (left == cuts[i + 1] || top >= bottom) continue;
+        copy(direction, (Plane){dense + (top * width + left - head) * size, width * size, size},
+             plane_at(strided, top, left), bottom - top, cuts[i + 1] - left);
+    }
+    return count;
+}
+
 /* Whole runs go several at a time, as the rows of a plane: runs can be as short as 2. */
 void transfer_line(Direction direction, char *dense, char *base, int64_t size, const Layout *walk,
                    int64_t index, int64_t count) {
     int last = walk->shape.rank - 1;
     int64_t full_run = walk->shape.dims[last], offset;
+    bool side_by_side = last > 0 && walk->strides[last - 1] == 1 && walk->strides[last] > 1;
+    for (int64_t done; side_by_side && count > full_run; index += done, count -= done) {
+        done = transfer_across(direction, dense, base, size, walk, index, count);
+        dense += done * size;
+    }
     while (count > 0) {
         int64_t columns = min_i64(count, walk_run(walk, index, &offset)), rows = 1;
         Plane strided = {base + offset * size, 0, walk->strides[last] * size};
