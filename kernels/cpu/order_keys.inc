@@ -131,10 +131,43 @@ static void K(untag)(int64_t *tags, int64_t n, int place_bits) {
 }
 #endif
 
+/* In a table that stays in cache, eight bisections hide each other's loads, and fit in registers.
+ */
+static void K(search_cached)(int64_t *counts, const T *sorted, int64_t n, const T *keys, int count,
+                             bool or_equal) {
+    enum { WAYS = 8 };
+    for (int first = 0; first < count; first += WAYS) {
+        const T *at[WAYS];
+        T bounds[WAYS];
+#pragma GCC unroll 8
+        for (int i = 0; i < WAYS; i++) at[i] = sorted, bounds[i] = keys[first + i] + or_equal;
+        for (int64_t left = n, half; (half = left / 2); left -= half) {
+#pragma GCC unroll 8
+            for (int i = 0; i < WAYS; i++) {
+                const T *middle = at[i] + half;
+                __asm__("" : "+r"(middle)); /* or the compiler gathers, which is slower */
+                bool below = __builtin_expect_with_probability(*middle < bounds[i], 1, 0.5);
+                at[i] = below ? middle : at[i];
+            }
+        }
+#pragma GCC unroll 8
+        for (int i = 0; i < WAYS; i++) {
+            int64_t before = at[i] - sorted + (*at[i] < bounds[i]);
+            if (first + i < count)
+                counts[first + i] = or_equal && keys[first + i] == GREATEST ? n : before;
+        }
+    }
+}
+
 /* A group of bisections go in step and without branches, so their cache misses overlap. */
 static void K(search)(int64_t *counts, const void *table, int64_t n, const void *from, int count,
                       bool or_equal) {
+    enum { CACHED_KEYS = (1 << 18) / sizeof(T) };
     const T *sorted = table, *keys = from;
+    if (sizeof(T) < sizeof *counts && n <= CACHED_KEYS) { /* wide keys vectorise well enough */
+        K(search_cached)(counts, sorted, n, keys, count, or_equal);
+        return;
+    }
     for (int first = 0; first < count; first += GROUP) {
         int64_t at[GROUP] = {0};
         T bounds[GROUP];

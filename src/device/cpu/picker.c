@@ -26,16 +26,33 @@ typedef struct {
     int64_t count;
 } Run;
 
+static bool has_long_runs(const Layout *walk) {
+    enum { SHORT_RUN = 32 };
+    return walk->shape.dims[walk->shape.rank - 1] >= SHORT_RUN;
+}
+
 /* Up to `count` indices, from `first` on. Short or strided runs are joined in `staged`. */
 static Run next_run(char *indices, const Layout *walk, int64_t first, int64_t count,
                     int64_t staged[BATCH]) {
-    enum { SHORT_RUN = 32 };
-    if (walk_stride(walk) != 1 || walk->shape.dims[walk->shape.rank - 1] < SHORT_RUN) {
+    if (walk_stride(walk) != 1 || !has_long_runs(walk)) {
         transfer_line(TO_DENSE, (char *)staged, indices, sizeof *staged, walk, first, count);
         return (Run){(char *)staged, count};
     }
     int64_t offset, length = walk_run(walk, first, &offset);
     return (Run){indices + offset * (int64_t)sizeof *staged, min_i64(length, count)};
+}
+
+/* An index that is broadcast along the last axis is located once for each run. */
+static bool locate_repeated(int64_t *offsets, const char *indices, const Layout *walk,
+                            int64_t first, int64_t count, int64_t size, int64_t stride) {
+    for (int64_t done = 0, at; done < count;) {
+        int64_t end = min_i64(done + walk_run(walk, first + done, &at), count), offset = 0;
+        if (!loops.locate(&offset, indices + at * (int64_t)sizeof at, 1, size, stride))
+            return false;
+        for (; done + 2 <= end; done += 2) offsets[done] += offset, offsets[done + 1] += offset;
+        if (done < end) offsets[done++] += offset;
+    }
+    return true;
 }
 
 bool picker_offsets(const Picker *p, int64_t first, int count, int64_t *offsets) {
@@ -45,6 +62,12 @@ bool picker_offsets(const Picker *p, int64_t first, int count, int64_t *offsets)
     for (int i = 0, axis = s->axis; i < s->count; i++, axis++) {
         _Alignas(64) int64_t staged[BATCH];
         Layout walk = as_walk(s->indices[i].layout);
+        if (walk_stride(&walk) == 0 && has_long_runs(&walk)) {
+            if (!locate_repeated(offsets, s->indices[i].buffer->data, &walk, first, count,
+                                 layout->shape.dims[axis], layout->strides[axis]))
+                return false;
+            continue;
+        }
         for (int64_t done = 0; done < count;) {
             Run run =
                 next_run(s->indices[i].buffer->data, &walk, first + done, count - done, staged);
