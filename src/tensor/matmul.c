@@ -65,6 +65,13 @@ static Tensor *multiply_stacks(Ctx *c, Tensor *a, Tensor *b, const Shape *shape,
     return trace_node(c, node_new(c, NODE_MATMUL, dtype, shape, (Tensor *[]){a, b}, 2, NULL));
 }
 
+/* Two vectors that need no conversion also need none of the views that make stacks of them. */
+static bool is_plain_inner(const Tensor *a, const Tensor *b) {
+    return a->rank == 1 && b->rank == 1 && a->size == b->size && a->size > 1 &&
+           a->dtype == b->dtype && (a->dtype == DT_F32 || a->dtype == DT_F64) &&
+           node_batches(a) == node_batches(b);
+}
+
 static void *refuse_product(Ctx *c, const Tensor *a, const Tensor *b) {
     error_prefix(c, "cannot multiply %s @ %s: ", tensor_type(a).text, tensor_type(b).text);
     return NULL;
@@ -76,6 +83,11 @@ Tensor *tensor_matmul(Ctx *c, Tensor *a, Tensor *b) {
         fail(c, ERR_SHAPE, "an operand is a scalar");
         error_hint(c, "use * to scale an array");
         return refuse_product(c, a, b);
+    }
+    if (is_plain_inner(a, b)) {
+        Tensor *total = tensor_binary(c, OP_multiply, a, b);
+        tensor_replace(&total, tensor_reduce(c, FOLD_SUM, total, all_axes(1), false));
+        return total;
     }
     int64_t m = a->rank > 1 ? a->dims[a->rank - 2] : 1, k = a->dims[a->rank - 1];
     int64_t n = b->rank > 1 ? b->dims[b->rank - 1] : 1,

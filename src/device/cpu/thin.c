@@ -42,13 +42,16 @@ static View view_of(const Products *p) {
 
 bool thin_suits(const Products *p) {
     enum { LEAST_MATRIX = 64 * 64, LEAST_RUN = 32, DEPTH_PER_ROW = 8, WIDTH_PER_ROW = 4 };
+    enum { FEW = 16, LONG = 512 };
     if (min_i64(p->m, p->n) > THIN_ROWS) return false;
     View v = view_of(p);
     if (!loops.thin[v.w->dtype] || v.k * v.n < LEAST_MATRIX) return false;
     if (v.has_dense_rows && turned(&v, v.w->plane).column != (ptrdiff_t)dtype_size(v.w->dtype))
         return false;
+    /* For a result of a few rows and columns, BLAS has only the slow kernels of its edges. */
+    bool repays_copying_x = v.n >= WIDTH_PER_ROW * v.m || (v.n <= FEW && v.k >= LONG);
     return (v.has_dense_rows ? v.n : v.k) >= LEAST_RUN && v.k >= DEPTH_PER_ROW * v.m &&
-           v.n >= WIDTH_PER_ROW * v.m;
+           repays_copying_x;
 }
 
 static Plane padded(char *data, int64_t columns) {
