@@ -15,6 +15,7 @@
 #include "plan/paging.h"
 #include "plan/route.h"
 #include "plan/run.h"
+#include "plan/seams.h"
 #include "tensor/defaults.h"
 #include "tensor/map_guard.h"
 #include "tensor/mirror.h"
@@ -122,12 +123,17 @@ static bool run_prepared(Ctx *c, Buffer *out) {
     if (ok) {
         if (engine->explain) explain_kernel(engine->explain, ++engine->kernels, plan, fresh);
         plan_charge(plan);
-        ok = engine_run(c, &(Command){COMMAND_LAUNCH, operands, plan->launch.operand_count,
-                                      .device = device, .kernel = kernel, .launch = &plan->launch,
-                                      .constant_sources = plan->constant_sources,
-                                      .shares = plan->shares,
-                                      .share_count = c->profile ? plan_share_cost(plan) : 0});
-        paging_note_launch(&plan->program, &plan->launch);
+        Command command = {COMMAND_LAUNCH,
+                           operands,
+                           plan->launch.operand_count,
+                           .device = device,
+                           .kernel = kernel,
+                           .launch = &plan->launch,
+                           .constant_sources = plan->constant_sources,
+                           .shares = plan->shares,
+                           .share_count = c->profile ? plan_share_cost(plan) : 0};
+        ok = plan->joined_count ? seams_launch(c, plan, &command) : engine_run(c, &command);
+        if (!plan->joined_count) paging_note_launch(&plan->program, &plan->launch);
     }
     while (count--) {
         if (ok) {

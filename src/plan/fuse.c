@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "plan/seams.h"
 #include "tensor/mirror.h"
 #include "tensor/node.h"
 
@@ -136,6 +137,14 @@ static int emit_leaf(Plan *p, Tensor *t, Path path) {
     leaf.slot = (uint8_t)add_operand(p, buffer, t->dtype, access, NULL);
     if (kind == STEP_LOAD) p->sources[leaf.slot] = t;
     return add_step(p, leaf);
+}
+
+static int emit_concat(Plan *p, Tensor *t, Path path) {
+    Tensor *needed = path.access == EVERY_INDEX && !p->launch.carry ? seams_need(p, t) : t;
+    if (needed) return need(p, needed);
+    int slot = add_operand(p, NULL, t->dtype, &p->accesses[EVERY_INDEX], NULL);
+    p->joined[p->joined_count++] = (Joined){t, slot};
+    return add_step(p, (Step){STEP_LOAD, t->dtype, .slot = (uint8_t)slot});
 }
 
 /* The nearest pending reduction of which `t` is an elementwise function, and which `access`, if
@@ -319,6 +328,7 @@ static int emit_new(Plan *p, Tensor *t, Path path) {
     bool is_foreign = t->site && t->site != &p->device->site && !node_is_alias(t);
     if (t != p->root && (is_foreign || is_import(p, t))) return need(p, t);
     if (t->kind == NODE_REDUCE) return emit_fold(p, t, path);
+    if (t->kind == NODE_CONCAT) return emit_concat(p, t, path);
     return node_is_elementwise(t) ? emit_elementwise(p, t, path) : need(p, t);
 }
 
@@ -385,6 +395,7 @@ Tensor *plan_kernel(Plan *p, const Device *device, Tensor *root, const Layout *r
     p->device = device;
     p->root = root;
     p->wasted = 0;
+    p->joined_count = 0;
     p->needed = p->largest = p->deepest = NULL;
     p->program.count = p->largest_visits = p->folds = p->depth = p->visits = 0;
     p->access_count = p->inlined_count = p->launch.operand_count = p->launch.constant_count = 0;
@@ -405,6 +416,7 @@ Tensor *plan_kernel(Plan *p, const Device *device, Tensor *root, const Layout *r
     intern(p, &every);
     int access = intern(p, &rows), value = emit(p, root, (Path){access, .viewed = fold});
     if (value == STOP) return p->needed;
+    if (launch->folded && p->joined_count) return p->joined[0].concat; /* rows cannot be cut */
     if (!launch->folded || (fold && !carry)) store_companions(p, access);
     p->root_operand = add_store(p, root, value, region ? region : &rows, fold != NULL);
     return NULL;
@@ -430,7 +442,8 @@ static bool is_quick(const Program *program) {
 }
 
 Buffer *plan_reusable_buffer(const Plan *p) {
-    if (p->size <= TINY || p->launch.folded || !is_quick(&p->program)) return NULL;
+    if (p->size <= TINY || p->launch.folded || p->joined_count || !is_quick(&p->program))
+        return NULL;
     Buffer *found = NULL;
     node_let_go(p->root);
     for (int i = 0; !found && i < p->launch.operand_count; i++) {

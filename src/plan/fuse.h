@@ -8,7 +8,13 @@
 #include "device/device.h"
 #include "tensor/tensor.h"
 
-enum { MAX_ACCESSES = 96, MAX_VISITS = 2 * MAX_STEPS };
+enum { MAX_ACCESSES = 96, MAX_VISITS = 2 * MAX_STEPS, MAX_JOINED = 6 };
+
+/* A load of a concatenation that is not stored: see seams.h. */
+typedef struct {
+    Tensor *concat;
+    int slot;
+} Joined;
 
 typedef struct {
     Program program;
@@ -17,6 +23,8 @@ typedef struct {
      * left for the caller to set. */
     Tensor *sources[MAX_OPERANDS], *outputs[MAX_OPERANDS];
     int root_operand;
+    Joined joined[MAX_JOINED];
+    int joined_count;
     Buffer *constant_sources[MAX_CONSTANTS]; /* of those from traced or awaited arrays */
     Share shares[MAX_VISITS];
 
