@@ -15,11 +15,13 @@ INLINE TypeC128 times_TypeC128(TypeC128 a, TypeC128 b) { return COMPLEX_PRODUCT(
 #include "kernels/cpu/fold_arithmetic.inc"
 
 #define DT F32
+#define IS_FLOAT
 #define Wide TypeF64
 #define COMPENSATED 0
 #include "kernels/cpu/fold_arithmetic.inc"
 
 #define DT F64
+#define IS_FLOAT
 #define Wide TypeF64
 #define COMPENSATED 1
 #include "kernels/cpu/fold_arithmetic.inc"
@@ -54,4 +56,6 @@ INSTALL(fold) {
     ENTER_ARITHMETIC(F64)
     ENTER_ARITHMETIC(C64)
     ENTER_ARITHMETIC(C128)
+    table->sum_of_squares[DT_F32] = &sum_of_squares_reducer_F32;
+    table->sum_of_squares[DT_F64] = &sum_of_squares_reducer_F64;
 }

@@ -1,32 +1,12 @@
 /* fold_arithmetic.inc: sum and prod of T, held in Wide. */
 #define NAME sum
-#define High Wide
-#define Low Wide
-#define Out T
-#define HAS_LOW COMPENSATED
-#define IS_ARG 0
-#define IDENTITY 0
-#if COMPENSATED
-/* Knuth's two-sum: the low part gathers exactly what each addition rounds off. It turns to NaN
- * beside an infinity, and is then left out. */
-#define TAKE(h, l, value, turn)                         \
-    do {                                                \
-        Wide v = (value), s = (h) + v, taken = s - (h); \
-        (l) += ((h) - (s - taken)) + (v - taken);       \
-        (h) = s;                                        \
-    } while (0)
-#define MERGE(h, l, h2, l2) \
-    do {                    \
-        (l) += (l2);        \
-        TAKE(h, l, h2, 0);  \
-    } while (0)
-#define RESULT(h, l) ((l) == (l) ? (h) + (l) : (h))
-#else
-#define TAKE(h, l, value, turn) (h) += (value)
-#define MERGE(h, l, h2, l2) (h) += (h2)
-#define RESULT(h, l) (h)
+#include "kernels/cpu/fold_sum.inc"
+
+#ifdef IS_FLOAT
+#define NAME sum_of_squares
+#define SQUARES
+#include "kernels/cpu/fold_sum.inc"
 #endif
-#include "kernels/cpu/reducer.inc"
 
 #define NAME prod
 #define High Wide
@@ -41,5 +21,6 @@
 #include "kernels/cpu/reducer.inc"
 
 #undef DT
+#undef IS_FLOAT
 #undef Wide
 #undef COMPENSATED

@@ -1,6 +1,12 @@
 /* reducer.inc: the Reducer of loops.h for one fold of one type, in the order that kernel.h fixes.
  * Needs NAME; the types High, Low and Out; HAS_LOW and IS_ARG; IDENTITY; and the statements
- * TAKE(high, low, value, turn) and MERGE(high, low, high, low) and expression RESULT(high, low). */
+ * TAKE(high, low, value, turn) and MERGE(high, low, high, low) and expression RESULT(high, low).
+ * If SQUARES is defined, it takes the square of each element, and has no scan. */
+#ifdef SQUARES
+#define TERM(x) ((T)((x) * (x)))
+#else
+#define TERM(x) (x)
+#endif
 #define F(part) PASTE(PASTE(NAME, _##part##_), DT)
 #define LOW_AT(low, i) (HAS_LOW ? (low)[i] : 0)
 
@@ -23,7 +29,7 @@ INLINE void F(take)(High *restrict high, Low *restrict low, const T *in, int cou
     SIMD for (int i = 0; i < count; i++) {
         High h = high[i];
         Low l = LOW_AT(low, i);
-        TAKE(h, l, (High)in[i], turn);
+        TAKE(h, l, (High)TERM(in[i]), turn);
         high[i] = h;
         if (HAS_LOW) low[i] = l;
     }
@@ -106,7 +112,7 @@ INLINE Out F(row)(const T *row, int columns) {
         SIMD for (int i = 0; i < FOLD_LANES; i++) {
             High high = h[i];
             Low low = LOW_AT(l, i);
-            TAKE(high, low, (High)row[i], 0);
+            TAKE(high, low, (High)TERM(row[i]), 0);
             h[i] = i < columns ? high : h[i];
             if (HAS_LOW) l[i] = i < columns ? low : l[i];
         }
@@ -120,6 +126,7 @@ static void F(rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int co
     for (int r = 0; r < rows; r++) ((Out *)out)[r] = F(row)((const T *)(in + r * pitch), columns);
 }
 
+#ifndef SQUARES
 /* Ignores the low part, so that f64 sums are NumPy's, bit for bit. */
 static void F(scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, int columns, Tally t,
                     bool resumed) {
@@ -150,6 +157,7 @@ static void F(scan)(char *out, const char *in, ptrdiff_t pitch, int64_t rows, in
     }
 }
 #endif
+#endif
 
 static const Reducer F(reducer) = {
     .high_size = sizeof(High),
@@ -160,13 +168,15 @@ static const Reducer F(reducer) = {
     .merge = F(merge),
     .finish = F(finish),
     .rows = F(rows),
-#if !IS_ARG
+#if !IS_ARG && !defined(SQUARES)
     .scan = F(scan),
 #endif
 };
 
 #undef F
 #undef NAME
+#undef TERM
+#undef SQUARES
 #undef HAS_SHORTCUT
 #undef High
 #undef Low

@@ -133,6 +133,17 @@ static void add_region(Compiler *k, Instruction *region, int root) {
     for (int i = 0; i < count; i++) add_argument(k, region, inputs[i], false);
 }
 
+/* Whether a fold is a sum of squares that would otherwise take a pass of their own. */
+static bool sums_lone_squares(const Compiler *k, const Step *fold) {
+    if (fold->kind != STEP_FOLD || fold->op != FOLD_SUM) return false;
+    int index = fold->args[0];
+    const Step *term = &k->steps[index];
+    bool squares =
+        term->op == OP_square || (term->op == OP_multiply && term->args[0] == term->args[1]);
+    return term->kind == STEP_MAP && squares && !term->per_row && k->uses[index] == 1 &&
+           k->roots[index] == NOWHERE && k->links[index] <= 2 && loops.sum_of_squares[term->dtype];
+}
+
 static int translate(Compiler *k, int index) {
     static const Action actions[] = {
         [STEP_LOAD] = RUN_LOAD,   [STEP_IOTA] = RUN_IOTA,    [STEP_CONSTANT] = RUN_CONSTANT,
@@ -149,14 +160,17 @@ static int translate(Compiler *k, int index) {
     if (step->kind == STEP_MAP) next.loop = loops.map[step->op][operand];
     if (step->kind == STEP_CAST) next.loop = loops.cast[operand][step->dtype];
     if (next.action == RUN_LOOP) next.slot = NOWHERE;
+    bool squares = sums_lone_squares(k, step);
     if (step->kind == STEP_FOLD) {
-        next.reducer = loops.fold[step->op][operand];
+        next.reducer = squares ? loops.sum_of_squares[operand] : loops.fold[step->op][operand];
         next.tally = k->code->folds++;
         k->code->reducers[next.tally] = next.reducer;
     }
     if (k->roots[index] == index) {
         next.loop = NULL;
         add_region(k, &next, index);
+    } else if (squares) {
+        add_argument(k, &next, k->steps[step->args[0]].args[0], false);
     } else if (k->links[index] > 2) { /* one operation is quicker in a loop of its own */
         next.loop = NULL;
         next.chain = loops.chain[step->dtype];
@@ -228,6 +242,7 @@ static Compiled *compile(Ctx *c, const Step *steps, int count, bool natively) {
     for (int i = 0; i < count; i++) {
         k.absorbed[i] = k.roots[i] > i;
         if (!natively) extend_chain(&k, i);
+        if (sums_lone_squares(&k, &steps[i])) k.absorbed[steps[i].args[0]] = true;
     }
     for (int i = 0; i < count; i++)
         if (!k.absorbed[i]) k.result[i] = translate(&k, i);

@@ -104,8 +104,9 @@ typedef struct {
     Chain *chain[DTYPE_COUNT];
     Loop *cast[DTYPE_COUNT][DTYPE_COUNT]; /* from, to */
     const Reducer *fold[FOLD_COUNT][DTYPE_COUNT];
-    const Mover *move[5];              /* by log2 of the element size */
-    const struct OrderLoops *order[4]; /* likewise */
+    const Reducer *sum_of_squares[DTYPE_COUNT]; /* of floats: a sum that squares as it reads */
+    const Mover *move[5];                       /* by log2 of the element size */
+    const struct OrderLoops *order[4];          /* likewise */
     Locate *locate;
     Product *product[DTYPE_COUNT];
     Unpack *unpack_nibbles, *unpack_bits;

@@ -120,14 +120,14 @@ static int denser_than(const Scheduler *s, const AxisList *list, int axis) {
 }
 
 /* A tile costs some tens of nanoseconds besides its work. So it grows where operands are used where
- * they lie, and few passes leave values in registers. */
+ * they lie, and few passes leave values in registers; or where it has steps for each row. */
 static int64_t tile_along(const Scheduler *s, const AxisList *columns) {
     enum { FEW_PASSES = 4 };
-    if (s->passes > FEW_PASSES || !columns->count || run_length(s, columns) < LONG_RUN)
-        return s->tile;
+    if (!columns->count || run_length(s, columns) < LONG_RUN) return s->tile;
     for (int i = 0; i < s->count; i++)
         if ((uint64_t)s->layouts[i]->strides[last(columns)] > 1) return s->tile;
-    return s->tile * (s->passes <= 1 ? 16 : s->passes == 2 ? 4 : 2);
+    if (s->launch->is_row_program) return 4 * s->tile;
+    return s->tile * (s->passes <= 1 ? 16 : s->passes == 2 ? 4 : s->passes <= FEW_PASSES ? 2 : 1);
 }
 
 /* As many rows as fill a tile, given the columns. */

@@ -1,0 +1,50 @@
+"""What only large arrays reach: machine code that stores in place, and shortcuts for long rows."""
+
+import io
+
+import numpy as np
+from harness import TnsCase, instruction_sets
+
+
+class LongRows(TnsCase):
+    def results(self, program, isa, **arrays):
+        for name, array in arrays.items():
+            np.save(self.dir / f"{name}.npy", array)
+        bindings = (f"{name}={name}.npy" for name in arrays)
+        data = self.output(program, *bindings, env={"TNS_ISA": isa})
+        stream = io.BytesIO(data)
+        while stream.tell() < len(data):
+            yield np.load(stream)
+
+    def test_ragged_rows_are_stored_whole(self):
+        """The results are over 20 MiB, and their rows start at every alignment."""
+        for dtype, rows in (np.float32, 5300), (np.float64, 2700):
+            a = np.random.default_rng(1).random((rows, 1003), dtype)
+            program = "eval(a[:, 1:] * 2 - a[:, :-1]), eval(a / max(a, axis=1, keepdims=true))"
+            shifted, scaled = self.results(program, instruction_sets()[-1], a=a)
+            self.assertTrue(np.array_equal(shifted, a[:, 1:] * 2 - a[:, :-1]))
+            self.assertTrue(np.array_equal(scaled, a / a.max(axis=1, keepdims=True)))
+
+    def test_extremes_find_a_nan_or_a_peak_anywhere(self):
+        for isa in instruction_sets():
+            for dtype in np.float32, np.float64:
+                a = np.random.default_rng(2).standard_normal((4, 203, 203)).astype(dtype)
+                for plane, value in zip(a, (np.nan, 9, -9, np.inf)):
+                    np.fill_diagonal(plane, value)
+                a[3, :, 7] = -np.inf
+                program = "max(a, axis=2), min(a, axis=2), argmax(a, axis=2), argmin(a, axis=2)"
+                wanted = a.max(2), a.min(2), a.argmax(2), a.argmin(2)
+                for got, want in zip(self.results(program, isa, a=a), wanted):
+                    np.testing.assert_array_equal(got, want)
+
+    def test_a_sum_of_squares_has_the_bits_of_its_two_steps(self):
+        program = """
+            pairs = ((sum(a * a, axis), sum(eval(a * copy(a)), axis)) for axis in (none, 0, 1))
+            tuple(stack((p[0], p[1])) for p in pairs)"""
+        for isa in instruction_sets():
+            for dtype in np.float32, np.float64:
+                a = np.random.default_rng(3).standard_normal((301, 203)).astype(dtype)
+                pairs = list(self.results(program, isa, a=a))
+                self.assertEqual(len(pairs), 3)
+                for fused, apart in pairs:
+                    self.assertEqual(fused.tobytes(), apart.tobytes())
