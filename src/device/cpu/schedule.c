@@ -126,7 +126,7 @@ static int64_t tile_along(const Scheduler *s, const AxisList *columns) {
     if (!columns->count || run_length(s, columns) < LONG_RUN) return s->tile;
     for (int i = 0; i < s->count; i++)
         if ((uint64_t)s->layouts[i]->strides[last(columns)] > 1) return s->tile;
-    if (s->launch->is_row_program) return 4 * s->tile;
+    if (s->launch->is_row_program) return 2 * s->tile;
     return s->tile * (s->passes <= 1 ? 16 : s->passes == 2 ? 4 : s->passes <= FEW_PASSES ? 2 : 1);
 }
 
