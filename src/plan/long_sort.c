@@ -148,10 +148,6 @@ static bool take_part(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts) 
     return true;
 }
 
-static double part_bytes(const Pass *pass, const Shape *box) {
-    return (double)shape_size(box) * (double)dtype_size(pass->operands[0].t->dtype);
-}
-
 static bool make_room(Ctx *c, Sorter *s) {
     enum { MOST_BYTES = 1 << 29 };
     s->room = max_i64(1, 2 * (int64_t)mem_piece(MOST_BYTES) / order_working_bytes(s->t));
@@ -170,7 +166,7 @@ static bool make_room(Ctx *c, Sorter *s) {
 
 PassOutcome sort_in_runs(Ctx *c, Tensor *t) {
     Sense sense = t->routine->count ? (Sense)t->routine->settings[0].whole : ASCENDING;
-    Sorter s = {{.ordered = all_axes(t->rank), .overhead = part_bytes, .take = take_part},
+    Sorter s = {{.ordered = all_axes(t->rank), .overhead = pass_part_bytes, .take = take_part},
                 t,
                 t->routine->id == ROUTINE_argsort,
                 sense,

@@ -48,6 +48,10 @@ Operand *pass_add(Pass *pass, Tensor *t, Tensor *user) {
     return operand;
 }
 
+double pass_part_bytes(const Pass *pass, const Shape *box) {
+    return (double)shape_size(box) * (double)dtype_size(pass->operands[0].t->dtype);
+}
+
 Axes pass_cut_axes(const Pass *pass, const Shape *box) {
     Axes axes = 0;
     for (int i = 0; i < box->rank; i++) axes |= (Axes)(box->dims[i] < pass->shape.dims[i]) << i;

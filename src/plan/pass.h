@@ -60,6 +60,9 @@ void pass_free(Pass *pass);
 bool pass_survey(Ctx *c, Pass *pass, const Box *box);
 bool pass_assemble(Pass *pass, const Box *box, bool pack, Tensor **parts);
 
+/* An `overhead`: the bytes of the first operand's part. */
+double pass_part_bytes(const Pass *pass, const Shape *box);
+
 Axes pass_cut_axes(const Pass *pass, const Shape *box);
 
 Box operand_box(const Operand *operand, const Box *box);

@@ -46,10 +46,6 @@ static bool hand_over_whole(Ctx *c, const Stream *s, Tensor *t) {
            hand_over(c, s, array.buffer, array_start(&array), node_bytes(t));
 }
 
-static double result_bytes(const Pass *pass, const Shape *box) {
-    return (double)shape_size(box) * (double)dtype_size(pass->operands[0].t->dtype);
-}
-
 static bool take_elements(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts) {
     (void)box;
     return hand_over_whole(c, (Stream *)pass, parts[0]);
@@ -101,7 +97,7 @@ static PassOutcome plan_stream(Ctx *c, Stream *s, Tensor *user) {
     bool is_running = t->kind == NODE_SCAN || t->kind == NODE_COMPRESS;
     pass->shape = tensor_shape(is_running ? t->inputs[0] : t);
     pass->ordered = all_axes(pass->shape.rank);
-    pass->overhead = result_bytes;
+    pass->overhead = pass_part_bytes;
     pass->take = t->kind == NODE_SCAN ? take_scanned : is_running ? take_filtered : take_elements;
     pass_add(pass, is_running ? t->inputs[0] : t, user);
     if (t->kind == NODE_COMPRESS) pass_add(pass, t->inputs[1], NULL);

@@ -25,7 +25,7 @@ typedef struct {
     Action action;
     bool per_row;
     bool is_only_stored; /* a loop whose result no other instruction reads */
-    int size; /* of an element of the result; of the operand, for a store */
+    int size;            /* of an element of the result; of the operand, for a store */
     int arity;
     int16_t args[MAX_LINKS];
     int reg;
