@@ -24,6 +24,9 @@ void mem_cap_default(size_t bytes); /* the same, unless one has been set */
  * this is spared the reading of cgroup files. */
 bool mem_exceeds_share(size_t bytes, int shares);
 
+/* An array that is kept only to save work may take one of so many shares. */
+enum { KEPT_SHARES = 8 };
+
 /* What the program needs for itself, such as scratch space, is granted up to here, whatever the
  * budget. */
 enum { MEM_ALWAYS_GRANTED = 1 << 24 };

@@ -137,7 +137,7 @@ static bool want(Cut *cut, Tensor *t, const Box *box, Use use) {
 }
 
 bool can_keep(const Tensor *t) {
-    return !mem_exceeds_share(node_bytes(t), 8) || buffer_can_keep(node_bytes(t));
+    return !mem_exceeds_share(node_bytes(t), KEPT_SHARES) || buffer_can_keep(node_bytes(t));
 }
 
 static void add_memory(Cut *cut, double bytes) {
@@ -147,7 +147,8 @@ static void add_memory(Cut *cut, double bytes) {
 
 static bool is_small(const Tensor *leaf) {
     Layout layout = node_layout(leaf);
-    return !mem_exceeds_share((size_t)layout_distinct(&layout) * dtype_size(leaf->dtype), 8);
+    return !mem_exceeds_share((size_t)layout_distinct(&layout) * dtype_size(leaf->dtype),
+                              KEPT_SHARES);
 }
 
 static bool survey_feed(Cut *cut, Tensor *feed, const Layout *layout, Use use) {

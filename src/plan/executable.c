@@ -14,7 +14,8 @@ bool executable_prepare(Ctx *c, const Tensors *inputs) {
     for (size_t i = 0; i < inputs->count; i++) {
         const Tensor *t = inputs->items[i];
         bool is_stored = t->kind == NODE_DATA && !buffer_is_mapped(t->buffer);
-        if (dtype_is_packed(t->dtype) || (!is_stored && mem_exceeds_share(node_bytes(t), 8)))
+        if (dtype_is_packed(t->dtype) ||
+            (!is_stored && mem_exceeds_share(node_bytes(t), KEPT_SHARES)))
             return false;
     }
     for (size_t i = 0; i < inputs->count; i++) {

@@ -218,7 +218,7 @@ static int emit_fold(Plan *p, Tensor *t, Path path) {
 
 static bool is_large(const Tensor *t) { return node_bytes(t) >= 1 << 24; }
 
-static bool can_afford(const Tensor *t) { return !mem_exceeds_share(node_bytes(t), 8); }
+static bool can_afford(const Tensor *t) { return !mem_exceeds_share(node_bytes(t), KEPT_SHARES); }
 
 /* Whether to compute an elementwise node inside this kernel although a view repeats it. */
 static bool worth_repeating(const Plan *p, Tensor *base, Path path) {
