@@ -1,7 +1,6 @@
 /* sort.c: sort, partition and select, which move keys alone and turn them back into elements. */
 #include <stdatomic.h>
 
-#include "base/threads.h"
 #include "device/cpu/buckets.h"
 #include "device/cpu/routines.h"
 

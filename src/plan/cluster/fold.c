@@ -9,7 +9,6 @@
 #include "device/cpu/tallies.h"
 #include "plan/cluster/stage.h"
 #include "plan/run.h"
-#include "tensor/mirror.h"
 #include "tensor/pager.h"
 
 /* A stretch of the rows, for every root. */

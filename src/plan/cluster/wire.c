@@ -6,7 +6,6 @@
 #include "plan/cluster/shared_file.h"
 #include "plan/cluster/split.h"
 #include "plan/run.h"
-#include "tensor/map_guard.h"
 
 typedef enum { IN_MESSAGE, IN_FILE, IN_SHARDS } Whereabouts;
 
