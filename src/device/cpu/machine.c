@@ -200,9 +200,10 @@ static void write_scrap(const Machine *m, const Instruction *step, Tile part, Pl
  * Memory is then read and written at once. False if the tile does not allow it. */
 static bool write_through(const Machine *m, const Instruction *step, const Tile *tile, Plane *to) {
     enum { LONG_ROW = 8 * GROUP };
+    if (!step->is_only_stored || tile->columns < LONG_ROW) return false;
     bool bypassing = bypasses(m, step);
-    if (!step->is_only_stored || tile->columns < LONG_ROW || (bypassing && !step->native.run) ||
-        !tile_plane(&m->job->operands[step->slot], tile, to) || to->column != step->size)
+    if ((bypassing && !step->native.run) || !tile_plane(&m->job->operands[step->slot], tile, to) ||
+        to->column != step->size)
         return false;
     int alike = bypassing && to->row % CACHE_LINE ? 1 : tile->rows; /* in their alignment */
     for (int row = 0; row < tile->rows; row += alike) {
