@@ -91,14 +91,19 @@ SANITIZE := -O1 -g1 -fno-omit-frame-pointer -fno-sanitize-recover=all
 test-sanitize: export ASAN_OPTIONS = exitcode=99
 test-sanitize: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 # All instruction sets share their source, so only the best that this machine has is instrumented.
-# Such loops do not vectorise, and unrolled they take minutes to compile.
+# Such loops do not vectorise, and unrolled they take minutes to compile. To relocate a sanitizer's
+# tables would take a third of each short run.
 BEST_ISA = $(shell $(BUILD)/tns --devices | head -1 | grep -ow $(ISAS:%=-e %) | head -1)
-SANITIZED = KERNEL_LEVEL=-Og PLAIN_BUILD=$(BUILD) OWN_ISAS=$(BEST_ISA) TNS_ISA=$(BEST_ISA)
-WITH_ASAN = BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined'
+SANITIZED = KERNEL_LEVEL=-Og PLAIN_BUILD=$(BUILD) OWN_ISAS=$(BEST_ISA) TNS_ISA=$(BEST_ISA) \
+	LDFLAGS='$(LDFLAGS) $(if $(findstring linux,$(TARGET)),-no-pie)'
+WITH_ASAN = BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined' CPPFLAGS=-DTHINNING=3
+# The tests that run threads, pipes or signals.
+THREADED := unit python -k tests/unit -k test_stream -k test_long_text -k test_archives \
+	-k test_changing -k test_saving -k test_repl -k test_profile
 test-sanitize: $(BUILD)/tns
 	$(MAKE) test $(SANITIZED) $(WITH_ASAN)
 	$(MAKE) test $(SANITIZED) BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \
-		CPPFLAGS=-DUNDER_TSAN TESTS='$(or $(TESTS),unit python -k tests/unit -k tests/io -k tests/cli)'
+		CPPFLAGS=-DTHINNING=11 TESTS='$(or $(TESTS),$(THREADED))'
 
 include tests/fuzz/rules.mk tests/mpi/rules.mk $(wildcard tests/devices/*/rules.mk)
 

@@ -6,11 +6,10 @@
 
 #include "base/context.h"
 
-/* ThreadSanitizer makes a test some thirty times as slow, so long ones then take a sample. */
-#ifdef UNDER_TSAN
-enum { THINNING = 11 };
-#else
-enum { THINNING = 1 };
+/* A sanitizer makes a test ten or thirty times as slow, so long ones then take one case in so many.
+ */
+#ifndef THINNING
+#define THINNING 1
 #endif
 
 static long checks_passed, checks_failed;

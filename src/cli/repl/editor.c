@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -39,12 +40,23 @@ static const char *current_prompt(EditLine *line) {
 
 static int next_key(EditLine *line, wchar_t *code);
 
-/* libedit's own reader decodes characters, and looks after resizing and suspension. */
+static atomic_bool was_resized;
+
+static void on_resize(int number) {
+    (void)number;
+    was_resized = true;
+}
+
+/* libedit's own reader decodes characters, and looks after suspension. Its handler for resizing
+ * would allocate memory, which no handler may, so ours takes its place. */
 static int read_character(EditLine *line, wchar_t *code) {
     libedit.el_wset(line, EL_GETCFN, EL_BUILTIN_GETCFN);
+    sigaction(SIGWINCH, &(struct sigaction){.sa_handler = on_resize}, NULL);
     int got;
-    do got = libedit.el_wgetc(line, code);
-    while (got < 0 && errno == EINTR && !interrupt_pending());
+    do {
+        if (atomic_exchange(&was_resized, false)) libedit.el_resize(line);
+        got = libedit.el_wgetc(line, code);
+    } while (got < 0 && errno == EINTR && !interrupt_pending());
     libedit.el_wset(line, EL_GETCFN, next_key);
     return got;
 }
