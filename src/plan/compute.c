@@ -332,7 +332,7 @@ Tensor *tensor_filter(Ctx *c, Tensor *t, Tensor *mask) {
     /* A mask that is too large to keep is computed again as the result is. */
     if (!t || !mask || (can_keep(mask) && !tensor_store(c, mask))) return NULL;
     Tensor *total = tensor_reduce(c, FOLD_SUM, mask, all_axes(mask->rank), false);
-    Scalar count;
+    Scalar count = {{0}};
     bool counted = total && tensor_item(c, total, &count);
     tensor_release(total);
     return counted ? tensor_compress(c, t, mask, count.i64) : NULL;
