@@ -101,7 +101,7 @@ WITH_ASAN = BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE) -fsanitize=address,undefined
 THREADED := unit python -k tests/unit -k test_stream -k test_long_text -k test_archives \
 	-k test_changing -k test_saving -k test_repl -k test_profile
 test-sanitize: $(BUILD)/tns
-	$(MAKE) test $(SANITIZED) $(WITH_ASAN)
+	$(MAKE) test $(SANITIZED) $(WITH_ASAN) TESTS='$(or $(TESTS),$(ASAN_TESTS))'
 	$(MAKE) test $(SANITIZED) BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZE) -fsanitize=thread' \
 		CPPFLAGS=-DTHINNING=11 TESTS='$(or $(TESTS),$(THREADED))'
 
