@@ -1,6 +1,7 @@
 #include "plan/seams.h"
 
 #include "plan/paging.h"
+#include "plan/part.h"
 #include "plan/run.h"
 #include "tensor/map_guard.h"
 
@@ -35,23 +36,16 @@ Tensor *seams_need(const Plan *plan, Tensor *concat) {
     return needed;
 }
 
-typedef struct {
-    Shape shape;
-    int64_t corner[MAX_RANK];
-} Box;
-
 static void narrow_to(Layout *layout, const Box *box) {
-    layout->shape = box->shape;
-    for (int i = 0; i < box->shape.rank; i++) {
-        layout->offset += box->corner[i] * layout->strides[i];
+    *layout = box_layout(box, layout);
+    for (int i = 0; i < box->shape.rank; i++)
         if (box->shape.dims[i] == 1) layout->strides[i] = 0;
-    }
 }
 
 /* The part that holds the corner of the box. `*start` is where it begins, along the axis. */
 static Tensor *part_at(const Tensor *concat, const Box *box, int64_t *start) {
     Tensor *const *part = concat->inputs;
-    for (*start = 0; *start + (*part)->dims[concat->axis] <= box->corner[concat->axis]; part++)
+    for (*start = 0; *start + (*part)->dims[concat->axis] <= box->start[concat->axis]; part++)
         *start += (*part)->dims[concat->axis];
     return *part;
 }
@@ -78,7 +72,7 @@ static bool launch_box(Ctx *c, Plan *plan, Command *command, const Array *whole,
 static bool cut_box(Ctx *c, Plan *plan, Command *command, const Array *whole, Box box, int first) {
     if (first == plan->joined_count) return launch_box(c, plan, command, whole, &box);
     const Tensor *concat = plan->joined[first].concat;
-    int64_t *corner = &box.corner[concat->axis], *length = &box.shape.dims[concat->axis];
+    int64_t *corner = &box.start[concat->axis], *length = &box.shape.dims[concat->axis];
     for (int64_t end = *corner + *length, start; *corner < end; *corner += *length) {
         const Tensor *part = part_at(concat, &box, &start);
         *length = min_i64(end, start + part->dims[concat->axis]) - *corner;

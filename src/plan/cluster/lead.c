@@ -121,13 +121,13 @@ static bool is_held_elsewhere(const Graph *graph, const Tensor *t) {
 
 /* As one process would, the peers keep costly rows that something else will want. */
 static bool is_worth_keeping(const Graph *graph, const Tensor *t) {
-    enum { COSTLY = 40, SHARES = 8 };
+    enum { COSTLY = 40 };
     bool is_costly = t->kind == NODE_MATMUL || t->kind == NODE_ROUTINE || t->kind == NODE_REDUCE ||
                      (t->spent > 0 && t->cost >= COSTLY);
     size_t shard = node_bytes(t) / (size_t)seat.count;
     return is_costly && node_bytes(t) >= least_split() && t->rank && t->dims[0] >= seat.count &&
            t->dims[0] >= t->size / t->dims[0] && buffer_can_keep(shard) &&
-           !mem_exceeds_share(shard, SHARES) && is_held_elsewhere(graph, t);
+           !mem_exceeds_share(shard, KEPT_SHARES) && is_held_elsewhere(graph, t);
 }
 
 /* Ranges that suit the users of a small result might leave all of its work to one peer. */

@@ -54,12 +54,7 @@ bool stage_multiply(Ctx *c, Stage *stage) {
     for (; ok && step < seat.count && !(seat.self & step); step *= 2)
         ok = seat.self + step >= seat.count || add_received(c, &total, seat.self + step);
     if (ok && seat.self == LEADER) stage->results[0] = buffer_retain(total->buffer);
-    if (ok && seat.self != LEADER) {
-        const void *elements = tensor_elements(c, total);
-        size_t size = node_bytes(total);
-        ok = elements && link_send(c, seat.self - step, &size, sizeof size) &&
-             link_send(c, seat.self - step, elements, size);
-    }
+    if (ok && seat.self != LEADER) ok = link_send_buffer(c, seat.self - step, total->buffer);
     tensor_release(total);
     return ok;
 }
