@@ -5,11 +5,8 @@
 
 #include "base/descriptor.h"
 #include "base/memory.h"
+#include "base/modified.h"
 #include "base/printable.h"
-
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#endif
 
 enum { END_BYTES = 256 };
 
@@ -71,14 +68,17 @@ static bool ends_are_as_mapped(const Guard *guard) {
            !memcmp(guard->tail, mapping->data + mapping->size - end, end);
 }
 
+static bool is_same_time(struct timespec a, struct timespec b) {
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
 static Damage find_damage(Guard *guard) {
     struct stat now, *then = &guard->info;
     bool found = !(is_standard(guard->path) ? fstat(STDIN_FILENO, &now) : stat(guard->path, &now));
     if (!found || now.st_dev != then->st_dev || now.st_ino != then->st_ino) return INTACT;
     if (now.st_size < then->st_size) return CUT_SHORT;
     bool intact = now.st_size > then->st_size ? ends_are_as_mapped(guard)
-                                              : now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
-                                                    now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+                                              : is_same_time(modified_at(&now), modified_at(then));
     *then = now;
     return intact ? INTACT : REWRITTEN;
 }

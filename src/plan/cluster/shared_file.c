@@ -6,12 +6,9 @@
 #include <unistd.h>
 
 #include "base/descriptor.h"
+#include "base/modified.h"
 #include "base/printable.h"
 #include "tensor/map_guard.h"
-
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#endif
 
 static struct {
     SharedFile file;
@@ -19,7 +16,8 @@ static struct {
 } recent[8];
 
 static Stamp stamp_of(const struct stat *info, uint64_t inode) {
-    return (Stamp){info->st_size, info->st_mtim.tv_sec, info->st_mtim.tv_nsec, inode};
+    struct timespec modified = modified_at(info);
+    return (Stamp){info->st_size, modified.tv_sec, modified.tv_nsec, inode};
 }
 
 bool shared_file_of(const Buffer *buffer, SharedFile *file) {
