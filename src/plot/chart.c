@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "base/utf8.h"
 
 static const Limits automatic = {NAN, NAN, false};
 
@@ -27,9 +28,12 @@ static const Key remark = {.kind = KEY_REMARK};
 static void name_series(Chart *chart, const Series *s, int64_t column) {
     enum { LONGEST = 40 };
     Key key = {.kind = KEY_SERIES, .which = chart->key_count};
-    const char *whole = s->name ? s->name : "", *name = whole;
-    while (strlen(name) > LONGEST || (name > whole && (*name & 0xc0) == 0x80)) name++;
-    const char *cut = name > whole ? "..." : "";
+    const char *name = s->name ? s->name : "", *cut = "";
+    size_t length = strlen(name);
+    if (length > LONGEST) {
+        name += utf8_next(name, length, length - LONGEST - 1);
+        cut = "...";
+    }
     if (series_columns(s) > 1 && !*name)
         add_key(chart, key, "column %" PRId64, column);
     else if (series_columns(s) > 1)
@@ -52,10 +56,8 @@ static void add_legend(Chart *chart) {
 static void count_oddities(Chart *chart) {
     static const char *const names[] = {"NaN", "inf", "-inf", "not positive"};
     for (int i = 0; i < ODDITIES; i++) {
-        Key key = {.kind = chart->is_shaded || (chart->figure->kind == FIGURE_IMAGE && i == ODD_NAN)
-                               ? KEY_ODDITY
-                               : KEY_REMARK,
-                   .which = i};
+        bool is_marked = chart->is_shaded || (chart->figure->kind == FIGURE_IMAGE && i == ODD_NAN);
+        Key key = {.kind = is_marked ? KEY_ODDITY : KEY_REMARK, .which = i};
         if (chart->survey.odd[i])
             add_key(chart, key, "%" PRId64 " %s", chart->survey.odd[i], names[i]);
     }
@@ -97,18 +99,20 @@ static bool chart_histogram(Ctx *c, Chart *chart, double margin, int most_bins) 
     return true;
 }
 
-/* From black to white: what the dtype suggests, unless the data goes beyond that. */
+/* From black to white: what the dtype suggests, unless the data goes beyond that. A log scale has
+ * no 0, so it starts at the least value, or a decade below white. */
 static Interval channel_range(Chart *chart, DType dtype) {
     Interval data = chart->survey.y;
     double white = dtype == DT_U16 ? UINT16_MAX : UINT8_MAX;
     if (dtype_kind(dtype) == KIND_BOOL || (dtype_kind(dtype) == KIND_FLOAT && data.high <= 1))
         white = 1;
-    if (data.low >= 0 && data.high <= white && (white == 1 || dtype_kind(dtype) != KIND_FLOAT))
-        return (Interval){0, white};
-    data.low = fmin(data.low, 0);
-    if (isnan(chart->figure->shade.low) && isnan(chart->figure->shade.high))
-        add_key(chart, remark, "channels from %g to %g", data.low, data.high);
-    return data;
+    bool fits =
+        data.low >= 0 && data.high <= white && (white == 1 || dtype_kind(dtype) != KIND_FLOAT);
+    Limits asked = chart->figure->shade;
+    double high = fits ? white : data.high, low = fmin(data.low, asked.is_log ? high / 10 : 0);
+    if ((!fits || asked.is_log) && isnan(asked.low) && isnan(asked.high))
+        add_key(chart, remark, "channels from %g to %g", low, high);
+    return (Interval){low, high};
 }
 
 /* The ticks of a colour scale seldom fall on its ends. */

@@ -174,12 +174,20 @@ class Text(TnsCase):
         self.assertEqual(len("".join(d.rows).replace(" ", "")), 2)
         self.assertIn("min 0, max 1   ? 1 NaN   means of 25 x 13", d.footer)
 
+    def test_channels_on_a_log_scale_go_from_black_to_white(self):
+        for grey, span in (("u8([1, 16, 255])", "1 to 255"), ("[1e-4, 0.011, 1]", "0.0001 to 1")):
+            d = self.draw(f"imshow(broadcast_to({grey}[:, none], (1, 3, 3)), log=true)")
+            self.assertRegex(d.rows[0], "^ +▒+█+$")
+            self.assertIn(f"channels from {span}", d.footer)
+
     def test_series_and_names(self):
         text = self.text('plot({"a\\x1b[2J": [0, 0], b: {c: [1, 1]}, d: "word"})', env=ASCII)
         self.assertTrue(text.isascii())
         self.assertRegex(text, r"(?s)^1 \+\+{70,}\n.*\n0 \+\*{70,}\n")
         self.assertIn(r"* a\x1b[2J   + b.c", text)
         self.assertIn("* column 0   + column 1", self.text("plot(eye(2))"))
+        long = self.draw('plot({["é" * 1000000 + "z"]: [0, 1]})')
+        self.assertEqual(long.footer.split()[-1], "..." + "é" * 19 + "z")
 
     def test_colour_is_for_terminals_that_want_it(self):
         def shown(**settings):
