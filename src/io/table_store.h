@@ -10,8 +10,7 @@
 #include "tensor/spool.h"
 
 /* Cells that are typed together. A record has one for each cell of a row. A matrix has one for the
- * last cell, which may be no more than a delimiter at the end of every row, and one for the rest.
- */
+ * last cell, which may be only a delimiter at the end of every row, and one for the rest. */
 typedef struct {
     size_t span; /* the cells of a row that are its own */
     unsigned saw;
@@ -19,7 +18,7 @@ typedef struct {
     bool keeps_text;                /* it is in a record, and may prove to be all words */
     size_t real_from, complex_from; /* the first rows that are stored so; SIZE_MAX if none */
     Citation fault;                 /* its first word, or else its first number that does not fit */
-    Numeral faulty;                 /* the value of that */
+    Numeral faulty;                 /* the value of that, less its pointers into the text */
 } Column;
 
 /* How decimals are written. A doubtful mark could part thousands, as in 1,234. A point is doubted

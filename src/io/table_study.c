@@ -103,6 +103,8 @@ static bool study_cell(Ctx *c, Table *table, Column *column, const Cell *cell) {
     if (is_first_fault(store, column, n)) {
         column->fault = lines_cite(&table->lines, cell->text);
         column->faulty = *n;
+        column->faulty.mantissa = (Bytes){0}; /* it is judged when the window has moved on */
+        column->faulty.point = NULL;
     }
     column->saw |= n->saw;
     if (n->saw == SAW_WORD && !table->record) return refuse_word_in_matrix(c, table, column);
