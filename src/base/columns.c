@@ -31,7 +31,6 @@ typedef struct {
     bool brief, color;
 } Fit;
 
-static size_t width_of(const char *text) { return terminal_text_width(text, strlen(text)); }
 static const char *after(const char *text) { return text + strlen(text) + 1; }
 
 /* Reads the row at offset `*at`, and moves past it. False at the end. */
@@ -49,11 +48,13 @@ static bool next_row(const Fit *fit, size_t *at, Row *row) {
 
 static void measure(Fit *fit) {
     for (int i = 0; i < fit->table->count; i++)
-        fit->widths[i] = width_of(fit->table->columns[i].title);
+        fit->widths[i] = terminal_string_width(fit->table->columns[i].title);
     Row row;
     for (size_t at = 0; next_row(fit, &at, &row);)
-        for (int i = 0; i < row.count; i++)
-            if (width_of(row.cells[i]) > fit->widths[i]) fit->widths[i] = width_of(row.cells[i]);
+        for (int i = 0; i < row.count; i++) {
+            size_t width = terminal_string_width(row.cells[i]);
+            if (width > fit->widths[i]) fit->widths[i] = width;
+        }
 }
 
 static size_t width_beside_names(const Fit *fit) {
@@ -83,7 +84,7 @@ typedef struct {
 static bool put(Ctx *c, Line *line, const char *text) {
     if (!*text) return true;
     bool ok = text_printf(c, line->out, "%*s%s", (int)line->owed, "", text);
-    *line = (Line){line->out, line->used + line->owed + width_of(text), 0};
+    *line = (Line){line->out, line->used + line->owed + terminal_string_width(text), 0};
     return ok;
 }
 
@@ -96,7 +97,7 @@ static bool add_row(Ctx *c, const Fit *fit, const Row *row, const char *style, T
     Line line = {.out = out};
     bool styled = fit->color && style, ok = !styled || text_puts(c, out, style);
     for (int i = 0; ok && i < row->count; i++) {
-        size_t room = fit->widths[i], own = width_of(row->cells[i]);
+        size_t room = fit->widths[i], own = terminal_string_width(row->cells[i]);
         if (!room) continue;
         size_t padding = own < room ? room - own : 0;
         size_t before = fit->table->columns[i].is_number ? padding : 0;
@@ -104,7 +105,8 @@ static bool add_row(Ctx *c, const Fit *fit, const Row *row, const char *style, T
         ok = put(c, &line, row->cells[i]) && (own <= room || break_line(c, &line, room));
         line.owed += padding - before + GAP;
     }
-    if (*row->remark && line.used && line.used + line.owed + width_of(row->remark) > fit->limit)
+    if (*row->remark && line.used &&
+        line.used + line.owed + terminal_string_width(row->remark) > fit->limit)
         ok = ok && break_line(c, &line, GAP);
     return ok && put(c, &line, row->remark) && (!styled || text_puts(c, out, "\033[0m"));
 }

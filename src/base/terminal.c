@@ -101,6 +101,10 @@ size_t terminal_text_width(const char *bytes, size_t length) {
     return SIZE_MAX - left;
 }
 
+size_t terminal_string_width(const char *string) {
+    return terminal_text_width(string, strlen(string));
+}
+
 size_t terminal_text_fitting(const char *bytes, size_t length, size_t columns) {
     return take(bytes, length, &columns);
 }

@@ -28,6 +28,7 @@ bool terminal_wants_utf8(void);
 /* The columns that a line of UTF-8 takes: two for a wide character, and none for a combining one
  * or for a sequence that sets a colour. */
 size_t terminal_text_width(const char *bytes, size_t length);
+size_t terminal_string_width(const char *string);
 
 /* The bytes in the longest start of the line that takes at most so many columns. */
 size_t terminal_text_fitting(const char *bytes, size_t length, size_t columns);

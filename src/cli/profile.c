@@ -26,8 +26,7 @@ static int costliest_first(const void *a, const void *b) {
     return left != right ? (left < right) - (left > right) : by_place(a, b);
 }
 
-/* Turns rows for places into rows for lines, in one walk of each source. Gives how many are left.
- */
+/* Turns rows for places into rows for lines, in one walk of each source. Gives their number. */
 static size_t merge_lines(Row *rows, size_t count, const Sources *sources) {
     qsort(rows, count, sizeof *rows, by_place);
     size_t merged = 0, at = 0;

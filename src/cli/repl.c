@@ -22,10 +22,8 @@ typedef struct {
     bool ended;
 } Repl;
 
-static const char *after_blanks(const char *text) { return text + strspn(text, " \t"); }
-
 static bool starts_with(const char *text, const char *start) {
-    return !strncmp(after_blanks(text), start, strlen(start));
+    return !strncmp(text + strspn(text, " \t"), start, strlen(start));
 }
 
 /* As IPython's %time, or sqlite3's .help. */
@@ -46,7 +44,8 @@ static bool add_line(Repl *r, const char *line) {
 }
 
 /* Whether the entry surely goes on in lines that have been pasted. Parsing a long one at every
- * line would take quadratic time and memory. */
+ * line would take quadratic time and memory. Its brackets are counted, or if a string or a comment
+ * may hide some, scanned. */
 static bool paste_goes_on(const Repl *r, const char *line, int *depth) {
     for (const char *at = line; *at; at++) *depth += !!strchr("([{", *at) - !!strchr(")]}", *at);
     if (!editor_has_more(r->editor)) return false;
@@ -109,10 +108,10 @@ void repl_prepare(void) {
     long_calls_allow_children();
 }
 
-bool repl_run(Ctx *c, Interp *interp) {
+void repl_run(Ctx *c, Interp *interp) {
     c->here = (Span){0};
     Repl r = {c, interp, .editor = editor_open(c, interp)};
-    if (!r.editor) return false;
+    if (!r.editor) return;
     interp_session(interp)->out = stdout;
     interp_session(interp)->interactive = true;
     signals_survive_interrupts();
@@ -120,5 +119,4 @@ bool repl_run(Ctx *c, Interp *interp) {
     text_free(&r.entry);
     text_free(&r.comment);
     editor_close(r.editor);
-    return !failed(c);
 }

@@ -6,9 +6,9 @@
 /* Call first, before any program that the REPL is to follow. */
 void repl_prepare(void);
 
-/* Reports the errors of entries and goes on. It returns at the end of input, or false with the
- * error that ended it, which may be an ERR_EXIT. */
-bool repl_run(Ctx *c, Interp *interp);
+/* Reports the errors of entries and goes on. It returns at the end of input, or with the error
+ * that ended it, which may be an ERR_EXIT. */
+void repl_run(Ctx *c, Interp *interp);
 
 /* Whether the pending error asks for the process to end. */
 static inline bool error_is_final(const Ctx *c) {

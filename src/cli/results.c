@@ -187,20 +187,23 @@ bool results_add(Ctx *c, Results *r, Value v) {
     return !failed(c) && standard_output_flush(c);
 }
 
-bool results_finish(Ctx *c, Results *r) {
-    if (r->count ? !r->path || r->session->check : !r->path && !results_are_png(r)) return true;
-    if (r->count && r->writer) return file_commit(c, r->writer);
-    if (r->count) {
-        Value all = value_retain(r->count == 1 ? r->kept.tuple->items[0] : r->kept);
-        value_replace(&r->kept, FAILURE);
-        return save(c, r, r->path, all);
-    }
+static bool refuse_no_result(Ctx *c, const Results *r) {
     c->here = (Span){0};
     refuse(c, ERR_VALUE, "there is no result to write to '%s'", r->path ? r->path : "-");
     if (results_are_png(r))
         error_hint(c, "end the program with an array, or with a plot that has no file=");
     error_hint(c, "end the program with an expression");
     return false;
+}
+
+bool results_finish(Ctx *c, Results *r) {
+    bool needs_one = r->path || results_are_png(r);
+    if (!r->count) return !needs_one || refuse_no_result(c, r);
+    if (!r->path || r->session->check) return true;
+    if (r->writer) return file_commit(c, r->writer);
+    Value all = value_retain(r->count == 1 ? r->kept.tuple->items[0] : r->kept);
+    value_replace(&r->kept, FAILURE);
+    return save(c, r, r->path, all);
 }
 
 void results_free(Ctx *c, Results *r) {

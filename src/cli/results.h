@@ -24,7 +24,9 @@ bool results_open(Ctx *c, Results *results, const Options *options, Session *ses
 /* Takes `v`. A none is no result. */
 bool results_add(Ctx *c, Results *results, Value v);
 
+/* Replaces the file. A file or a picture with no result is an error. */
 bool results_finish(Ctx *c, Results *results);
-bool results_are_png(const Results *r);
+
+bool results_are_png(const Results *results);
 
 void results_free(Ctx *c, Results *results);

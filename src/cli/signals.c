@@ -34,8 +34,7 @@ static void die_by(int number) {
 
 void signals_die_interrupted(void) { die_by(SIGINT); }
 
-/* It may come on any thread, in the middle of a kernel or of BLAS, from where nothing can return.
- */
+/* It may come on any thread, within a kernel or BLAS, and then nothing can return. */
 static void on_bus_error(int number, siginfo_t *info, void *context) {
     (void)context;
     const char *parts[] = {"tns: error: ", map_guard_name_at(info->si_addr),

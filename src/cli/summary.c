@@ -47,8 +47,7 @@ static bool add_figures(Ctx *c, Summary *s, const Statistics *of) {
            add_figure(c, s, DT_F64, (Scalar){.f64 = of->std});
 }
 
-/* Heights round up, so that a lone outlier shows. No mark is a blank, which would split the cell.
- */
+/* Heights round up, so a lone outlier shows. No mark is a blank, as that would part cells. */
 static bool add_histogram(Ctx *c, Summary *s, const Histogram *h) {
     enum { LEVELS = 8, MIDDLE_DOT = 0xb7, EIGHTH_BLOCK = 0x2581 };
     static const char ascii[] = "_.:-=+*#@";

@@ -1,5 +1,5 @@
-/* cells.h: splits delimited text into rows and cells, and says what each cell is. Nothing here
- * fails or allocates: an unclosed quote, for one, makes a word of the rest of its line. */
+/* cells.h: splits delimited text into rows and cells, and says what each cell is. No text is
+ * refused: an unclosed quote, for one, is an ordinary character. Only cell_text allocates. */
 #pragma once
 
 #include "io/numeral.h"

@@ -101,7 +101,7 @@ static bool refuse_stream(Ctx *c, const z_stream *z) {
 /* Inflating */
 
 typedef struct {
-    Source source;
+    ByteSource source;
     Input below;
     z_stream z;
     bool gzip, between_streams;
@@ -116,7 +116,7 @@ static bool start_next_stream(Ctx *c, Inflater *self, Bytes next) {
     return inflateReset(&self->z) == Z_OK || refuse_stream(c, &self->z);
 }
 
-static bool inflater_read(Ctx *c, Source *source, char *into, size_t room, size_t *got) {
+static bool inflater_read(Ctx *c, ByteSource *source, char *into, size_t room, size_t *got) {
     Inflater *self = (Inflater *)source;
     z_stream *z = &self->z;
     z->opaque = c;
@@ -143,7 +143,7 @@ static bool inflater_read(Ctx *c, Source *source, char *into, size_t room, size_
     return self->found.size <= self->stated.size || checksums_agree(c, self->found, self->stated);
 }
 
-static void inflater_close(Source *source) {
+static void inflater_close(ByteSource *source) {
     Inflater *self = (Inflater *)source;
     inflateEnd(&self->z);
     input_close(&self->below);

@@ -20,19 +20,19 @@ enum {
 };
 
 typedef struct {
-    Source source;
+    ByteSource source;
     int fd;
 } FileSource;
 
-static bool file_read(Ctx *c, Source *self, char *into, size_t room, size_t *got) {
+static bool file_read(Ctx *c, ByteSource *self, char *into, size_t room, size_t *got) {
     return descriptor_read(c, ((FileSource *)self)->fd, into, room, got);
 }
 
-static bool file_ready(Source *self) {
+static bool file_ready(ByteSource *self) {
     return poll(&(struct pollfd){.fd = ((FileSource *)self)->fd, .events = POLLIN}, 1, 0) > 0;
 }
 
-static void file_close(Source *self) { close(((FileSource *)self)->fd); }
+static void file_close(ByteSource *self) { close(((FileSource *)self)->fd); }
 
 /* Small files, too, once many of them would fill the budget. */
 static bool is_best_mapped(size_t size) {

@@ -7,18 +7,18 @@
 #include "tensor/buffer.h"
 
 /* Where more bytes come from. It heads a block from mem_alloc. */
-typedef struct Source {
+typedef struct ByteSource {
     /* Waits for at least one byte; `*got` is 0 at the end. */
-    bool (*read)(Ctx *c, struct Source *self, char *into, size_t room, size_t *got);
-    bool (*ready)(struct Source *self); /* whether `read` would not wait; NULL if unknown */
-    void (*close)(struct Source *self);
-} Source;
+    bool (*read)(Ctx *c, struct ByteSource *self, char *into, size_t room, size_t *got);
+    bool (*ready)(struct ByteSource *self); /* whether `read` would not wait; NULL if unknown */
+    void (*close)(struct ByteSource *self);
+} ByteSource;
 
 typedef struct {
     Buffer *held; /* unless NULL, its bytes from `at` on come next */
     size_t at;
-    uint64_t skipped; /* in all, by input_skip */
-    Source *source;   /* NULL once it has ended. Until then `held` has no other owner */
+    uint64_t skipped;   /* in all, by input_skip */
+    ByteSource *source; /* NULL once it has ended. Until then `held` has no other owner */
 } Input;
 
 /* "-" is standard input. */

@@ -16,8 +16,8 @@ Libpng libpng;
 
 static bool load(Ctx *c) {
 #define NAME(name) "png_" #name,
-    static const char *const paths[] = {PATHS, NULL}, *const names[] = {LIBPNG_FUNCTIONS(NAME)
-                                                                            NULL};
+    static const char *const names[] = {LIBPNG_FUNCTIONS(NAME) NULL};
+    static const char *const paths[] = {PATHS, NULL};
     if (libpng.write_end || library_load(c, paths, names, &libpng)) return true;
     error_prefix(c, "PNG images need libpng, but ");
     error_hint(c, "install it: " PACKAGE);

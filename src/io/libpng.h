@@ -24,8 +24,7 @@ typedef struct {
 } Libpng;
 extern Libpng libpng;
 
-/* It heads the state of a reader or a writer. Start from {.c, .writes}, and close it in any case.
- */
+/* Heads the state of a reader or a writer. Start from {.c, .writes}; close it in any case. */
 typedef struct {
     Ctx *c;
     bool writes;

@@ -196,8 +196,7 @@ bool numeral_is_tie(double value, DType dtype) {
     return __builtin_ctzll(mantissa) == dropped - 1 && type->mantissa_bits < 53 && isfinite(value);
 }
 
-/* The neighbour of `value` on the side of the digits that it was rounded from, unless it is them.
- */
+/* The neighbour of `value` towards the digits that it was rounded from, or itself if exact. */
 static double lean_towards(double value, Bytes mantissa) {
     char exact[DECISIVE_DIGITS / 4]; /* a tie of f32 has far fewer digits than one of f64 */
     snprintf(exact, sizeof exact, "%.*e", (int)sizeof exact - 8, fabs(value));

@@ -258,7 +258,7 @@ static bool png_write(Ctx *c, const Writing *writing, Item *item) {
                  .height = t->dims[0],
                  .width = t->dims[1],
                  .channels = t->rank == 3 ? t->dims[2] : 1,
-                 .dtype = t->dtype == DT_F16 ? DT_F32 : dtype_standard(t->dtype)};
+                 .dtype = dtypes[t->dtype].compute};
     e.row = mem_alloc(c, (size_t)(e.width * e.channels) * sizeof(uint16_t));
     bool ok = e.row && codec_open(&e.codec) && codec_run(&e.codec, write_header) &&
               tensor_replace(&item->array, tensor_cast(c, item->array, e.dtype)) &&

@@ -48,8 +48,7 @@ typedef struct {
     size_t count, capacity;
 } Parser;
 
-/* There is no signature, but no text has such zeros, and hardly a binary file a brace after them.
- */
+/* There is no signature, but no text has such zeros, and few binary files a brace after them. */
 static bool safetensors_recognise(Bytes head) {
     return bytes_size(head) > LENGTH_SIZE + 1 && get_le(head.at, LENGTH_SIZE) >> 40 == 0 &&
            head.at[LENGTH_SIZE] == '{' && is_one_of(head.at[LENGTH_SIZE + 1], "\"} \t\r\n");

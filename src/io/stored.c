@@ -20,25 +20,25 @@ bool stored_dense_size(Ctx *c, const Shape *shape, DType dtype, uint64_t *size) 
     return true;
 }
 
-/* One or the other. */
+/* Where the bytes are: in one or the other. */
 typedef struct {
     Buffer *buffer;
     Feed *feed;
-} Place;
+} Backing;
 
-static Tensor *leaf(Ctx *c, Place place, size_t offset, DType unit, const Shape *shape) {
-    if (place.feed) return tensor_from_feed(c, unit, shape, place.feed);
+static Tensor *leaf(Ctx *c, Backing bytes, size_t offset, DType unit, const Shape *shape) {
+    if (bytes.feed) return tensor_from_feed(c, unit, shape, bytes.feed);
     /* A whole buffer stays writable, so what came down a pipe can be updated in place. */
     size_t size = (size_t)shape_size(shape) * dtype_size(unit);
-    Buffer *part = size == place.buffer->size ? buffer_retain(place.buffer)
-                                              : buffer_slice(c, place.buffer, offset, size);
+    Buffer *part = size == bytes.buffer->size ? buffer_retain(bytes.buffer)
+                                              : buffer_slice(c, bytes.buffer, offset, size);
     Tensor *t = tensor_from_buffer(c, unit, shape, part);
     buffer_release(part);
     return t;
 }
 
 /* The bytes that `layout` picks, `size` at each place, as elements of type `unit`. */
-static Tensor *view_units(Ctx *c, Place bytes, Layout layout, size_t size, DType unit) {
+static Tensor *view_units(Ctx *c, Backing bytes, Layout layout, size_t size, DType unit) {
     int64_t step = (int64_t)dtype_size(unit), span = (int64_t)size;
     for (int i = 0; i < layout.shape.rank; i++) {
         span += (layout.shape.dims[i] - 1) * layout.strides[i];
@@ -58,7 +58,7 @@ static Tensor *view_units(Ctx *c, Place bytes, Layout layout, size_t size, DType
     return t;
 }
 
-static Tensor *decode(Ctx *c, Place bytes, const Stored *stored, DType dtype) {
+static Tensor *decode(Ctx *c, Backing bytes, const Stored *stored, DType dtype) {
     const Layout *layout = &stored->layout;
     if (!shape_size(&layout->shape)) return tensor_full(c, dtype, &layout->shape, (Scalar){0});
 
@@ -85,7 +85,7 @@ static Tensor *as_asked(Ctx *c, Tensor *t, const ReadOptions *options) {
     return t;
 }
 
-static Tensor *array_at(Ctx *c, Place bytes, const Stored *stored, const ReadOptions *options) {
+static Tensor *array_at(Ctx *c, Backing bytes, const Stored *stored, const ReadOptions *options) {
     DType dtype = stored->dtype;
     bool has_spare_bits = dtype == DT_BOOL || dtype_is_packed(dtype); /* they may be set */
     Tensor *t = decode(c, bytes, stored, has_spare_bits ? DT_U8 : dtype);
@@ -97,11 +97,11 @@ static Tensor *array_at(Ctx *c, Place bytes, const Stored *stored, const ReadOpt
 }
 
 Tensor *stored_array(Ctx *c, Buffer *bytes, const Stored *stored, const ReadOptions *options) {
-    return array_at(c, (Place){.buffer = bytes}, stored, options);
+    return array_at(c, (Backing){.buffer = bytes}, stored, options);
 }
 
 Tensor *stored_in_feed(Ctx *c, Feed *feed, const Stored *stored, const ReadOptions *options) {
-    return array_at(c, (Place){.feed = feed}, stored, options);
+    return array_at(c, (Backing){.feed = feed}, stored, options);
 }
 
 Tensor *stored_dense(Ctx *c, Buffer *bytes, size_t offset, DType dtype, const Shape *shape,

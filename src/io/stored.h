@@ -11,8 +11,7 @@ typedef struct {
     Layout layout; /* in bytes, not elements; within the buffer, and no stride is negative */
 } Stored;
 
-/* The array, converted if `options` asks for a dtype. Even a packed type takes a byte an element.
- */
+/* The array, converted if `options` asks for a dtype. A packed type takes a byte an element. */
 Tensor *stored_array(Ctx *c, Buffer *bytes, const Stored *stored, const ReadOptions *options);
 
 /* The same for an array that is all of `feed`, in either order. */

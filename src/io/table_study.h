@@ -15,8 +15,7 @@ typedef struct {
     size_t text_bytes; /* the memory that those take */
 } Table;
 
-/* Sets `*cut` if the row may not be whole until the window has moved on. It is then studied anew.
- */
+/* Sets `*cut` if the row may not be whole until the window has moved on. It is studied anew. */
 bool table_study(Ctx *c, Table *table, Cells row, bool *cut);
 
 /* Gives a column that keeps its text a string for every row so far. */

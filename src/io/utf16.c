@@ -5,7 +5,7 @@
 enum { WIDE_PIECE = 1 << 16 };
 
 typedef struct {
-    Source source;
+    ByteSource source;
     Input below;
     bool big_endian;
     Bytes waiting; /* converted, but not yet asked for */
@@ -38,7 +38,7 @@ static bool convert_piece(Ctx *c, Narrower *self) {
     return true;
 }
 
-static bool narrower_read(Ctx *c, Source *source, char *into, size_t room, size_t *got) {
+static bool narrower_read(Ctx *c, ByteSource *source, char *into, size_t room, size_t *got) {
     Narrower *self = (Narrower *)source;
     if (self->waiting.at == self->waiting.end && !convert_piece(c, self)) return false;
     *got = bytes_size(self->waiting) < room ? bytes_size(self->waiting) : room;
@@ -47,7 +47,7 @@ static bool narrower_read(Ctx *c, Source *source, char *into, size_t room, size_
     return true;
 }
 
-static void narrower_close(Source *source) { input_close(&((Narrower *)source)->below); }
+static void narrower_close(ByteSource *source) { input_close(&((Narrower *)source)->below); }
 
 bool input_to_utf8(Ctx *c, Input *in) {
     Bytes head;
@@ -58,7 +58,7 @@ bool input_to_utf8(Ctx *c, Input *in) {
     input_skip(in, 2);
     Narrower *self = mem_zeroed(c, 1, sizeof *self);
     if (!self) return false;
-    self->source = (Source){.read = narrower_read, .close = narrower_close};
+    self->source = (ByteSource){.read = narrower_read, .close = narrower_close};
     self->below = *in;
     self->big_endian = big_endian;
     *in = (Input){.source = &self->source};

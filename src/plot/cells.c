@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-enum { LEVELS = 256, NOT_ODD = -1 };
-
 /* What has fallen in a cell. Values are fractions of the scale. */
 typedef struct {
     int64_t count;
@@ -159,6 +157,7 @@ bool cells_reduce(Ctx *c, const Chart *chart, int width, int height, Cells *cell
     return ok;
 }
 
+/* A whole multiple of `count`, unless that would waste much of the room. */
 static int evenly(double room, double count) {
     double even = floor(room / count + 1e-9) * count;
     return (int)fmax(1, even >= room * 0.6 ? even : round(room));

@@ -5,10 +5,12 @@
 
 #include "plot/chart.h"
 
+enum { LEVELS = 256, NOT_ODD = -1 };
+
 typedef struct {
     Rgb colour;
     uint8_t level; /* along the colour scale, or the brightness */
-    int8_t oddity; /* or -1 */
+    int8_t oddity; /* or NOT_ODD */
 } Cell;
 
 typedef struct {

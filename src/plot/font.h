@@ -1,6 +1,5 @@
 /* font.h: a small font of strokes, for the labels of pictures.
- * It has ASCII and a few signs. Accented Latin letters lose their accents, and the rest are boxes.
- */
+ * It has ASCII and a few signs. Latin letters lose their accents, and the rest are boxes. */
 #pragma once
 
 #include <stdbool.h>

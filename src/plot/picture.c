@@ -4,7 +4,7 @@
 #include "plot/dots.h"
 #include "plot/font.h"
 
-/* In pixels. All but the first two are multiplied by the zoom. */
+/* In pixels. Those from BORDER to SWATCH are multiplied by the zoom. */
 enum {
     USUAL_WIDTH = 800,
     USUAL_HEIGHT = 500,
@@ -229,9 +229,9 @@ static void stamp(Stencil *s, const Dot *dots, int fineness, Dot wanted, float r
         for (int x = 0; x < width; x++) {
             const Dot *dot = &dots[y * width + x];
             if (!(*dot & wanted)) continue;
-            if (x && y && x + 1 < width && y + 1 < height &&
-                dot[-1] & dot[1] & dot[-width] & dot[width] &
-                    wanted) { /* its neighbours reach further */
+            bool is_inner = x && y && x + 1 < width && y + 1 < height;
+            if (is_inner && dot[-1] & dot[1] & dot[-width] & dot[width] & wanted) {
+                /* Its neighbours' discs reach further than its own would. */
                 s->cover[y / fineness * s->area.width + x / fineness] = UINT8_MAX;
                 continue;
             }
@@ -246,8 +246,8 @@ static bool draw_dots(Ctx *c, Picture *p) {
     int fineness = pixels < 1 << 19 ? 3 : pixels < 1 << 21 ? 2 : 1;
     int64_t points = p->chart->survey.placed;
     float zoom = (float)p->zoom, radius = points < 300 ? 3 : points < 3000 ? 2 : 1.2F;
-    Dot *dots = dots_draw(c, p->chart, p->area.width * fineness, p->area.height * fineness),
-        used = 0;
+    Dot *dots = dots_draw(c, p->chart, p->area.width * fineness, p->area.height * fineness);
+    Dot used = 0;
     Stencil stencil = {p->area, dots ? mem_zeroed(c, pixels, 1) : NULL};
     for (size_t i = 0; stencil.cover && i < pixels * (size_t)(fineness * fineness); i++)
         used |= dots[i];

@@ -16,7 +16,7 @@ typedef struct {
     const char *frame, *bars, *shades, *ellipsis;
 } Alphabet;
 
-enum { UPRIGHT, Y_TICK, CORNER, LEVEL, X_TICK };
+enum { UPRIGHT, Y_TICK, CORNER, FLAT, X_TICK };
 
 static const Alphabet unicode = {"│┤└─┬", " ▁▂▃▄▅▆▇█", " ░▒▓█", "…"};
 static const Alphabet ascii = {"|++-+", " ___==###", " .:=*%#@", "..."};
@@ -117,7 +117,7 @@ static void put_nth(Page *p, Style style, const char *characters, int n) {
     put_styled(p, style, characters + at, utf8_next(characters, length, at) - at);
 }
 
-static int width_of(const char *text) { return (int)terminal_text_width(text, strlen(text)); }
+static int width_of(const char *text) { return (int)terminal_string_width(text); }
 
 /* As much as fits before the column `end`. */
 static void put_text(Page *p, const char *text, int end) {
@@ -183,8 +183,8 @@ static void put_bar(Page *p, int x, int y) {
 static int32_t cell_number(const Page *p, const Cell *cell) {
     static const uint8_t ramp[] = {53, 54, 55, 24, 25, 30, 31, 36, 71, 77, 113, 149, 185, 191, 227};
     bool is_coarse = p->screen.has_colour && !p->screen.has_true_colour;
-    return is_coarse && p->chart->is_shaded && cell->oddity < 0
-               ? ramp[cell->level * COUNT_OF(ramp) / 256]
+    return is_coarse && p->chart->is_shaded && cell->oddity == NOT_ODD
+               ? ramp[cell->level * COUNT_OF(ramp) / LEVELS]
                : number_of(p, cell->colour);
 }
 
@@ -195,10 +195,10 @@ static void put_cells(Page *p, const Cell *upper, const Cell *lower) {
         put_nth(p, style, "▀", 0);
     else if (p->screen.has_colour)
         put_nth(p, (Style){p->style.ink, style.paper}, " ", 0);
-    else if (upper->oddity >= 0)
+    else if (upper->oddity != NOT_ODD)
         put_nth(p, style, oddity_marks, upper->oddity);
     else
-        put_nth(p, style, shades, upper->level * (int)utf8_count(shades, strlen(shades)) / 256);
+        put_nth(p, style, shades, upper->level * (int)utf8_count(shades, strlen(shades)) / LEVELS);
 }
 
 static void put_data(Page *p, int x, int y) {
@@ -257,7 +257,7 @@ static void put_ruler(Page *p, const Ticks *ticks, int left, int columns) {
         bool has_tick = false;
         for (int i = 0; i < ticks->count; i++)
             has_tick |= part_at(ticks->items[i].at, columns) == x;
-        put_nth(p, unstyled, p->alphabet->frame, has_tick ? X_TICK : LEVEL);
+        put_nth(p, unstyled, p->alphabet->frame, has_tick ? X_TICK : FLAT);
     }
     end_line(p);
     for (int i = 0; i < ticks->count; i++) {
@@ -284,7 +284,7 @@ static void put_colour_scale(Page *p) {
     skip_to(p, p->left);
     for (int x = 0; x < columns; x++) {
         double fraction = (x + 0.5) / columns;
-        Cell cell = {shade_colour(fraction), (uint8_t)part_at(fraction, 256), -1};
+        Cell cell = {shade_colour(fraction), (uint8_t)part_at(fraction, LEVELS), NOT_ODD};
         put_cells(p, &cell, &cell);
     }
     end_line(p);

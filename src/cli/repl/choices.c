@@ -55,8 +55,7 @@ bool choices_common(Ctx *c, const Choices *choices, Text *out) {
 bool choices_list(Ctx *c, const Choices *choices, TerminalSize screen, Text *out) {
     size_t widest = 0, room = (size_t)screen.columns;
     for (size_t i = 0; i < choices->count; i++) {
-        const char *item = choices->items[i] + choices->hidden;
-        size_t width = terminal_text_width(item, strlen(item));
+        size_t width = terminal_string_width(choices->items[i] + choices->hidden);
         if (width > widest) widest = width;
     }
     int64_t columns = max_i64((int64_t)((room + GUTTER) / (widest + GUTTER)), 1);

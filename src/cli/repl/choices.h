@@ -1,5 +1,4 @@
-/* choices.h: the texts that could take the place of what is being typed. Start from (Choices){0}.
- */
+/* choices.h: the texts that could replace what is being typed. Start from (Choices){0}. */
 #pragma once
 
 #include "base/terminal.h"
@@ -16,7 +15,7 @@ typedef struct {
 
 bool choices_add(Ctx *c, Choices *choices, const char *text, size_t length);
 
-/* Adds `text` and `suffix` as one, if that starts with the stem. */
+/* Adds `text` and `suffix` as one, if `text` starts with the stem. */
 bool choices_consider(Ctx *c, Choices *choices, const char *text, const char *suffix);
 
 /* Sorts them, and drops repeats. */

@@ -34,8 +34,7 @@ static void consider_each(Search *s, const char *const *texts) {
 static bool add_spelling(Ctx *c, Text *out, const char *bytes, size_t length, char quote) {
     if (!quote) return text_add_printable(c, out, bytes, length, PRINTABLE_LINE);
     Text quoted = {0};
-    bool ok =
-        text_add_printable(c, &quoted, bytes, length, PRINTABLE_QUOTED) && text_puts(c, out, "");
+    bool ok = text_add_printable(c, &quoted, bytes, length, PRINTABLE_QUOTED);
     for (size_t i = 1; ok && i + 1 < quoted.length; i++)
         ok = text_add(c, out, "\\", quote == '\'' && quoted.bytes[i] == quote) &&
              text_add(c, out, quoted.bytes + i, 1);
@@ -110,10 +109,9 @@ static void find_fields(Search *s, const Record *r, Chars word) {
     bool needs_brackets = false;
     for (size_t i = 0; i < r->count; i++) {
         const String *name = r->fields[i].name;
-        if (!starts_with(name, word) || can_follow_dot(name)) continue;
-        needs_brackets = word.bytes[-1] == '.';
+        needs_brackets |= starts_with(name, word) && !can_follow_dot(name);
     }
-    if (needs_brackets) {
+    if (needs_brackets && word.bytes[-1] == '.') {
         set_stem(s, word.bytes - 1);
         find_keys(s, r, "[\"", '"', word.bytes);
         return;

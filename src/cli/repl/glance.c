@@ -25,8 +25,8 @@ static Value item_of(Value v, const char *start, const char *end) {
     if (end - start >= 2 && strchr("'\"", *start) && end[-1] == *start)
         return field_of(v, (Chars){start + 1, (size_t)(end - start - 2)});
     char *stop;
-    long long i = strtoll(start, &stop, 10),
-              count = v.kind == V_TUPLE ? (long long)v.tuple->count : 0;
+    long long i = strtoll(start, &stop, 10);
+    long long count = v.kind == V_TUPLE ? (long long)v.tuple->count : 0;
     bool exists = stop == end && stop > start && i >= -count && i < count;
     return exists ? v.tuple->items[i < 0 ? i + count : i] : FAILURE;
 }

@@ -1,7 +1,7 @@
 /* keys.h: what the terminal sends, read ahead of the editor so that a paste is known for one.
  * A paste is what the terminal marks as such, or else several lines that arrive at once. All of it
- * is read before any is run, since between entries the terminal would echo it and cut long lines.
- */
+ * is read before any is run, since between entries the terminal would echo it and cut long
+ * lines. */
 #pragma once
 
 #include <wchar.h>

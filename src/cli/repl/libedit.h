@@ -1,5 +1,4 @@
-/* libedit.h: the line editor's library, opened on first use so that one-liners do not pay for it.
- */
+/* libedit.h: the line editor's library, opened on first use, which spares one-liners the cost. */
 #pragma once
 
 #include <histedit.h>

@@ -32,8 +32,8 @@ static void on_suspend(int number) {
 
 void paste_mode_begin(void) {
     if (!terminal_has_escapes(STDOUT_FILENO) || atexit(paste_mode_end) != 0) return;
-    struct sigaction inherited,
-        own = {.sa_handler = on_suspend, .sa_flags = SA_RESTART | SA_NODEFER};
+    struct sigaction inherited;
+    struct sigaction own = {.sa_handler = on_suspend, .sa_flags = SA_RESTART | SA_NODEFER};
     if (sigaction(SIGTSTP, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
         sigaction(SIGTSTP, &own, NULL);
     set_mode(true);

@@ -18,11 +18,9 @@ typedef struct {
     size_t width, name_width, type_width;
 } Table;
 
-static size_t width_of(const char *text) { return terminal_text_width(text, strlen(text)); }
-
 static void measure(void *state, const char *name, Value v) {
     Table *table = state;
-    size_t name_width = width_of(name), type_width = strlen(value_type(v).text);
+    size_t name_width = terminal_string_width(name), type_width = strlen(value_type(v).text);
     if (name_width > table->name_width) table->name_width = name_width;
     if (type_width > table->type_width) table->type_width = type_width;
 }
@@ -68,8 +66,9 @@ static void add_row(void *state, const char *name, Value v) {
     Ctx *c = table->c;
     Text row = {0};
     if (!failed(c) &&
-        text_printf(c, &row, "%s%*s%-*s", name, (int)(table->name_width + GUTTER - width_of(name)),
-                    "", (int)table->type_width + GUTTER, value_type(v).text) &&
+        text_printf(c, &row, "%s%*s%-*s", name,
+                    (int)(table->name_width + GUTTER - terminal_string_width(name)), "",
+                    (int)table->type_width + GUTTER, value_type(v).text) &&
         add_detail(c, &row, v, table->width)) {
         while (row.bytes[row.length - 1] == ' ') row.bytes[--row.length] = '\0';
         if (text_add_clipped(c, table->out, row.bytes, table->width))

@@ -99,8 +99,7 @@ static void try_cases(Score *score, Interp *interp, const Family *family) {
     mem_set_limit(budget);
 }
 
-/* Takes `text`, which may hold a driver's words. It goes out at once, in case the driver crashes.
- */
+/* Takes `text`, which may hold a driver's words. It goes out at once, lest the driver crash. */
 static bool show(Ctx *c, Text *text) {
     Text safe = {0};
     bool ok = !failed(c) &&
