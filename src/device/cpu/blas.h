@@ -7,7 +7,7 @@
 /* Sets the environment for it, which is safe only before there are other threads. */
 void blas_prepare(void);
 
-/* Whether there is a BLAS for this type. The first call opens it, on the main thread. */
+/* Whether there is a BLAS for this type. The first call opens it. */
 bool blas_multiplies(DType dtype);
 
 /* Whether BLAS can read a matrix as it lies: aligned, and dense along its rows or its columns. */

@@ -211,7 +211,8 @@ extern __typeof__(library_load) stand_in_load __asm__("__wrap_library_load");
 extern __typeof__(library_load) real_load __asm__("__real_library_load");
 
 void *stand_in_load(Ctx *c, const char *const *paths, const char *const *names, void *table) {
-    if (strstr(paths[0], "fftw")) return real_load(c, paths, names, table); /* the CPU's */
+    bool is_for_cpu = strstr(paths[0], "fftw") || strstr(paths[0], "openblas");
+    if (is_for_cpu) return real_load(c, paths, names, table);
     int library = asked("absent") ? -1 : find_export(paths[0], NULL);
     if (library < 0) return fail(c, ERR_DEVICE, "%s is not installed", paths[0]);
     for (size_t i = 0; names[i]; i++) {
