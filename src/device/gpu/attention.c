@@ -1,7 +1,6 @@
 /* attention.c: runs kernels/gpu/attention.k, once for the result or for each of its gradients. */
 #include "tensor/attention.h"
 
-#include "base/interrupt.h"
 #include "device/gpu/primitive.h"
 #include "device/gpu/routines.h"
 #include "device/gpu/texts.h"
@@ -42,10 +41,9 @@ static bool run_groups(Ctx *c, Gpu *gpu, const Work *work, Making making, const 
     for (int i = 0; i <= OVERLAPS; i++)
         dispatch_walk(&d, &input_of(work, i)->layout, work_batch_axes(work));
     const char *definitions = float_definitions(out->dtype);
-    return dispatch_primitive(&d, (const char *[]){definitions, attention_text, NULL}, count);
+    return dispatch_primitive(&d, TEXTS(definitions, attention_text), count);
 }
 
-/* A dispatch cannot be interrupted, and a watchdog ends one that takes seconds. */
 static bool make(Ctx *c, Gpu *gpu, const Work *work, Making making, const Array *out) {
     const Array *in = work->in;
     int64_t others = array_size(&in[making >= OF_KEYS ? QUERIES : KEYS], -2);
@@ -54,8 +52,8 @@ static bool make(Ctx *c, Gpu *gpu, const Work *work, Making making, const Array 
     int64_t groups = array_size(out, -3) * divide_up(array_size(out, -2), SIDE) *
                      divide_up(array_size(out, -1), COLUMNS);
     for (int64_t first = 0; first < groups; first += step)
-        if (!run_groups(c, gpu, work, making, out, first, min_i64(step, groups - first)) ||
-            (first + step < groups && !(gpu->driver->flush(c, gpu->card) && keep_going(c))))
+        if ((first && !gpu_pause(c, gpu)) ||
+            !run_groups(c, gpu, work, making, out, first, min_i64(step, groups - first)))
             return false;
     return true;
 }

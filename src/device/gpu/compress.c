@@ -17,7 +17,7 @@ static bool run_pass(Ctx *c, Gpu *gpu, const Command *command, const Array *offs
                    offsets->layout.shape.dims[0]);
     dispatch_word(&d, dispatch_read(&d, mask));
     dispatch_walk(&d, &array->layout, all_axes(mask->layout.shape.rank));
-    return dispatch_items(&d, compress_text, chunks);
+    return dispatch_items(&d, TEXTS(compress_text), chunks);
 }
 
 bool gpu_compress(Ctx *c, Gpu *gpu, const Command *command) {

@@ -51,8 +51,8 @@ static bool run_tiles(const Job *job, const Convolution *v, int64_t first, int64
     add_digits(&d, v, !finds_weights);
     arrays[0] = &work->out;
     for (int i = 0; i < 4; i++) dispatch_walk(&d, &arrays[i]->layout, work_batch_axes(work));
-    return dispatch_primitive(
-        &d, (const char *[]){float_definitions(job->out.dtype), convolution_text, NULL}, count);
+    return dispatch_primitive(&d, TEXTS(float_definitions(job->out.dtype), convolution_text),
+                              count);
 }
 
 static int64_t tiles_of(const Job *job, const Convolution *v) {
@@ -60,15 +60,13 @@ static int64_t tiles_of(const Job *job, const Convolution *v) {
            divide_up(job->columns, TILE);
 }
 
-/* A dispatch cannot be interrupted, and a watchdog ends one that takes seconds. */
 static bool run_layers(const Job *job, const Convolution *v) {
     Gpu *gpu = job->gpu;
     int64_t tiles = job->layers * tiles_of(job, v);
     int64_t step = gpu->info.units * max_i64((1 << 18) / max_i64(job->depth, TILE), 4);
     for (int64_t first = 0; first < tiles; first += step)
-        if (!run_tiles(job, v, first, min_i64(step, tiles - first)) ||
-            (first + step < tiles &&
-             !(gpu->driver->flush(job->c, gpu->card) && keep_going(job->c))))
+        if ((first && !gpu_pause(job->c, gpu)) ||
+            !run_tiles(job, v, first, min_i64(step, tiles - first)))
             return false;
     return true;
 }
@@ -90,21 +88,15 @@ static bool add_layers(const Job *job, int64_t size) {
     dispatch_begin(&d, job->c, job->gpu);
     dispatch_buffer(&d, job->out.buffer, false);
     dispatch_words(&d, job->layers, size, dispatch_write(&d, &job->work->out));
-    return dispatch_primitive(
-        &d, (const char *[]){float_definitions(job->out.dtype), add_layers_text, NULL},
-        gpu_groups_for(job->gpu, size));
+    return dispatch_items(&d, TEXTS(float_definitions(job->out.dtype), add_layers_text), size);
 }
 
 bool gpu_convolve_weights(Ctx *c, Gpu *gpu, const Work *work) {
     enum { LEAST_DEPTH = 512, MOST_PARTIALS = 1 << 22 };
     Convolution v = convolution_of_weights(work);
-    Job job = {c,
-               gpu,
-               work,
-               true,
-               work->out,
-               .columns = v.channels * convolution_taps(&v),
-               .inner = convolution_places(&v)};
+    Job job = {c, gpu, work, .finds_weights = true, .out = work->out};
+    job.columns = v.channels * convolution_taps(&v);
+    job.inner = convolution_places(&v);
     int64_t size = shape_size(&work->out.layout.shape);
     int64_t layers = max_i64(1, min_i64(job.inner / LEAST_DEPTH, MOST_PARTIALS / size));
     job.depth = round_up(divide_up(job.inner, layers), TILE);

@@ -1,8 +1,8 @@
 /* driver.h: all that the shared GPU layer needs from Metal, CUDA or OpenCL.
  *
- * A driver opens its maker's library with dlopen, so tns starts and runs without it. A card has one
- * queue, which does its work in the order given. Only `download` and `finish` need wait for it, and
- * any call may report a failure of earlier work. An error says what failed and why; exhausted
+ * A driver opens its maker's library on first use, so tns starts and runs without it. A card has
+ * one queue, which does its work in the order given. Only `download` and `finish` need wait for it,
+ * and any call may report a failure of earlier work. An error says what failed and why; exhausted
  * memory is ERR_MEMORY, and any other fault ERR_DEVICE. All calls come from the main thread. */
 #pragma once
 

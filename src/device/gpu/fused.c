@@ -17,8 +17,8 @@ typedef struct {
     int folds, depth;
 } Fused;
 
-const char *fused_lacks(const Gpu *gpu, const Program *program) {
-    (void)gpu;
+const char *fused_lacks(const Device *device, const Program *program) {
+    (void)device;
     for (const Step *step = program->steps; step < program->steps + program->count; step++)
         if (step->kind == STEP_MAP &&
             !source_has_op(step->op, program->steps[step->args[step->arity - 1]].dtype))
@@ -42,10 +42,10 @@ static int depth_for(const Gpu *gpu, const Program *program) {
     return depth;
 }
 
-Compiled *fused_compile(Ctx *c, Gpu *gpu, const Program *program) {
+Compiled *fused_compile(Ctx *c, const Device *device, const Program *program) {
     Fused *fused = mem_zeroed(c, 1, sizeof *fused);
     if (!fused) return NULL;
-    fused->depth = depth_for(gpu, program);
+    fused->depth = depth_for(gpu_of(device), program);
     for (int i = 0; i < program->count; i++) fused->folds += program->steps[i].kind == STEP_FOLD;
     return (Compiled *)fused;
 }

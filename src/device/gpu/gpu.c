@@ -51,25 +51,13 @@ bool dispatch_run(Dispatch *d, const char *source, int64_t groups) {
     return ok;
 }
 
-int64_t gpu_groups_for(const Gpu *gpu, int64_t items) {
-    enum { GROUPS_PER_UNIT = 64 };
-    return max_i64(
-        1, min_i64(divide_up(items, GROUP_SIZE), (int64_t)gpu->info.units * GROUPS_PER_UNIT));
-}
+bool gpu_pause(Ctx *c, Gpu *gpu) { return gpu->driver->flush(c, gpu->card) && keep_going(c); }
 
 /* Nothing has to be sent for what a kernel is about to fill. */
 static Buffer *allocate(Ctx *c, size_t size) {
     Buffer *buffer = buffer_new(c, size);
     if (buffer) buffer->is_blank = true;
     return buffer;
-}
-
-static const char *lacks(const Device *device, const Program *program) {
-    return fused_lacks(gpu_of(device), program);
-}
-
-static Compiled *compile(Ctx *c, const Device *device, const Program *program) {
-    return fused_compile(c, gpu_of(device), program);
 }
 
 static bool run(Ctx *c, const Command *command) {
@@ -116,9 +104,9 @@ Gpu *gpu_open(Ctx *c, const Driver *driver, int index) {
                            .most_operands = MAX_BINDINGS - 2,
                            .memory = gpu->info.is_gpu ? gpu->info.memory : 0,
                            .allocate = allocate,
-                           .lacks = lacks,
+                           .lacks = fused_lacks,
                            .has_routine = gpu_has_routine,
-                           .compile = compile,
+                           .compile = fused_compile,
                            .discard = fused_discard,
                            .run = run,
                            .settle = settle,

@@ -18,8 +18,7 @@ typedef struct Gpu {
     const Driver *driver;
     Card *card;
     CardInfo info;
-    int64_t
-        narrow_limit; /* kernels may use 32-bit indices for what is below this. Tests lower it */
+    int64_t narrow_limit; /* kernels use 32-bit indices below this, which tests lower */
     long dispatches;
 
     /* memory.c */
@@ -73,12 +72,13 @@ void dispatch_word(Dispatch *d, int64_t word);
  * belong in the words, so that it comes again. */
 bool dispatch_run(Dispatch *d, const char *source, int64_t groups);
 
-/* Enough groups for a loop over so many items that steps by THREAD_COUNT. */
-int64_t gpu_groups_for(const Gpu *gpu, int64_t items);
+/* A dispatch cannot be interrupted, and a watchdog ends one that takes seconds. So long work is cut
+ * into several, with this between them. False after an interrupt, too. */
+bool gpu_pause(Ctx *c, Gpu *gpu);
 
 /* The families of kernels. Each does a command of its kind. */
-const char *fused_lacks(const Gpu *gpu, const Program *program);
-Compiled *fused_compile(Ctx *c, Gpu *gpu, const Program *program);
+const char *fused_lacks(const Device *device, const Program *program);
+Compiled *fused_compile(Ctx *c, const Device *device, const Program *program);
 void fused_discard(Compiled *compiled);
 bool fused_launch(Ctx *c, Gpu *gpu, const Command *command);
 bool gpu_scan(Ctx *c, Gpu *gpu, const Command *command);

@@ -6,7 +6,6 @@
  * thin product, with a vector of ones.
  *
  * Our kernels widen a narrow operand as they read it. */
-#include "base/interrupt.h"
 #include "base/memory.h"
 #include "device/gpu/memory.h"
 #include "device/gpu/primitive.h"
@@ -111,21 +110,20 @@ static bool run_items(Ctx *c, Gpu *gpu, const Products *p, Cut cut, int64_t firs
     for (int i = 0; i < 2; i++) dispatch_walk(&d, &operands[i]->layout, batch_axes(operands[i]));
     const char *dots[] = {definitions, product_text, product_dots_text, NULL};
     const char *tiles[] = {definitions, product_text, tile_text, tile_kernel(gpu, dtype), NULL};
-    bool ok = is_thin(p) ? dispatch_primitive(&d, dots, gpu_groups_for(gpu, end - first))
+    bool ok = is_thin(p) ? dispatch_items(&d, dots, end - first)
                          : dispatch_primitive(&d, tiles, end - first);
     mem_free(definitions);
     return ok;
 }
 
-/* A dispatch cannot be interrupted, and a watchdog ends one that takes seconds. */
 static bool run_layers(Ctx *c, Gpu *gpu, const Products *p, Cut cut) {
     int64_t most_work = (int64_t)gpu->info.units << 31;
     int64_t items = cut.layers * (is_thin(p) ? results_of(p) * cut.lanes : tiles_of(p));
     int64_t each = cut.depth * (is_thin(p) ? 16 : TILE * TILE);
     int64_t step = max_i64(most_work / each, (int64_t)gpu->info.units * (is_thin(p) ? 4096 : 4));
     for (int64_t first = 0; first < items; first += step)
-        if (!run_items(c, gpu, p, cut, first, min_i64(first + step, items)) ||
-            (first + step < items && !(gpu->driver->flush(c, gpu->card) && keep_going(c))))
+        if ((first && !gpu_pause(c, gpu)) ||
+            !run_items(c, gpu, p, cut, first, min_i64(first + step, items)))
             return false;
     return true;
 }
@@ -137,14 +135,8 @@ static bool multiply(Ctx *c, Gpu *gpu, const Products *p) {
     DType dtype = dtype_of(p);
     Buffer *partials = gpu->device.allocate(c, (size_t)(layers * results) * dtype_size(dtype));
     Products parts = {p->count, p->m, p->k, p->n, p->a, p->b, .out = partials};
-    Products sum = {1,
-                    results,
-                    layers,
-                    1,
-                    {partials, dtype, {{2, {results, layers}}, {1, results}, 0}},
-                    .out = p->out,
-                    .adds = p->adds,
-                    .lows = p->lows};
+    Array stacked = {partials, dtype, {{2, {results, layers}}, {1, results}, 0}};
+    Products sum = {1, results, layers, 1, stacked, .out = p->out, p->adds, p->lows};
     bool ok = partials && run_layers(c, gpu, &parts, cut) && multiply(c, gpu, &sum);
     buffer_release(partials);
     return ok;
@@ -214,9 +206,8 @@ static bool widen(Ctx *c, Gpu *gpu, Array *array) {
     dispatch_buffer(&d, array->buffer, true);
     dispatch_word(&d, count);
     dispatch_word(&d, dispatch_read(&d, &from));
-    dispatch_walk(&d, &from.layout, all_axes(distinct->rank));
-    bool ok = dispatch_primitive(&d, (const char *[]){types, product_widen_text, NULL},
-                                 gpu_groups_for(gpu, count));
+    dispatch_whole_walk(&d, &from);
+    bool ok = dispatch_items(&d, TEXTS(types, product_widen_text), count);
     mem_free(types);
     return ok;
 }

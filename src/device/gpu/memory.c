@@ -171,8 +171,8 @@ Memory *memory_of(Ctx *c, Gpu *gpu, const Array *array, bool written, int64_t *o
     Extent extent = layout_extent(&array->layout);
     size_t start = (size_t)(base + extent.first * size),
            end = (size_t)(base + (extent.last + 1) * size);
-    /* The rest of a buffer may have yet to come from a pipe. And a card reads only what is aligned.
-     */
+    /* The rest of a buffer may have yet to come from a pipe, and a card reads only what is
+     * aligned. In either case just the array is sent, for this kernel alone. */
     bool is_part =
         array->buffer->size < owner->size && !owner->mirrors && !owner->is_blank && !written;
     Copy *copy;

@@ -32,7 +32,7 @@ Buffer *order_of_keys(Ctx *c, Gpu *gpu, const Array *keys, int64_t wanted) {
         dispatch_word(&d, dispatch_read(&d, &from));
         dispatch_buffer(&d, places[width > 1 ? !turn : turn], false); /* at first it is not read */
         dispatch_words(&d, total / n, n, width, ways, wanted);
-        ok = dispatch_items(&d, merge_text,
+        ok = dispatch_items(&d, TEXTS(merge_text),
                             total / n * divide_up(n, width) * min_i64(width, wanted));
         from = dense_line(merged[turn], DT_I64, total);
         width *= ways;
@@ -50,15 +50,6 @@ static void begin_with_coding(Dispatch *d, Ctx *c, Gpu *gpu, const Coding *codin
     dispatch_words(d, coding->size, coding->flip, coding->infinity, coding->nan_key);
 }
 
-static void dispatch_all_axes(Dispatch *d, const Array *array) {
-    dispatch_walk(d, &array->layout, all_axes(array->layout.shape.rank));
-}
-
-static bool dispatch_with_keys(Dispatch *d, const char *text, int64_t items) {
-    return dispatch_primitive(d, (const char *[]){key_text, text, NULL},
-                              gpu_groups_for(d->gpu, items));
-}
-
 static Buffer *order_of_lines(Ctx *c, Gpu *gpu, const Array *lines, const Coding *coding,
                               int64_t wanted) {
     int64_t total = shape_size(&lines->layout.shape);
@@ -69,8 +60,8 @@ static Buffer *order_of_lines(Ctx *c, Gpu *gpu, const Array *lines, const Coding
     begin_with_coding(&d, c, gpu, coding);
     dispatch_buffer(&d, keys.buffer, true);
     dispatch_words(&d, total, dispatch_read(&d, lines));
-    dispatch_all_axes(&d, lines);
-    Buffer *order = dispatch_with_keys(&d, order_keys_text, total)
+    dispatch_whole_walk(&d, lines);
+    Buffer *order = dispatch_items(&d, TEXTS(key_text, order_keys_text), total)
                         ? order_of_keys(c, gpu, &keys, wanted)
                         : NULL;
     buffer_release(keys.buffer);
@@ -105,9 +96,9 @@ bool gpu_order(Ctx *c, Gpu *gpu, const Work *work) {
     dispatch_buffer(&d, order, false);
     dispatch_word(&d, dispatch_read(&d, lines));
     dispatch_word(&d, dispatch_read(&d, ranks));
-    dispatch_all_axes(&d, lines);
-    dispatch_all_axes(&d, ranks);
-    bool ok = dispatch_with_keys(&d, order_take_text, work_item_count(work) * count);
+    dispatch_whole_walk(&d, lines);
+    dispatch_whole_walk(&d, ranks);
+    bool ok = dispatch_items(&d, TEXTS(key_text, order_take_text), work_item_count(work) * count);
     buffer_release(order);
     return ok;
 }
@@ -123,6 +114,6 @@ bool gpu_search(Ctx *c, Gpu *gpu, const Work *work) {
     dispatch_word(&d, dispatch_read(&d, tables));
     dispatch_word(&d, dispatch_read(&d, queries));
     dispatch_walk(&d, &tables->layout, work_batch_axes(work));
-    dispatch_all_axes(&d, queries);
-    return dispatch_with_keys(&d, search_text, total);
+    dispatch_whole_walk(&d, queries);
+    return dispatch_items(&d, TEXTS(key_text, search_text), total);
 }

@@ -23,15 +23,12 @@ static void free_chain(const Gpu *gpu, Known **link) {
     }
 }
 
-static bool add_key(Ctx *c, Text *key, const Gpu *gpu) {
-    return text_printf(c, key, "%s\n%s\n%s\n", gpu->driver->name, gpu->info.name,
-                       gpu->info.compiler);
-}
-
+/* The key on disk names the card and its compiler, and ends with the whole source. */
 static Pipeline *compile(Ctx *c, Gpu *gpu, const char *source, int word_count) {
     Text key = {0}, binary = {0};
     Pipeline *pipeline = NULL;
-    bool ok = add_key(c, &key, gpu);
+    bool ok =
+        text_printf(c, &key, "%s\n%s\n%s\n", gpu->driver->name, gpu->info.name, gpu->info.compiler);
     size_t start = key.length;
     if (ok && text_printf(c, &key, "#define PARAMETER_WORDS %d\n%s%s", word_count, dialect_text,
                           source)) {

@@ -31,6 +31,8 @@ bool dispatch_primitive(Dispatch *d, const char *const *texts, int64_t groups) {
     return ok;
 }
 
-bool dispatch_items(Dispatch *d, const char *text, int64_t items) {
-    return dispatch_primitive(d, (const char *[]){text, NULL}, gpu_groups_for(d->gpu, items));
+bool dispatch_items(Dispatch *d, const char *const *texts, int64_t items) {
+    enum { GROUPS_PER_UNIT = 64 };
+    int64_t most = (int64_t)d->gpu->info.units * GROUPS_PER_UNIT;
+    return dispatch_primitive(d, texts, max_i64(1, min_i64(divide_up(items, GROUP_SIZE), most)));
 }

@@ -15,14 +15,19 @@ void dispatch_all(Dispatch *d, const int64_t *words, size_t count);
 /* Some axes of a layout, for LOCATE: a rank of 1 or more, then each size and its stride. */
 void dispatch_walk(Dispatch *d, const Layout *layout, Axes axes);
 
+static inline void dispatch_whole_walk(Dispatch *d, const Array *array) {
+    dispatch_walk(d, &array->layout, all_axes(array->layout.shape.rank));
+}
+
 /* A text that defines T as f32 or f64, and OF_BITS(word), which makes one. */
 const char *float_definitions(DType dtype);
 
-/* The kernel's source is kernels/gpu/primitive.k, then each of `texts`, up to a NULL. */
+/* The kernel's source is kernels/gpu/primitive.k, and then each of `texts`, a list from TEXTS. */
+#define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 bool dispatch_primitive(Dispatch *d, const char *const *texts, int64_t groups);
 
-/* The same, for a kernel of one text that loops over so many items. */
-bool dispatch_items(Dispatch *d, const char *text, int64_t items);
+/* The same, with enough groups for a kernel that loops over so many items by THREAD_COUNT. */
+bool dispatch_items(Dispatch *d, const char *const *texts, int64_t items);
 
 /* A scan of a dense array, which `out` may be unless there is a carry. */
 bool scan_array(Ctx *c, Gpu *gpu, Buffer *out, Fold fold, const Array *in, int axis, Carry *carry);

@@ -15,7 +15,5 @@ bool gpu_resample(Ctx *c, Gpu *gpu, const Work *work) {
     dispatch_words(&d, count, array_size(&work->out, -2), array_size(samples, -2),
                    array_size(samples, -1), array_size(weights, -1),
                    work->routine.settings[RESAMPLE_TRANSPOSED].whole);
-    const char *type = samples->dtype == DT_F32 ? "typedef f32 T;\n" : "typedef f64 T;\n";
-    return dispatch_primitive(&d, (const char *[]){type, resample_text, NULL},
-                              gpu_groups_for(gpu, count));
+    return dispatch_items(&d, TEXTS(float_definitions(samples->dtype), resample_text), count);
 }

@@ -68,8 +68,7 @@ static bool run_pass(const Scan *s, Pass pass, Level level, int64_t first, int64
     dispatch_words(&d, pass, s->outers, level.length, s->inners, s->segment, level.done, first,
                    count, above.length, level.number, above.start, above.start + items_in(s, above),
                    from, to);
-    return dispatch_primitive(&d, (const char *[]){s->definitions, scan_text, NULL},
-                              gpu_groups_for(s->gpu, s->outers * count * s->inners));
+    return dispatch_items(&d, TEXTS(s->definitions, scan_text), s->outers * count * s->inners);
 }
 
 static bool scan_level(const Scan *s, Level level) {

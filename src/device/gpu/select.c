@@ -11,7 +11,7 @@
 
 enum { SORTED_PICKS = 1 << 20 }; /* at a time: it bounds the duplicates that a thread may meet */
 
-/* The host words the error, too. */
+/* The host also finds the words for an index that is out of range. */
 static bool check_on_host(Ctx *c, const Selection *s) {
     Array arrays[1 + MAX_RANK] = {{NULL, s->array.dtype, s->array.layout}};
     memcpy(arrays + 1, s->indices, (size_t)s->count * sizeof *arrays);
@@ -36,8 +36,8 @@ static bool add_offsets(Ctx *c, Gpu *gpu, const Selection *s, int i, const Array
     dispatch_words(&d, picks, layout->shape.dims[s->axis + i], layout->strides[s->axis + i],
                    i == 0);
     dispatch_word(&d, dispatch_read(&d, &s->indices[i]));
-    dispatch_walk(&d, &s->indices[i].layout, all_axes(s->indices[i].layout.shape.rank));
-    return dispatch_items(&d, offsets_text, picks);
+    dispatch_whole_walk(&d, &s->indices[i]);
+    return dispatch_items(&d, TEXTS(offsets_text), picks);
 }
 
 /* Waits for the card only if the indices were computed there. */
@@ -77,7 +77,7 @@ bool gather_offsets(Ctx *c, Gpu *gpu, Buffer *out, const Selection *from, const 
     int64_t each = add_sizes(&d, from, offsets);
     dispatch_word(&d, dispatch_read(&d, &from->array));
     add_walks(&d, from);
-    return dispatch_items(&d, gather_text, each * offsets->layout.shape.dims[0]);
+    return dispatch_items(&d, TEXTS(gather_text), each * offsets->layout.shape.dims[0]);
 }
 
 /* For scatter.k. Integers add and multiply without a sign, so that they wrap. */
@@ -107,11 +107,10 @@ static bool scatter_sorted(Ctx *c, Gpu *gpu, const Command *command, Buffer *ord
     dispatch_word(&d, dispatch_write(&d, &to.array));
     dispatch_word(&d, dispatch_read(&d, values));
     add_walks(&d, &to);
-    dispatch_walk(&d, &values->layout, all_axes(values->layout.shape.rank));
+    dispatch_whole_walk(&d, values);
     char join[128] = "";
     if (command->op != OP_copy) define_join(join, sizeof join, command->op, values->dtype);
-    return dispatch_primitive(&d, (const char *[]){join, scatter_text, NULL},
-                              gpu_groups_for(gpu, each * count));
+    return dispatch_items(&d, TEXTS(join, scatter_text), each * count);
 }
 
 static bool scatter(Ctx *c, Gpu *gpu, const Command *command, const Array *offsets) {

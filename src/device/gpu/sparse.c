@@ -17,6 +17,5 @@ bool gpu_sparse_gather(Ctx *c, Gpu *gpu, const Work *work) {
     dispatch_walk(&d, &work->in[SPARSE_DENSE].layout, work_batch_axes(work));
     DType dtype = work->out.dtype;
     const char *type = dtype == DT_I64 ? "typedef u64 T;\n" : float_definitions(dtype);
-    return dispatch_primitive(&d, (const char *[]){type, sparse_text, NULL},
-                              gpu_groups_for(gpu, count));
+    return dispatch_items(&d, TEXTS(type, sparse_text), count);
 }

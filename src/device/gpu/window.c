@@ -1,7 +1,6 @@
 /* window.c: the routines of tensor/window.h. kernels/gpu/window.k names their words. */
 #include "tensor/window.h"
 
-#include "base/interrupt.h"
 #include "device/gpu/primitive.h"
 #include "device/gpu/routines.h"
 #include "device/gpu/texts.h"
@@ -48,8 +47,8 @@ static bool run_groups(Ctx *c, Gpu *gpu, const Job *job, int64_t first, int64_t 
     for (int i = 0; i < 3; i++) dispatch_word(&d, dispatch_read(&d, inputs[i]));
     for (int i = 0; i < 3; i++) dispatch_walk(&d, &inputs[i]->layout, work_batch_axes(work));
     const char *kernel = job->making == WEIGHTS ? window_weights_text : window_fold_text;
-    return dispatch_primitive(
-        &d, (const char *[]){float_definitions(work->out.dtype), window_text, kernel, NULL}, count);
+    return dispatch_primitive(&d, TEXTS(float_definitions(work->out.dtype), window_text, kernel),
+                              count);
 }
 
 static Making making_of(RoutineId id) {
@@ -64,9 +63,8 @@ static Making making_of(RoutineId id) {
 }
 
 bool gpu_window(Ctx *c, Gpu *gpu, const Work *work) {
-    Job job = {work,          making_of(work->routine.id),
-               &work->out,    .taps = 1,
-               .channels = 1, .count = shape_size(&work->out.layout.shape)};
+    Job job = {work, making_of(work->routine.id), &work->out, .taps = 1, .channels = 1};
+    job.count = shape_size(&work->out.layout.shape);
     int rank = window_rank(&work->routine);
     for (int i = 0; i < rank; i++) job.taps *= window_axis(&work->routine, i).size;
     if (job.making != ROUTE)
@@ -79,11 +77,10 @@ bool gpu_window(Ctx *c, Gpu *gpu, const Work *work) {
         job.count = shape_size(&job.places->layout.shape) / work_item_count(work) / job.channels;
         turns = divide_up(job.count * min_i64(job.channels, WIDTH), GROUP_SIZE);
     }
-    /* A dispatch cannot be interrupted, and a watchdog ends one that takes seconds. */
     int64_t step = gpu->info.units * max_i64((1 << 18) / turns, 4);
     for (int64_t first = 0; first < groups; first += step)
-        if (!run_groups(c, gpu, &job, first, min_i64(step, groups - first)) ||
-            (first + step < groups && !(gpu->driver->flush(c, gpu->card) && keep_going(c))))
+        if ((first && !gpu_pause(c, gpu)) ||
+            !run_groups(c, gpu, &job, first, min_i64(step, groups - first)))
             return false;
     return true;
 }
