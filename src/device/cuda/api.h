@@ -40,9 +40,7 @@ typedef struct cublasContext *CublasHandle;
     X(CUBLAS_COMPUTE_64F, 70)                                    \
     X(CUBLAS_GEMM_DEFAULT, -1)                                   \
     X(CUDA_R_32F, 0)                                             \
-    X(CUDA_R_64F, 1)                                             \
-    X(CUDA_R_16F, 2)                                             \
-    X(CUDA_R_16BF, 14)
+    X(CUDA_R_64F, 1)
 
 #define EACH_CU_FUNCTION(X)                                                                        \
     X(Init, , unsigned)                                                                            \

@@ -26,16 +26,6 @@ static bool open_once(Blas *blas, Target target, CuStream stream) {
     return blas->handle;
 }
 
-static int element_type(DType dtype) {
-    switch (dtype) {
-    case DT_F16: return NV_CUDA_R_16F;
-    case DT_BF16: return NV_CUDA_R_16BF;
-    case DT_F32: return NV_CUDA_R_32F;
-    case DT_F64: return NV_CUDA_R_64F;
-    default: return -1;
-    }
-}
-
 /* cuBLAS is column-major: to it, a matrix with dense rows is its own transpose. */
 typedef struct {
     void *first;
@@ -71,7 +61,7 @@ static CuStatus multiply(CublasHandle handle, const Gemm *gemm, Operand out, Ope
     bool is_double = gemm->dtype == DT_F64;
     const void *alpha = is_double ? (const void *)&doubles[1] : &singles[1];
     const void *beta = is_double ? (const void *)&doubles[gemm->adds] : &singles[gemm->adds];
-    unsigned type = (unsigned)element_type(gemm->dtype);
+    unsigned type = is_double ? NV_CUDA_R_64F : NV_CUDA_R_32F;
     unsigned compute = is_double ? NV_CUBLAS_COMPUTE_64F : NV_CUBLAS_COMPUTE_32F;
     int m = (int)gemm->m, k = (int)gemm->k, n = (int)gemm->n;
     if (gemm->count == 1)
@@ -88,9 +78,9 @@ bool cublas_multiply(Ctx *c, Blas *blas, Target target, CuStream stream, const G
     Operand a = operand_of(gemm, gemm->a, gemm->m, gemm->k);
     Operand b = operand_of(gemm, gemm->b, gemm->k, gemm->n);
     Operand out = operand_of(gemm, gemm->out, gemm->m, gemm->n);
-    bool suits = element_type(gemm->dtype) >= 0 && fits(gemm->count) && fits(gemm->m) &&
-                 fits(gemm->k) && fits(gemm->n) && a.leading && b.leading && out.leading &&
-                 out.operation == NV_CUBLAS_OP_N;
+    bool is_float = gemm->dtype == DT_F32 || gemm->dtype == DT_F64;
+    bool suits = is_float && fits(gemm->count) && fits(gemm->m) && fits(gemm->k) && fits(gemm->n) &&
+                 a.leading && b.leading && out.leading && out.operation == NV_CUBLAS_OP_N;
     if (!suits || !open_once(blas, target, stream)) return false;
     CuStatus status = multiply(blas->handle, gemm, out, a, b);
     bool declines = status == NV_CUBLAS_STATUS_NOT_SUPPORTED ||

@@ -213,7 +213,7 @@ static void discard(Card *card, Pipeline *pipeline) {
     release_in_pool((Id)pipeline);
 }
 
-/* Only results count: warnings come as errors too. */
+/* An `error` is set for a mere warning too, so only the results tell of failure. */
 static Pipeline *compile(Ctx *c, Card *card, const char *source, Text *binary) {
     (void)binary;
     void *pool = objc.begin_pool();
@@ -228,11 +228,11 @@ static Pipeline *compile(Ctx *c, Card *card, const char *source, Text *binary) {
         pipeline =
             SEND_WITH(Id, card->device, "newComputePipelineStateWithFunction:error:", (Id, Id *),
                       function, &error);
-    bool ok = pipeline
-                  ? SEND(uint64_t, pipeline, "maxTotalThreadsPerThreadgroup") >= GROUP_SIZE ||
-                        refuse(c, ERR_DEVICE, "Metal cannot run a kernel in groups of %d threads",
-                               GROUP_SIZE)
-                  : refuse(c, ERR_DEVICE, "Metal cannot compile a kernel: %s", metal_reason(error));
+    bool ok = pipeline && SEND(uint64_t, pipeline, "maxTotalThreadsPerThreadgroup") >= GROUP_SIZE;
+    if (!pipeline)
+        refuse(c, ERR_DEVICE, "Metal cannot compile a kernel: %s", metal_reason(error));
+    else if (!ok)
+        refuse(c, ERR_DEVICE, "Metal cannot run a kernel in groups of %d threads", GROUP_SIZE);
     if (!ok) object_release(pipeline);
     object_release(function);
     object_release(library);

@@ -160,44 +160,58 @@ static bool finish(Ctx *c, Card *card) {
     return succeeds(c, card->fault, "finish its work");
 }
 
-/* Takes the program, which may be NULL. Given a context, a failure becomes its error. */
-static ClKernel build(Ctx *c, const Card *card, ClProgram program, Text *binary) {
+/* NULL, with the reason in *status, if the program does not build. */
+static ClKernel build(const Card *card, ClProgram program, int32_t *status) {
+    *status = cl.BuildProgram(program, 1, &card->device, card->options, NULL, NULL);
+    return *status ? NULL : cl.CreateKernel(program, "run", status);
+}
+
+static ClKernel load_binary(const Card *card, const Text *binary) {
+    int32_t status;
+    const unsigned char *bytes = (unsigned char *)binary->bytes;
+    ClProgram program = cl.CreateProgramWithBinary(card->context, 1, &card->device, &binary->length,
+                                                   &bytes, NULL, &status);
     if (!program) return NULL;
-    int32_t status = cl.BuildProgram(program, 1, &card->device, card->options, NULL, NULL);
-    ClKernel kernel = status ? NULL : cl.CreateKernel(program, "run", &status);
-    size_t size = 0;
-    if (c && kernel)
-        cl.GetProgramInfo(program, OPENCL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-    if (c && !kernel)
-        cl.GetProgramBuildInfo(program, card->device, OPENCL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *bytes = size ? mem_zeroed(&(Ctx){0}, size + 1, 1) : NULL;
-    if (bytes && kernel &&
-        cl.GetProgramInfo(program, OPENCL_PROGRAM_BINARIES, sizeof bytes, (void *)&bytes, NULL) ==
-            0)
-        text_add(&(Ctx){0}, binary, bytes, size);
-    if (bytes && !kernel)
-        cl.GetProgramBuildInfo(program, card->device, OPENCL_PROGRAM_BUILD_LOG, size, bytes, NULL);
-    if (c && !kernel)
-        refuse(c, ERR_DEVICE, "OpenCL cannot compile a kernel (error %d): %s", status,
-               bytes ? bytes : "");
-    mem_free(bytes);
+    ClKernel kernel = build(card, program, &status);
     cl.ReleaseProgram(program);
     return kernel;
 }
 
+/* It is only for the cache, so a failure leaves `binary` empty. */
+static void save_binary(ClProgram program, Text *binary) {
+    size_t size = 0;
+    cl.GetProgramInfo(program, OPENCL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    char *bytes = size ? mem_zeroed(&(Ctx){0}, size, 1) : NULL;
+    if (bytes &&
+        !cl.GetProgramInfo(program, OPENCL_PROGRAM_BINARIES, sizeof bytes, (void *)&bytes, NULL))
+        text_add(&(Ctx){0}, binary, bytes, size);
+    mem_free(bytes);
+}
+
+static void refuse_source(Ctx *c, const Card *card, ClProgram program, int32_t status) {
+    size_t size = 0;
+    cl.GetProgramBuildInfo(program, card->device, OPENCL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = size ? mem_zeroed(&(Ctx){0}, size + 1, 1) : NULL;
+    if (log)
+        cl.GetProgramBuildInfo(program, card->device, OPENCL_PROGRAM_BUILD_LOG, size, log, NULL);
+    refuse(c, ERR_DEVICE, "OpenCL cannot compile a kernel (error %d): %s", status, log ? log : "");
+    mem_free(log);
+}
+
 static Pipeline *compile(Ctx *c, Card *card, const char *source, Text *binary) {
-    int32_t status;
-    const unsigned char *bytes = (unsigned char *)binary->bytes;
-    ClProgram program = binary->length
-                            ? cl.CreateProgramWithBinary(card->context, 1, &card->device,
-                                                         &binary->length, &bytes, NULL, &status)
-                            : NULL;
-    ClKernel kernel = build(NULL, card, program, NULL);
+    ClKernel kernel = binary->length ? load_binary(card, binary) : NULL;
     if (kernel) return (Pipeline *)kernel;
     binary->length = 0;
-    program = cl.CreateProgramWithSource(card->context, 1, &source, NULL, &status);
-    return succeeds(c, status, "take a kernel") ? (Pipeline *)build(c, card, program, binary)
-                                                : NULL;
+    int32_t status;
+    ClProgram program = cl.CreateProgramWithSource(card->context, 1, &source, NULL, &status);
+    if (!succeeds(c, status, "take a kernel")) return NULL;
+    kernel = build(card, program, &status);
+    if (kernel)
+        save_binary(program, binary);
+    else
+        refuse_source(c, card, program, status);
+    cl.ReleaseProgram(program);
+    return (Pipeline *)kernel;
 }
 
 static void discard(Card *card, Pipeline *pipeline) {
