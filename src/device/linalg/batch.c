@@ -130,6 +130,8 @@ static bool report(Ctx *c, const Work *work, int64_t index, Outcome outcome) {
     return false;
 }
 
+/* Threads share each matrix `in_turn` if the matrices are large and too few to go round, if a desk
+ * for each thread would not fit, or if a child process is to make the calls. */
 static bool run_on_desks(Ctx *c, Batch *batch, double cycles) {
     int workers = workers_for((double)batch->count * cycles);
     bool in_turn = cycles >= LEAST_SHARED && batch->count < 4 * (int64_t)workers &&

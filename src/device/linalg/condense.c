@@ -57,14 +57,14 @@ static bool take_steps(Desk desk, Steps *s) {
 static bool lay_out(Desk *desk, Dense a, Condensing *state) {
     int width = (int)round_up(a.columns, CHUNK);
     Dense all = dense_take(desk, (int)round_up(a.rows, CHUNK), width + VECTORS + state->shares);
-    dense_set_identity(dense_block(all, a.rows, 0, all.rows - a.rows, a.columns), all.rows);
-    dense_set_identity(dense_columns(all, a.columns, all.columns - a.columns), all.rows);
+    dense_clear(dense_block(all, a.rows, 0, all.rows - a.rows, a.columns));
+    dense_clear(dense_columns(all, a.columns, all.columns - a.columns));
     state->matrix = all.data;
     state->pitch = all.pitch;
     void **vectors[VECTORS] = {&state->u, &state->last_u, &state->y,   &state->x,
                                &state->v, &state->row,    &state->sums};
     for (int i = 0; i < VECTORS; i++) *vectors[i] = dense_at(all, 0, width + i);
-    return dense_load(*desk, dense_block(all, 0, 0, a.rows, a.columns), dense_plane(a), WHOLE) >= 0;
+    return dense_copy(*desk, dense_block(all, 0, 0, a.rows, a.columns), dense_plane(a), WHOLE);
 }
 
 bool condense(Desk *desk, Dense a, bool is_symmetric, bool keeps_reflectors, Condensed *result) {

@@ -7,8 +7,8 @@
 
 typedef struct {
     char *diagonal, *beside;
-    Reflectors left,
-        right; /* `right` passes over the first column, and alone serves if symmetric */
+    Reflectors left;  /* not of a symmetric matrix */
+    Reflectors right; /* these pass over the first column */
 } Condensed;
 
 /* Whether this is the best way for such a matrix, which has no more columns than rows. */

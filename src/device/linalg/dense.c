@@ -32,11 +32,15 @@ void dense_keep(Dense a, int first, Triangle part) {
     }
 }
 
-void dense_set_identity(Dense a, int first) {
-    for (int j = 0; j < a.columns; j++) {
+void dense_clear(Dense a) {
+    for (int j = 0; j < a.columns; j++)
         memset(dense_at(a, 0, j), 0, (size_t)a.rows * dtype_size(a.dtype));
-        if (first + j < a.rows) part_set(a.dtype, dense_at(a, first + j, j), 0, 1);
-    }
+}
+
+void dense_set_identity(Dense a, int first) {
+    dense_clear(a);
+    for (int j = 0; j < a.columns && first + j < a.rows; j++)
+        part_set(a.dtype, dense_at(a, first + j, j), 0, 1);
 }
 
 typedef struct {

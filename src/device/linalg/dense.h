@@ -70,7 +70,12 @@ static inline Outcome loaded(double largest) {
     return largest < 0 ? STOPPED : isfinite(largest) ? DONE : NOT_FINITE;
 }
 
-/* The same, but then divides by a power of two, `*unit`, so that squares stay in range. */
+/* The same, where only an interrupt matters. */
+static inline bool dense_copy(Desk desk, Dense to, Plane from, Triangle part) {
+    return loaded(dense_load(desk, to, from, part)) != STOPPED;
+}
+
+/* Loads, and then divides by a power of two, `*unit`, so that squares stay in range. */
 Outcome dense_load_scaled(Desk desk, Dense to, Plane from, Triangle part, double *unit);
 
 /* These write a result by rows, and move `*out` past it. The second multiplies reals by `unit`. */
@@ -78,6 +83,8 @@ bool dense_store(Desk desk, char **out, Dense from);
 void store_reals(DType dtype, char **out, const void *reals, int count, double unit);
 
 void dense_divide(Dense a, double divisor);
+
+void dense_clear(Dense a);
 
 /* Zeros, with ones on the diagonal that starts at row `first`. */
 void dense_set_identity(Dense a, int first);

@@ -23,7 +23,7 @@ static double norm_of(Dense a) {
 static void set_terms(Dense sum, const Dense *powers, int first, int halvings) {
     double coefficient = 1;
     for (int i = 2; i <= first; i++) coefficient /= i;
-    dense_set_identity(sum, sum.rows);
+    dense_clear(sum);
     for (int i = 0; i < sum.rows; i++) part_set(sum.dtype, dense_at(sum, i, i), 0, coefficient);
     int run = sum.pitch == sum.rows ? sum.columns : 1;
     for (int i = 1; i < POWERS; i++) {

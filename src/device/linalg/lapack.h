@@ -7,10 +7,10 @@
 
 /* Each has its name for real types, and for complex ones if it serves them. */
 // clang-format off
-#define EACH_LAPACK(X)                                                                      \
-    X(axpy, axpy) X(swap, swap) X(gemm, gemm) X(syrk, herk) X(trsm, trsm)     \
-    X(lascl, lascl) X(lassq, lassq) X(getrf, getrf) X(potrf, potrf)         \
-    X(geqr2, geqr2) X(org2r, ung2r) X(geqrt3, geqrt3) X(larft, larft) X(larfb, larfb)       \
+#define EACH_LAPACK(X)                                                                \
+    X(axpy, axpy) X(swap, swap) X(gemm, gemm) X(syrk, herk) X(trsm, trsm)             \
+    X(lascl, lascl) X(lassq, lassq) X(getrf, getrf) X(potrf, potrf)                   \
+    X(geqr2, geqr2) X(org2r, ung2r) X(geqrt3, geqrt3) X(larft, larft) X(larfb, larfb) \
     X(syevd, heevd) X(gesdd, gesdd) X(geev, geev) X(sterf, ) X(stedc, ) X(bdsdc, )
 // clang-format on
 

@@ -63,14 +63,13 @@ static Outcome by_triangle(Desk desk, const Item *item, Dense r, Dense b, Dense 
     Dense copy = dense_take(&rest, r.rows, r.rows);
     Singular f;
     dense_keep(r, 0, UPPER);
-    if (dense_load(rest, copy, dense_plane(r), WHOLE) < 0) return STOPPED;
+    if (!dense_copy(rest, copy, dense_plane(r), WHOLE)) return STOPPED;
     Outcome outcome = singular_factor(&rest, copy, 0, 0, &f);
     if (outcome != DONE) return outcome;
     if (rank_of(item, r.dtype, f.s) < r.rows || has_zero_on_diagonal(r))
         return by_vectors(desk, item, r, b, x, s);
     store_reals(part_type(r.dtype), &s, f.s, r.rows, 1);
-    bool ok = loaded(dense_load(desk, x, dense_plane(b), WHOLE)) != STOPPED &&
-              substitute_all(desk, "UNN", r, x);
+    bool ok = dense_copy(desk, x, dense_plane(b), WHOLE) && substitute_all(desk, "UNN", r, x);
     return ok ? DONE : STOPPED;
 }
 
@@ -93,7 +92,7 @@ static Outcome least_squares(Desk desk, const Item *item) {
     Outcome outcome = dense_load_scaled(desk, a, item->a, WHOLE, &unit);
     if (outcome != DONE) return outcome;
     Plane given = input_plane(item->work, RIGHT_SIDE, item->index);
-    if (loaded(dense_load(desk, b, given, WHOLE)) == STOPPED) return STOPPED;
+    if (!dense_copy(desk, b, given, WHOLE)) return STOPPED;
     if (m >= n && !qr_factor(&desk, both, n, &q)) return STOPPED;
     outcome = (m < n ? by_vectors : by_triangle)(desk, item, dense_rows(a, 0, k),
                                                  dense_rows(b, 0, k), x, s);

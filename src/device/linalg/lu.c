@@ -106,7 +106,7 @@ static Outcome lu(Desk desk, const Item *item) {
     Elimination e;
     Outcome outcome = factor(&desk, item, dense_columns(both, 0, item->n), false, &e);
     if (outcome != DONE) return outcome;
-    dense_set_identity(sources, item->m);
+    dense_clear(sources);
     for (int i = 0; i < item->m; i++) part_set(desk.dtype, dense_at(sources, i, 0), 0, i);
     swap_rows(&e, sources, 0, e.steps);
     char *out = item->out;
@@ -122,7 +122,7 @@ static Outcome solve(Desk desk, const Item *item) {
     Dense both = dense_take(&desk, item->n, item->n + item->sides);
     Dense a = dense_columns(both, 0, item->n), b = dense_columns(both, item->n, item->sides);
     Plane given = input_plane(item->work, RIGHT_SIDE, item->index);
-    if (loaded(dense_load(desk, b, given, WHOLE)) == STOPPED) return STOPPED;
+    if (!dense_copy(desk, b, given, WHOLE)) return STOPPED;
     Elimination e;
     Outcome outcome = factor(&desk, item, both, false, &e);
     if (outcome != DONE) return outcome;

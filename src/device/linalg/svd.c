@@ -60,8 +60,7 @@ static Outcome of_tall(Desk desk, Dense a, Singular f) {
     if (!is_much_taller(a.rows, n)) return by_condensing(desk, a, f);
     Reflectors q;
     Dense r = dense_take(&desk, n, n);
-    if (!qr_factor(&desk, a, n, &q) || dense_load(desk, r, dense_plane(a), UPPER) < 0)
-        return STOPPED;
+    if (!qr_factor(&desk, a, n, &q) || !dense_copy(desk, r, dense_plane(a), UPPER)) return STOPPED;
     dense_set_identity(f.u, 0);
     Dense corner = dense_block(f.u, 0, 0, n, min_int(n, f.u.columns));
     Outcome outcome = by_condensing(desk, r, (Singular){f.s, corner, f.vh});
@@ -69,8 +68,7 @@ static Outcome of_tall(Desk desk, Dense a, Singular f) {
 }
 
 static bool transpose(Desk desk, Dense to, Dense from) {
-    return !to.rows ||
-           loaded(dense_load(desk, to, plane_flipped(dense_plane(from)), WHOLE)) != STOPPED;
+    return !to.rows || dense_copy(desk, to, plane_flipped(dense_plane(from)), WHOLE);
 }
 
 static Outcome of_wide(Desk desk, Dense a, Singular f) {

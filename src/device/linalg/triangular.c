@@ -83,8 +83,7 @@ static Outcome solve_triangular(Desk desk, const Item *item) {
     if (outcome != DONE) return outcome;
     if (has_zero_on_diagonal(a)) return SINGULAR;
     char *out = item->out;
-    bool ok = loaded(dense_load(desk, b, input_plane(item->work, RIGHT_SIDE, item->index),
-                                WHOLE)) != STOPPED &&
+    bool ok = dense_copy(desk, b, input_plane(item->work, RIGHT_SIDE, item->index), WHOLE) &&
               substitute_all(desk, is_upper ? "UNN" : "LNN", a, b) && dense_store(desk, &out, b);
     return ok ? DONE : STOPPED;
 }
