@@ -332,6 +332,7 @@ pieces(A) ::= pieces(A) FIELD values(E) conversion(Q) spec(S) FIELD_END. {
 /* {a=} shows its own text, then the value. */
 pieces(A) ::= pieces(A) FIELD(L) values(E) ASSIGN(O) spec(S) FIELD_END. {
     O.span.start = L.span.end;
+    while (p->text.bytes[O.span.end] == ' ') O.span.end++;
     A = list_add(p, A, ast_named(p, AST_STRING, O, NULL, NULL));
     A = list_add(p, A, ast_format(p, E, S, S == NULL));
 }

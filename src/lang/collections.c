@@ -69,9 +69,13 @@ static Value zip(Ctx *c, const Call *call) {
 }
 
 static Value enumerate(Ctx *c, const Call *call) {
-    int64_t start;
-    if (!value_to_int(c, call->args[1], "the start", &start)) return FAILURE;
-    Value numbers = value_range(c, start, 1, INT64_MAX - (start > 0 ? start : 0));
+    int64_t start, length;
+    if (!value_to_int(c, call->args[1], "the start", &start) ||
+        !sequence_length(c, call->args[0], "loop over", &length))
+        return FAILURE;
+    if ((Int128)start + length - 1 > INT64_MAX)
+        return fail_value(c, ERR_LIMIT, "the last position does not fit in 64 bits");
+    Value numbers = value_range(c, start, 1, length);
     if (!value_ok(numbers)) return FAILURE;
     Value pairs = zip_sequences(c, (Value[]){numbers, call->args[0]}, 2);
     value_release(numbers);

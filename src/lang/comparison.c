@@ -11,6 +11,7 @@
 #include "lang/items.h"
 #include "lang/weak.h"
 #include "tensor/number_text.h"
+#include "tensor/trace.h"
 
 bool value_is_comparison(Value v) {
     if (v.kind != V_TUPLE) return v.kind == V_RECORD && value_ok(v.record->legend);
@@ -188,6 +189,7 @@ bool display_comparison(Ctx *c, Text *out, Value comparison, size_t width, bool 
 
 static Value as_comparison(Ctx *c, const Call *call) {
     Value v = value_retain(call->args[0]), legend = call->args[1];
+    trace_disturb_capture(); /* a replay would give the fields without the legend */
     if (value_unshare(c, &v) && object_holds(c, v.object, legend))
         v.record->legend = value_retain(legend);
     else

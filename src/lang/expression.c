@@ -203,15 +203,28 @@ static bool is_same_name(const Ast *a, const Ast *b) {
            !memcmp(a->text.bytes, b->text.bytes, a->text.length);
 }
 
-/* In `a = f(a)`, the variable's own hold on the array would make f copy it to update it. */
-static void let_go_of_arguments(Compiler *k, const Ast *call, const Ast *target) {
+static size_t occurrences(const Ast *list, const Ast *name) {
+    size_t count = 0;
+    for (; list; list = list->next) {
+        const Ast *node = list;
+        for (; node->kind == AST_BINARY; node = node->a) count += occurrences(node->b, name);
+        count += is_same_name(node, name) + occurrences(node->a, name) +
+                 occurrences(node->b, name) + occurrences(node->c, name);
+    }
+    return count;
+}
+
+/* In `a = f(a)`, the variable's own hold on the array would make f copy it to update it. But in
+ * `b[a], a = f(a)`, another of the `targets` still needs it. */
+static void let_go_of_arguments(Compiler *k, const Ast *call, const Ast *targets,
+                                const Ast *target) {
     for (const Ast *item = target->kind == AST_TUPLE && !target->b ? target->a : NULL; item;
          item = item->next)
-        let_go_of_arguments(k, call, item);
+        let_go_of_arguments(k, call, targets, item);
     bool passed = call->a->kind == AST_FIELD && is_same_name(call->a->a, target);
     for (const Ast *argument = call->b; argument; argument = argument->next)
         passed |= is_same_name(argument->kind == AST_PAIR ? argument->b : argument, target);
-    if (passed) emit_write(k, DO_LET_GO, target, 0);
+    if (passed && occurrences(targets, target) == 1) emit_write(k, DO_LET_GO, target, 0);
 }
 
 void compile_call(Compiler *k, const Ast *node, unsigned flags, const Ast *target) {
@@ -232,7 +245,7 @@ void compile_call(Compiler *k, const Ast *node, unsigned flags, const Ast *targe
         }
     }
     Value names = argument ? compile_named_arguments(k, argument) : FAILURE;
-    if (target) let_go_of_arguments(k, node, target);
+    if (target) let_go_of_arguments(k, node, target, target);
     Instruction *call = emit(k, DO_CALL, count, base + 1 - k->depth, node->span);
     call->detail = (uint8_t)flags;
     value_replace(&call->constant, names);

@@ -107,13 +107,13 @@ static bool add_parameters(Ctx *c, Text *out, const char *definition) {
     bool ok = true;
     char quote = '\0';
     for (int depth = 0; ok && *at && (at == start || depth); at++) {
-        if (!quote && *at == '#') at += strcspn(at, "\n");
+        if (!quote && *at == '#' && strchr(at, '\n')) at = strchr(at, '\n');
         if (!quote && *at == '\n') {
             at += strspn(at + 1, " \t");
             ok = text_add(c, &line, " ", line.bytes[line.length - 1] == ',' && at[1] != ')');
             continue;
         }
-        size_t length = quote && *at == '\\' ? 2 : 1;
+        size_t length = quote && *at == '\\' && at[1] ? 2 : 1;
         ok = text_add(c, &line, at, length);
         if (!quote) depth += (*at == '(') - (*at == ')');
         if (*at == '"' || *at == '\'') quote = (char)(!quote ? *at : quote == *at ? '\0' : quote);
@@ -152,7 +152,7 @@ static bool describe_code(Interp *interp, const Page *page, const Code *code) {
     if (!code->definition.source)
         return add_entry(c, page, &heading, code_add_signature(c, &heading, code), "");
     const char *source = source_at(&interp->sources, code->definition.source)->text.bytes;
-    const char *definition = source + code->definition.start;
+    const char *definition = source + code->definition.focus;
     bool ok = text_puts(c, &heading, code_title(code)) && add_parameters(c, &heading, definition) &&
               add_comment(c, &comment, source, definition);
     ok = add_entry(c, page, &heading, ok, comment.bytes);

@@ -181,8 +181,8 @@ static bool contains(Ctx *c, Value whole, Value part, bool *found) {
         if (!is_field_name(c, part)) return false;
         *found = record_find(whole.record, part.string) >= 0;
     } else if (whole.kind == V_STRING && part.kind == V_STRING) {
-        *found = memmem(whole.string->bytes, whole.string->length + 1, part.string->bytes,
-                        part.string->length) != NULL;
+        const String *s = whole.string, *piece = part.string;
+        *found = !piece->length || memmem(s->bytes, s->length, piece->bytes, piece->length);
     } else if (whole.kind == V_RANGE && part.kind == V_INT) {
         Int128 distance = (Int128)part.integer - whole.range->start, step = whole.range->step;
         *found = !(distance % step) && distance / step >= 0 && distance / step < whole.range->count;

@@ -98,10 +98,12 @@ static Value *own_variable(Interp *interp, Frame *frame, const Instruction *in) 
     return NULL;
 }
 
+/* A function may yet be found by local_value, or called as a method in another target. */
 static bool let_go(const Interp *interp, Frame *frame, const Instruction *in) {
     Value *variable = variable_of(frame, in);
-    bool visible = in->n == NO_SLOT ? in->symbol->read_from_afar || interp->session.interactive
-                                    : variable->kind == V_FUNCTION; /* to local_value */
+    bool visible =
+        is_callable(*variable) ||
+        (in->n == NO_SLOT && (in->symbol->read_from_afar || interp->session.interactive));
     if (!visible) value_replace(variable, FAILURE);
     return true;
 }

@@ -50,8 +50,9 @@ static bool sign_all(const Signer *g, ValueKind kind, const Value *values, size_
     return ok;
 }
 
+/* A comparison is not signed: a copy with other arrays would lack its legend. */
 static bool sign_record(const Signer *g, ValueKind kind, const Record *r) {
-    bool ok = add_head(g, kind, r->count);
+    bool ok = !value_ok(r->legend) && add_head(g, kind, r->count);
     for (size_t i = 0; ok && i < r->count; i++)
         ok = add_string(g, r->fields[i].name) && sign(g, record_peek(r, i));
     return ok;

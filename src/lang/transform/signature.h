@@ -14,7 +14,7 @@ typedef struct {
     size_t symbol_count, symbol_capacity;
 } Signature;
 
-/* False after an error, or with none if there is too much to sign. */
+/* False after an error, or with none if the call cannot be signed. */
 bool signature_take(Interp *interp, Signature *s, Value function, const Arguments *args);
 
 /* Makes the call that has just been signed, with other arrays in place of the signature's. */
