@@ -68,7 +68,7 @@ statement(A) ::= FN NAME(N) LPAREN parameters(P) RPAREN result_type(T) definitio
     A->text = token_text(p, N);
 }
 statement(A) ::= WHILE(K) logic(C) block(B). { A = ast_node(p, AST_WHILE, K.span, C, B, NULL); }
-statement(A) ::= FOR(K) pattern(T) IN iterable(S) block(B). {
+statement(A) ::= FOR(K) pattern(T) IN logic(S) block(B). {
     A = ast_node(p, AST_FOR, K.span, T, S, B);
 }
 statement(A) ::= BREAK(K).            { A = ast_leaf(p, AST_BREAK, K.span); }
@@ -76,8 +76,6 @@ statement(A) ::= CONTINUE(K).         { A = ast_leaf(p, AST_CONTINUE, K.span); }
 statement(A) ::= RETURN(K).           { A = ast_leaf(p, AST_RETURN, K.span); }
 statement(A) ::= RETURN(K) values(V). { A = ast_node(p, AST_RETURN, K.span, V, NULL, NULL); }
 statement(A) ::= IMPORT STRING(S).    { A = ast_string(p, S); A->kind = AST_IMPORT; }
-
-iterable(A) ::= logic(A).
 
 %type assignees {AstList}
 assignees(A) ::= values(T) ASSIGN.              { A = list_of(T); }
@@ -224,9 +222,7 @@ operand(A) ::= INTEGER(T).   { A = ast_integer(p, T); }
 operand(A) ::= FLOAT(T).     { A = ast_float(p, AST_FLOAT, T); }
 operand(A) ::= IMAGINARY(T). { A = ast_float(p, AST_IMAGINARY, T); }
 operand(A) ::= STRING(T).    { A = ast_string(p, T); }
-operand(A) ::= FSTRING(L) pieces(S) FSTRING_END(R). {
-    A = ast_node(p, AST_FSTRING, span_join(L.span, R.span), S.first, NULL, NULL);
-}
+operand(A) ::= fstring(A).
 operand(A) ::= LPAREN(L) RPAREN(R). { A = ast_leaf(p, AST_TUPLE, span_join(L.span, R.span)); }
 operand(A) ::= LPAREN(L) group(E) RPAREN(R). {
     A = E;
@@ -264,7 +260,7 @@ clauses(A) ::= each(C).              { A = list_of(C); }
 clauses(A) ::= clauses(A) each(C).   { A = list_add(p, A, C); }
 clauses(A) ::= clauses(A) filter(C). { A = list_add(p, A, C); }
 
-each(A) ::= FOR(K) pattern(T) IN iterable(S). {
+each(A) ::= FOR(K) pattern(T) IN logic(S). {
     A = ast_node(p, AST_EACH, span_join(K.span, S->span), T, S, NULL);
 }
 filter(A) ::= IF(K) logic(C). {
@@ -282,9 +278,7 @@ pair(A) ::= key(K) COLON(O) expr(V). { A = ast_binary(p, AST_PAIR, K, O, V); }
 key(A) ::= NAME(N).                   { A = ast_named(p, AST_STRING, N, NULL, NULL); }
 key(A) ::= STRING(S).                 { A = ast_string(p, S); }
 key(A) ::= LBRACKET expr(E) RBRACKET. { A = E; }
-key(A) ::= FSTRING(L) pieces(S) FSTRING_END(R). {
-    A = ast_node(p, AST_FSTRING, span_join(L.span, R.span), S.first, NULL, NULL);
-}
+key(A) ::= fstring(A).
 
 /* Calls */
 
@@ -322,6 +316,10 @@ bound(A) ::= . { A = NULL; }
 bound(A) ::= expr(A).
 
 /* F-strings */
+
+fstring(A) ::= FSTRING(L) pieces(S) FSTRING_END(R). {
+    A = ast_node(p, AST_FSTRING, span_join(L.span, R.span), S.first, NULL, NULL);
+}
 
 %type pieces {AstList}
 pieces(A) ::= .                          { A = (AstList){0}; }

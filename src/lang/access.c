@@ -33,7 +33,7 @@ Value slice_from_bounds(Ctx *c, const Value *bounds) {
 
 /* Records */
 
-bool is_field_name(Ctx *c, Value name) {
+bool require_field_name(Ctx *c, Value name) {
     if (name.kind == V_STRING) return true;
     return refuse(c, ERR_TYPE, "a record's field is named by a string, not by %s",
                   value_type(name).text);
@@ -86,8 +86,7 @@ Value value_field(Interp *interp, Value v, Symbol *symbol) {
         (record_find(v.record, symbol->name) >= 0 || !array_has_property(name)))
         return read_field(c, v.record, symbol->name);
     if (v.kind == V_SPARSE) return sparse_property(interp, v, name);
-    bool has_properties = value_is_weak(v) || v.kind == V_ARRAY || v.kind == V_RANGE ||
-                          v.kind == V_TUPLE || v.kind == V_RECORD;
+    bool has_properties = value_is_numeric(v) || value_is_container(v);
     if (has_properties && array_has_property(name)) return read_property(interp, name, &v);
     bool names_function =
         is_callable(symbol->variable) || is_callable(symbol_builtin(interp, symbol, false));
@@ -156,7 +155,7 @@ Value value_index(Ctx *c, Value v, Value key) {
         (v.kind == V_RANGE && key.kind != V_INT && key.kind != V_SLICE))
         return index_as_array(c, v, items_of(&key));
     if (v.kind == V_RECORD) {
-        if (is_field_name(c, key)) return read_field(c, v.record, key.string);
+        if (require_field_name(c, key)) return read_field(c, v.record, key.string);
         error_hint(c, "to index every field, write map(fn(v) = v[i], r)");
         return FAILURE;
     }
@@ -174,21 +173,29 @@ static bool is_plain(Items index) {
     return true;
 }
 
+/* The index that the first keys stand for, and how many of them it has `used`. m[i][j] is m[i, j],
+ * which spares a copy of the row. `joined` is room for MAX_RANK items. */
+static Items leading_index(const Value *keys, size_t count, Value *joined, size_t *used) {
+    size_t integers = 0;
+    while (integers < count && keys[integers].kind == V_INT) integers++;
+    *used = integers ? integers : 1;
+    if (!integers) return items_of(keys);
+    Items next = integers < count ? items_of(&keys[integers]) : (Items){0};
+    size_t total = integers + next.count;
+    if (!next.count || total > MAX_RANK || !is_plain(next)) return (Items){keys, integers};
+    for (size_t i = 0; i < total; i++)
+        joined[i] = i < integers ? keys[i] : next.items[i - integers];
+    ++*used;
+    return (Items){joined, total};
+}
+
 static bool assign_in_array(Ctx *c, Value *slot, const Value *keys, size_t count, Value v) {
     if (keys->kind == V_STRING)
         return refuse(c, ERR_TYPE, "cannot assign to '%s' of %s: only a record has fields",
                       keys->string->bytes, value_type(*slot).text);
-    size_t used = 0; /* m[i][j] is m[i, j], which spares a copy of the row */
-    while (used < count && keys[used].kind == V_INT) used++;
-    Items index = used ? (Items){keys, used} : items_of(keys);
     Value joined[MAX_RANK];
-    Items next = used && used < count ? items_of(&keys[used]) : (Items){0};
-    if (next.count && used + next.count <= MAX_RANK && is_plain(next)) {
-        for (size_t i = 0; i < used + next.count; i++)
-            joined[i] = i < used ? keys[i] : next.items[i - used];
-        index = (Items){joined, used++ + next.count};
-    }
-    if (!used) used = 1;
+    size_t used;
+    Items index = leading_index(keys, count, joined, &used);
     bool is_last = used == count;
     if (is_last && slot->kind == V_ARRAY &&
         element_write(c, slot->array, index.items, index.count, v))
@@ -219,12 +226,11 @@ static Value *member_slot(Ctx *c, Value *slot, Value key) {
 }
 
 bool value_assign(Ctx *c, Value *slot, const Value *keys, size_t count, Value v) {
-    if (slot->kind == V_ARRAY || slot->kind == V_RANGE || value_is_weak(*slot))
-        return assign_in_array(c, slot, keys, count, v);
+    if (value_is_numeric(*slot)) return assign_in_array(c, slot, keys, count, v);
     if (slot->kind == V_SPARSE) return refuse_sparse(c, "assign to a part of", *slot);
-    if (slot->kind != V_RECORD && slot->kind != V_TUPLE)
+    if (!value_is_container(*slot))
         return refuse(c, ERR_TYPE, "cannot assign to a part of %s", value_type(*slot).text);
-    if (slot->kind == V_RECORD && !is_field_name(c, *keys)) return false;
+    if (slot->kind == V_RECORD && !require_field_name(c, *keys)) return false;
     /* Checked at the top, before anything changes. */
     if (!nesting_fits(c, value_depth(v) + (int)count)) return false;
 

@@ -15,4 +15,4 @@ bool value_assign(Ctx *c, Value *slot, const Value *keys, size_t count, Value v)
 Value slice_from_bounds(Ctx *c, const Value *bounds);
 
 /* Refuses anything but a string. */
-bool is_field_name(Ctx *c, Value name);
+bool require_field_name(Ctx *c, Value name);

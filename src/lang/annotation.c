@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lang/arrays.h"
 #include "lang/call.h"
 #include "lang/sparse.h"
 #include "lang/weak.h"
@@ -26,10 +27,6 @@ struct Annotation {
     Size sizes[];
 };
 
-static bool is_word(Chars text, const char *word) {
-    return text.length == strlen(word) && !memcmp(text.bytes, word, text.length);
-}
-
 PRINTF_LIKE(2, 3) static void describe(Annotation *a, const char *format, ...) {
     size_t used = strlen(a->text);
     va_list args;
@@ -39,11 +36,11 @@ PRINTF_LIKE(2, 3) static void describe(Annotation *a, const char *format, ...) {
 }
 
 static bool compile_dtype(Ctx *c, Annotation *a, const Ast *type) {
-    a->kinds = is_word(type->text, "any")       ? ANY_KIND
-               : is_word(type->text, "int")     ? 1 << KIND_SIGNED | 1 << KIND_UNSIGNED
-               : is_word(type->text, "float")   ? 1 << KIND_FLOAT
-               : is_word(type->text, "complex") ? 1 << KIND_COMPLEX
-                                                : 0;
+    a->kinds = chars_are(type->text, "any")       ? ANY_KIND
+               : chars_are(type->text, "int")     ? 1 << KIND_SIGNED | 1 << KIND_UNSIGNED
+               : chars_are(type->text, "float")   ? 1 << KIND_FLOAT
+               : chars_are(type->text, "complex") ? 1 << KIND_COMPLEX
+                                                  : 0;
     describe(a, "%.*s", (int)type->text.length, type->text.bytes);
     if (a->kinds || dtype_find(type->text.bytes, type->text.length, &a->dtype)) return true;
     refuse_at(c, type->span, ERR_NAME, "unknown type '%s'", a->text);
@@ -61,9 +58,9 @@ static bool compile_size(Compiler *k, Annotation *a, const Ast *size) {
     } else if (size->kind == AST_NAME) {
         Symbol *symbol = symbol_of(k, size);
         uint32_t slot = local_find(k, symbol);
-        if (slot == NO_SLOT && !is_word(size->text, "_"))
+        if (slot == NO_SLOT && !chars_are(size->text, "_"))
             slot = local_add(k, (Local){symbol, .own = true, .bound = true});
-        a->sizes[a->count++] = (Size){is_word(size->text, "_") ? NO_SLOT : slot, -1};
+        a->sizes[a->count++] = (Size){chars_are(size->text, "_") ? NO_SLOT : slot, -1};
         describe(a, "%.*s", (int)size->text.length, size->text.bytes);
     } else {
         return refuse_at(k->c, size->span, ERR_SYNTAX,
@@ -109,8 +106,7 @@ static bool mismatch(Ctx *c, const Frame *frame, const Annotation *a, Value v, c
     return false;
 }
 
-/* Under a check, a size that depends on data agrees with any other, and its name learns from them.
- */
+/* Under a check, a size that depends on data agrees with any other. */
 static bool check_shape(Interp *interp, const Annotation *a, Value v, const Shape *shape) {
     Ctx *c = interp->c;
     Frame *frame = interp->frame;
@@ -146,19 +142,12 @@ static bool check_value(Interp *interp, const Annotation *a, Value v) {
     }
     if ((a->allows_none && value_is_none(v)) || (a->kinds == ANY_KIND && !a->has_shape))
         return true;
-    Shape shape = {0};
-    DType dtype = DT_I64;
-    if (v.kind == V_ARRAY) {
-        shape = tensor_shape(v.array);
-        dtype = v.array->dtype;
-    } else if (v.kind == V_RANGE) {
-        shape = (Shape){1, {v.range->count}};
-    } else if (value_is_weak(v)) {
-        dtype = dtype_default(weak_kind(v));
-    } else {
-        return mismatch(c, frame, a, v, "");
-    }
+    if (!value_is_numeric(v)) return mismatch(c, frame, a, v, "");
+    DType dtype = v.kind == V_ARRAY   ? v.array->dtype
+                  : v.kind == V_RANGE ? DT_I64
+                                      : dtype_default(weak_kind(v));
     if (!dtype_fits(a, dtype, value_is_weak(v))) return mismatch(c, frame, a, v, "");
+    Shape shape = numeric_shape(v);
     return !a->has_shape || check_shape(interp, a, v, &shape);
 }
 

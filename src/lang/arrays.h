@@ -4,14 +4,25 @@
  * no sense for them. Arguments are borrowed and results are owned. */
 #pragma once
 
-#include "lang/builtin.h"
+#include "lang/value.h"
+
+/* Of a value that is numeric. */
+static inline Shape numeric_shape(Value v) {
+    if (v.kind == V_RANGE) return (Shape){1, {v.range->count}};
+    return v.kind == V_ARRAY ? tensor_shape(v.array) : (Shape){0};
+}
+
+/* `[]` has yet to get its type, from the first thing that is appended. */
+static inline bool tensor_is_empty_list(const Tensor *t) {
+    return t->rank == 1 && !t->size && t->dtype == dtype_default(KIND_FLOAT);
+}
 
 /* An array as it is; a weak number in its default dtype; a range; a tuple, stacked. */
 Tensor *value_to_tensor(Ctx *c, Value v);
 
-/* An operator. Each operand is an array, a weak number or a range, and not all are weak; or an
- * array meets a tuple, which is stacked. `symbol` is for messages: "+". */
-Value array_operator(Ctx *c, Op op, const char *symbol, const Value *operands);
+/* Operators. Each operand is numeric, or an array meets a tuple, which is stacked. Only those of a
+ * product may all be weak. */
+Value array_operator(Ctx *c, Op op, const Value *operands);
 Value array_matmul(Ctx *c, Value a, Value b);
 
 /* For `a += b` and its kin, once `result = a + b` is made: `result` in the dtype of `target`.
@@ -43,7 +54,3 @@ Value array_append(Ctx *c, Tensor *t, Value v);
 
 /* `f32(v)` */
 Value array_cast(Ctx *c, Value v, DType dtype);
-
-/* The tables of array built-ins, up to a NULL. `range`, `len` and `append` are not among them,
- * nor are the dtypes' names, `nan`, `inf`, `pi` and `e`. */
-extern const Builtin *const array_builtins[];

@@ -56,7 +56,8 @@ struct Builtin {
 /* Calls any function value, or a dtype, with positional arguments. */
 Value call_function(Interp *interp, Value function, const Value *args, size_t count);
 
-/* Calls the library's function of that name, which may be a private one. */
+/* Calls the library's function of that name, which may be a private one. With an error pending it
+ * fails at once, so an argument may be FAILURE. */
 Value call_library(Interp *interp, const char *name, const Value *args, size_t count);
 
 /* The built-in's name if `v` is one, else NULL: `int` and `float` also stand for dtypes. */

@@ -219,18 +219,16 @@ Value call_function(Interp *interp, Value function, const Value *args, size_t co
 }
 
 Value call_library(Interp *interp, const char *name, const Value *args, size_t count) {
-    Symbol *symbol = symbol_intern(interp, name, strlen(name));
+    Symbol *symbol = failed(interp->c) ? NULL : symbol_intern(interp, name, strlen(name));
     Value function = symbol ? symbol_builtin(interp, symbol, true) : FAILURE;
     return failed(interp->c) ? FAILURE : call_function(interp, function, args, count);
 }
 
 /* Whether `v` is made of nones alone, as what map(print, r) gives is. */
 static bool is_void(Value v) {
-    for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
-        if (!is_void(v.tuple->items[i])) return false;
-    for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
-        if (!is_void(v.record->fields[i].value)) return false;
-    return v.kind == V_NONE || v.kind == V_TUPLE || v.kind == V_RECORD || v.kind == V_UNKNOWN;
+    for (size_t i = 0; i < member_count(v); i++)
+        if (!is_void(member_peek(v, i))) return false;
+    return value_is_none(v) || value_is_container(v) || v.kind == V_UNKNOWN;
 }
 
 Value call_discarding(Interp *interp, Value callee, const Arguments *args) {

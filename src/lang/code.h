@@ -92,6 +92,11 @@ typedef struct {
     Span span;      /* in no source for the library's code */
 } Instruction;
 
+/* The values that a DO_CALL takes off the stack. */
+static inline size_t call_operand_count(const Instruction *in) {
+    return 1 + in->n + (value_ok(in->constant) ? in->constant.tuple->count : 0);
+}
+
 typedef struct {
     Symbol *symbol; /* NULL for a temporary */
     bool own;       /* assigned here, so it may be updated */

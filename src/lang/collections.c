@@ -85,9 +85,8 @@ static Value enumerate(Ctx *c, const Call *call) {
 static Value append(Ctx *c, const Call *call) {
     Value sequence = call->args[0], item = call->args[1];
     if (sequence.kind == V_TUPLE) return tuple_append(c, sequence.tuple, item);
-    bool is_numeric = value_is_weak(item) || item.kind == V_ARRAY || item.kind == V_RANGE;
     if (sequence.kind == V_ARRAY && sequence.array->rank == 1 && !sequence.array->size &&
-        !is_numeric)
+        !value_is_numeric(item))
         return tuple_of(c, &item, 1);
     if (sequence.kind != V_ARRAY && sequence.kind != V_RANGE)
         return fail_value(c, ERR_TYPE, "cannot append to %s", value_type(sequence).text);
@@ -124,7 +123,7 @@ static Value fields(Ctx *c, const Call *call) {
 }
 
 static Value has(Ctx *c, const Call *call) {
-    if (!require_record(c, call->args[0]) || !is_field_name(c, call->args[1])) return FAILURE;
+    if (!require_record(c, call->args[0]) || !require_field_name(c, call->args[1])) return FAILURE;
     return value_bool(record_find(call->args[0].record, call->args[1].string) >= 0);
 }
 

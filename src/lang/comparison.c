@@ -42,10 +42,9 @@ static bool walk_rows(Ctx *c, Walk *walk, Value v) {
     Value legend = v.kind == V_RECORD ? v.record->legend : NONE;
     if (legend.kind == V_RECORD) return keep_going(c) && walk->visit(c, walk, v.record);
     if (legend.kind == V_TUPLE) v = legend;
-    size_t count = v.kind == V_TUPLE ? v.tuple->count : v.record->count, stem = walk->name.length;
-    for (size_t i = 0; i < count; i++) {
-        Value member = v.kind == V_TUPLE ? v.tuple->items[i] : record_peek(v.record, i);
-        if (!add_step(c, &walk->name, v, i) || !walk_rows(c, walk, member)) return false;
+    size_t stem = walk->name.length;
+    for (size_t i = 0; i < member_count(v); i++) {
+        if (!add_step(c, &walk->name, v, i) || !walk_rows(c, walk, member_peek(v, i))) return false;
         walk->name.bytes[walk->name.length = stem] = '\0';
     }
     return true;
@@ -206,7 +205,7 @@ static Value try_member(Ctx *c, const Call *call) {
         error_clear(c);
         uint64_t checksum = member_checksum(record_peek(r, position));
         parts[0] = NONE;
-        parts[1] = value_string(c, cause.message, strlen(cause.message));
+        parts[1] = value_c_string(c, cause.message);
         parts[2] = checksum ? value_int((int64_t)checksum) : NONE;
     }
     Value all = failed(c) ? FAILURE : tuple_of(c, parts, COUNT_OF(parts));

@@ -89,8 +89,7 @@ static void compile_import(Unit *unit, const Import *import) {
     Span here = c->here;
     c->here = import->site;
     uint32_t source = sources_read(c, &unit->interp->sources, import->path);
-    bool incomplete;
-    if (source) compile_file(unit, import->code, source, &incomplete);
+    if (source) compile_file(unit, import->code, source, NULL);
     c->here = here;
 }
 

@@ -44,9 +44,11 @@ typedef struct Compiler {
     long depth; /* of the stack */
 } Compiler;
 
-/* scope.c */
+/* emit.c */
 
+/* The interpreter lists it, and frees it at its own end. */
 Code *code_new(Interp *interp, bool in_library);
+void code_free(Code *code);
 
 /* `effect` is the change in the stack's depth. The result is valid until the next emit. */
 Instruction *emit(Compiler *k, Opcode opcode, size_t n, long effect, Span span);
@@ -54,7 +56,11 @@ void emit_constant(Compiler *k, Value v, Span span); /* takes `v` */
 Instruction *emit_jump(Compiler *k, Opcode opcode, Jumps *jumps, long effect, Span span);
 void land(Compiler *k, Jumps jumps); /* at the next instruction */
 
+/* scope.c */
+
 Symbol *symbol_of(Compiler *k, const Ast *node);
+
+/* Notes a name for program_mentions. */
 void mention(Compiler *k, Chars name);
 
 uint32_t local_add(Compiler *k, Local local);

@@ -25,7 +25,7 @@ static Value eval(Ctx *c, const Call *call) {
 
 static bool add_name(Ctx *c, void *names, const Site *site, const char *line) {
     (void)line;
-    return !site || tuple_push(c, names, value_string(c, site->name, strlen(site->name)));
+    return !site || tuple_push(c, names, value_c_string(c, site->name));
 }
 
 static Value devices(Ctx *c, const Call *call) {

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/interrupt.h"
 #include "base/printable.h"
@@ -19,11 +18,6 @@
 #include "lang/mapping.h"
 #include "lang/weak.h"
 #include "tensor/map_guard.h"
-
-bool require_string(Ctx *c, Value v, const char *what) {
-    return v.kind == V_STRING ||
-           refuse(c, ERR_TYPE, "%s must be a string, not %s", what, value_type(v).text);
-}
 
 /* Output */
 

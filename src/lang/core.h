@@ -10,8 +10,5 @@ extern const Builtin computing_builtins[];  /* eval, and devices */
 /* Writes as `print` does, but lets control codes through. */
 bool write_text(Ctx *c, Session *session, FILE *stream, const Text *text, bool flush);
 
-/* Refuses anything but a string: "<what> must be a string, not int". */
-bool require_string(Ctx *c, Value v, const char *what);
-
 /* help.c: the text about a function or its name; about them all, for none. */
 bool help_text(Interp *interp, Text *out, Value topic);

@@ -134,7 +134,7 @@ static bool add_field(Ctx *c, Text *out, const Record *r, size_t position, Style
 /* The members of a tuple or a record, each followed by a NUL. */
 static bool add_members(Ctx *c, Text *members, Value v, Style style) {
     bool is_record = v.kind == V_RECORD, ok = true;
-    size_t count = is_record ? v.record->count : v.tuple->count;
+    size_t count = member_count(v);
     bool elides = !is_record && style.width != UNBOUNDED && count > LONGEST_TUPLE;
     for (size_t i = 0; ok && i < count; i++) {
         if (elides && i == TUPLE_EDGE) {

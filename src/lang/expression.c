@@ -156,8 +156,7 @@ static void compile_comparison(Compiler *k, const Ast *node) {
 
 /* `arg("lr")` mentions lr; with a name that is computed, it might be any. */
 static void note_use_of_arg(Compiler *k, const Ast *name, const Ast *argument) {
-    if (!k->unit->program || name->text.length != 3 || memcmp(name->text.bytes, "arg", 3) != 0)
-        return;
+    if (!k->unit->program || !chars_are(name->text, "arg")) return;
     if (argument && argument->kind == AST_STRING)
         mention(k, argument->text);
     else

@@ -36,9 +36,10 @@ struct Writer {
     Saving saving;
 };
 
-static Writer new_writer(const Session *session, const char *path, const Format *format,
+static Writer new_writer(const Session *session, const char *path, const char *format_name,
                          bool compress) {
     static const JointWriting joint = {cluster_prepare_to_write, cluster_write};
+    const Format *format = format_name ? format_named(format_name) : NULL;
     return (Writer){
         session, path, format ? format : format_of_suffix(path),
         .saving.writing = {.stream = tensor_drain, .joint = &joint, .compress = compress}};
@@ -89,7 +90,7 @@ bool file_commit(Ctx *c, Writer *writer) {
 }
 
 Writer *file_begin(Ctx *c, const Session *session, const char *path, const char *format) {
-    Writer contents = new_writer(session, path, format ? format_named(format) : NULL, false);
+    Writer contents = new_writer(session, path, format, false);
     Writer *writer =
         contents.format && contents.format->repeats ? mem_alloc(c, sizeof *writer) : NULL;
     if (writer) *writer = contents;
@@ -108,7 +109,7 @@ static bool save_with(Ctx *c, Writer writer, Value v) {
 }
 
 bool file_save(Ctx *c, const Session *session, const char *path, const char *format, Value v) {
-    return save_with(c, new_writer(session, path, format ? format_named(format) : NULL, false), v);
+    return save_with(c, new_writer(session, path, format, false), v);
 }
 
 bool file_save_compressed(Ctx *c, const Session *session, const char *path, Value v) {

@@ -16,8 +16,7 @@ bool path_names_data(const char *path) {
 }
 
 const char *value_to_path(Ctx *c, Value v) {
-    if (v.kind != V_STRING)
-        return fail(c, ERR_TYPE, "the path must be a string, not %s", value_type(v).text);
+    if (!require_string(c, v, "the path")) return NULL;
     if (strlen(v.string->bytes) != v.string->length)
         return fail(c, ERR_VALUE, "a path cannot hold a NUL");
     return v.string->bytes;
@@ -102,11 +101,9 @@ static Value builtin_glob(Ctx *c, const Call *call) {
     Value paths =
         status == GLOB_NOSPACE ? fail_value(c, ERR_MEMORY, "out of memory") : tuple_new(c, 0);
     if (!status) qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), compare_paths);
-    for (size_t i = 0; !status && value_ok(paths) && i < found.gl_pathc; i++) {
-        const char *path = found.gl_pathv[i];
-        if (!tuple_push(c, paths.tuple, value_string(c, path, strlen(path))))
+    for (size_t i = 0; !status && value_ok(paths) && i < found.gl_pathc; i++)
+        if (!tuple_push(c, paths.tuple, value_c_string(c, found.gl_pathv[i])))
             value_replace(&paths, FAILURE);
-    }
     globfree(&found);
     return paths;
 }

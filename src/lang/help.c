@@ -1,6 +1,5 @@
 /* help.c: what `help` says. For a terminal, it is fitted to the width. */
 #include <string.h>
-#include <unistd.h>
 
 #include "base/printable.h"
 #include "base/terminal.h"

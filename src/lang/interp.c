@@ -19,16 +19,6 @@ Interp *interp_new(Ctx *c) {
     return NULL;
 }
 
-static void code_free(Code *code) {
-    for (size_t i = 0; i < code->count; i++) value_release(code->instructions[i].constant);
-    for (Frame *frame = code->spare_frames, *next; frame; frame = next) {
-        next = frame->caller;
-        mem_free(frame);
-    }
-    mem_free(code->instructions);
-    mem_free(code->locals);
-}
-
 void interp_free(Interp *interp) {
     if (!interp) return;
     for (size_t i = 0; value_ok(interp->symbol_names) && i < interp->symbol_names.record->count;
@@ -94,17 +84,14 @@ static void start_afresh(Interp *interp) {
 ParsedProgram *interp_parse(Interp *interp, const char *path, const char *text, size_t length,
                             bool *incomplete) {
     start_afresh(interp);
-    bool stopped_early = false;
+    if (incomplete) *incomplete = false;
     uint32_t source = sources_add(interp->c, &interp->sources, path, (Chars){text, length});
-    ParsedProgram *program = program_new(interp, source, &stopped_early);
-    if (incomplete) *incomplete = stopped_early;
-    return program;
+    return program_new(interp, source, incomplete);
 }
 
 ParsedProgram *interp_parse_file(Interp *interp, const char *path) {
     start_afresh(interp);
-    bool stopped_early;
-    return program_new(interp, sources_read(interp->c, &interp->sources, path), &stopped_early);
+    return program_new(interp, sources_read(interp->c, &interp->sources, path), NULL);
 }
 
 void program_free(ParsedProgram *program) {
@@ -142,8 +129,7 @@ static bool is_literal(const Ast *node) {
     case AST_STRING: return true;
     case AST_NAME:
         return dtype_find(node->text.bytes, node->text.length, &dtype) ||
-               (node->text.length == 3 &&
-                (!memcmp(node->text.bytes, "nan", 3) || !memcmp(node->text.bytes, "inf", 3)));
+               chars_are(node->text, "nan") || chars_are(node->text, "inf");
     case AST_UNARY: return (node->op == OPR_NEGATE || node->op == OPR_PLUS) && is_literal(node->a);
     case AST_BINARY:
         return (node->op == OPR_ADD || node->op == OPR_SUBTRACT) && node->a->kind != AST_BINARY &&
@@ -162,8 +148,7 @@ static bool is_literal(const Ast *node) {
 Value interp_literal(Interp *interp, const char *text) {
     Ctx *c = interp->c;
     Arena arena = {0};
-    bool incomplete;
-    const Ast *tree = ast_parse(c, &arena, 0, (Chars){text, strlen(text)}, &incomplete);
+    const Ast *tree = ast_parse(c, &arena, 0, (Chars){text, strlen(text)}, NULL);
     const Ast *only = tree && tree->a && !tree->a->next ? tree->a : NULL;
     if (c->error.kind == ERR_SYNTAX) error_clear(c);
     bool is_whole = only && only->span.end == strlen(text); /* not "1#old.npy" */

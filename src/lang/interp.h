@@ -14,8 +14,7 @@ void interp_free(Interp *interp);
 Session *interp_session(Interp *interp);
 const Sources *interp_sources(const Interp *interp);
 
-/* Sets a top-level variable. Both take `v`. interp_bind_arg also makes it what `arg(name)` gives.
- */
+/* These set a top-level variable. They take `v`. The second also sets what `arg(name)` gives. */
 bool interp_bind(Interp *interp, const char *name, Value v);
 bool interp_bind_arg(Interp *interp, const char *name, Value v);
 

@@ -98,8 +98,7 @@ static bool tuple_to_item(Ctx *c, const Tuple *tuple, Item *item) {
 
 bool value_to_item(Ctx *c, Value v, Item *item) {
     if (!value_ok(v) || !keep_going(c)) return false;
-    if (value_is_weak(v) || v.kind == V_ARRAY || v.kind == V_RANGE)
-        return item_set_array(item, value_to_tensor(c, v));
+    if (value_is_numeric(v)) return item_set_array(item, value_to_tensor(c, v));
     switch (v.kind) {
     case V_NONE: return true;
     case V_STRING: return item_set_string(c, item, string_bytes(v.string));

@@ -11,8 +11,7 @@ Value value_from_item(Ctx *c, Item *item, const char *file);
 /* That of a member that is still pending, or 0. */
 uint64_t member_checksum(Value v);
 
-/* Fills `item`, which the caller frees even on failure. Reads every member that is still pending.
- */
+/* Fills `item`, which the caller frees even on failure. Reads any member that is pending. */
 bool value_to_item(Ctx *c, Value v, Item *item);
 
 /* Whether the pending error is one that the name of a file would help to explain. */

@@ -65,6 +65,11 @@ static inline Value *variable_of(Frame *frame, const Instruction *in) {
     return in->n == NO_SLOT ? &in->symbol->variable : &frame->slots[in->n];
 }
 
+/* For the library's code, the user's call that led to it. */
+static inline Span instruction_place(const Frame *frame, const Instruction *in) {
+    return in->span.source ? in->span : frame->site;
+}
+
 /* run.c: takes the frame, and runs it until it returns. NULL gives FAILURE. */
 Value machine_run(Interp *interp, Frame *frame);
 

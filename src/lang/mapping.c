@@ -37,10 +37,6 @@ bool has_records(const Value *operands, size_t count, MapStyle style) {
     return false;
 }
 
-static size_t member_count(Value v) {
-    return v.kind == V_RECORD ? v.record->count : v.tuple->count;
-}
-
 /* The first tree of that kind, which gives the result its fields; or FAILURE. */
 static Value find_guide(const Mapping *m, const Value *operands, const Role *roles,
                         ValueKind kind) {
@@ -119,7 +115,7 @@ static Value map_members(const Mapping *m, const Value *operands, const Role *ro
     bool by_name = guide.kind == V_RECORD;
     Value *members = mem_zeroed(c, m->count, sizeof *members);
     if (!members) return FAILURE;
-    Value result = by_name ? record_new(c) : tuple_new(c, guide.tuple->count);
+    Value result = by_name ? record_new(c) : tuple_new(c, member_count(guide));
     for (size_t at = 0; at < member_count(guide) && !failed(c) && keep_going(c); at++) {
         String *name = by_name ? guide.record->fields[at].name : NULL;
         Path step = {path, name, at};

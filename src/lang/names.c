@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "lang/arrays.h"
+#include "lang/array/array.h"
 #include "lang/call.h"
 #include "lang/check/check.h"
 #include "lang/comparison.h"
@@ -38,18 +38,18 @@ Symbol *symbol_intern(Interp *interp, const char *name, size_t length) {
 
 /* Built-ins */
 
-/* The tables of those written in C, up to a NULL. */
-static const Builtin *table_at(size_t i) {
-    static const Builtin *const own[] = {
-        core_builtins,       computing_builtins,  collection_builtins, file_builtins,
-        derivative_builtins, vmap_builtins,       compile_builtins,    infer_builtins,
-        sparse_builtins,     comparison_builtins, plot_builtins};
-    return i < COUNT_OF(own) ? own[i] : array_builtins[i - COUNT_OF(own)];
-}
+/* Those that are written in C. */
+static const Builtin *const tables[] = {
+    core_builtins, computing_builtins,   collection_builtins, file_builtins,    derivative_builtins,
+    vmap_builtins, compile_builtins,     infer_builtins,      sparse_builtins,  comparison_builtins,
+    plot_builtins, elementwise_builtins, argument_builtins,   fold_builtins,    index_builtins,
+    join_builtins, make_builtins,        random_builtins,     routine_builtins, statistics_builtins,
+    type_builtins, view_builtins,
+};
 
 bool builtins_visit(Ctx *c, bool (*visit)(Ctx *, void *, const BuiltinDoc *), void *state) {
-    for (size_t i = 0; table_at(i); i++)
-        for (const Builtin *b = table_at(i); b->name; b++)
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const Builtin *b = tables[i]; b->name; b++)
             if (b->name[0] != '_' &&
                 !visit(c, state, &(BuiltinDoc){NULL, b->name, b->parameters, b->help}))
                 return false;
@@ -58,10 +58,9 @@ bool builtins_visit(Ctx *c, bool (*visit)(Ctx *, void *, const BuiltinDoc *), vo
     return true;
 }
 
-Value compile_builtin(Interp *interp, const char *name, const char *source, unsigned flags) {
+Value builtin_from_source(Interp *interp, const char *name, const char *source, unsigned flags) {
     Arena arena = {0};
-    bool incomplete;
-    const Ast *tree = ast_parse(interp->c, &arena, 0, (Chars){source, strlen(source)}, &incomplete);
+    const Ast *tree = ast_parse(interp->c, &arena, 0, (Chars){source, strlen(source)}, NULL);
     Value v = tree ? evaluate_in_library(interp, tree->a) : FAILURE;
     arena_free(&arena);
     if (!value_ok(v)) {
@@ -77,7 +76,7 @@ Value compile_builtin(Interp *interp, const char *name, const char *source, unsi
 static Value compile_native(Interp *interp, const Builtin *builtin) {
     Text source = {0};
     Value v = text_printf(interp->c, &source, "fn(%s) = none", builtin->parameters)
-                  ? compile_builtin(interp, builtin->name, source.bytes, builtin->flags)
+                  ? builtin_from_source(interp, builtin->name, source.bytes, builtin->flags)
                   : FAILURE;
     if (value_ok(v)) v.function->native = builtin;
     text_free(&source);
@@ -85,12 +84,12 @@ static Value compile_native(Interp *interp, const Builtin *builtin) {
 }
 
 static Value make_builtin(Interp *interp, const String *name) {
-    for (size_t i = 0; table_at(i); i++)
-        for (const Builtin *b = table_at(i); b->name; b++)
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const Builtin *b = tables[i]; b->name; b++)
             if (!strcmp(b->name, name->bytes)) return compile_native(interp, b);
     for (const LibraryFunction *f = library; f->source; f++)
         if (!strcmp(f->doc.name, name->bytes))
-            return compile_builtin(interp, f->doc.name, f->source, f->flags);
+            return builtin_from_source(interp, f->doc.name, f->source, f->flags);
     for (size_t i = 0; i < COUNT_OF(constants); i++)
         if (!strcmp(constants[i].name, name->bytes)) return value_float(constants[i].value);
     DType dtype;

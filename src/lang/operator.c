@@ -19,10 +19,6 @@ static const struct {
 #include "syntax/operators.def"
 };
 
-static bool is_numeric(Value v) {
-    return value_is_weak(v) || v.kind == V_ARRAY || v.kind == V_RANGE;
-}
-
 static bool is_ordering(Operator op) { return op >= OPR_LESS && op <= OPR_GREATER_EQUAL; }
 
 static bool is_inexact(Value v) {
@@ -45,20 +41,15 @@ static Value refuse_operands(Ctx *c, Operator op, Value a, Value b) {
 /* Numbers */
 
 static Value on_numbers(Ctx *c, Operator op, Value a, Value b) {
-    Value operands[] = {a, b}, result;
     if (op == OPR_MATMUL) return array_matmul(c, a, b);
+    bool is_weak = value_is_weak(a) && value_is_weak(b);
     bool is_bitwise = op >= OPR_BIT_AND && op <= OPR_SHIFT_RIGHT;
-    if (op == OPR_BIT_XOR && (is_inexact(a) || is_inexact(b))) {
-        result = refuse_operands(c, op, a, b);
-        error_hint(c, "^ is exclusive or; a power is written **");
-    } else if (!value_is_weak(a) || !value_is_weak(b)) {
-        result = array_operator(c, operators[op].op, operators[op].symbol, operands);
-    } else if (is_bitwise && (is_inexact(a) || is_inexact(b))) {
-        result = refuse_operands(c, op, a, b);
-    } else {
-        result = weak_apply(c, operators[op].op, operands);
+    if ((op == OPR_BIT_XOR || (is_bitwise && is_weak)) && (is_inexact(a) || is_inexact(b))) {
+        refuse_operands(c, op, a, b);
+        if (op == OPR_BIT_XOR) error_hint(c, "^ is exclusive or; a power is written **");
+        return FAILURE;
     }
-    return result;
+    return (is_weak ? weak_apply : array_operator)(c, operators[op].op, (Value[]){a, b});
 }
 
 /* Whether all, or any, of the elements of a == b are true. */
@@ -75,11 +66,6 @@ static bool fold_equal(Ctx *c, Fold fold, Value a, Value b, bool *result) {
 }
 
 /* Wholes */
-
-static Shape shape_of(Value v) {
-    if (v.kind == V_RANGE) return (Shape){1, {v.range->count}};
-    return v.kind == V_ARRAY ? tensor_shape(v.array) : (Shape){0};
-}
 
 static int compare_strings(const String *a, const String *b) {
     int order = memcmp(a->bytes, b->bytes, a->length < b->length ? a->length : b->length);
@@ -121,13 +107,13 @@ static bool first_difference(Ctx *c, const Tuple *a, const Tuple *b, size_t *at)
 }
 
 static bool numbers_equal(Ctx *c, Value a, Value b, bool *equal) {
-    Shape first = shape_of(a), second = shape_of(b);
+    Shape first = numeric_shape(a), second = numeric_shape(b);
     return !shape_equal(&first, &second) || fold_equal(c, FOLD_MIN, a, b, equal);
 }
 
 bool wholly_equal(Ctx *c, Value a, Value b, bool *equal) {
     *equal = false;
-    if (is_numeric(a) && is_numeric(b)) return numbers_equal(c, a, b, equal);
+    if (value_is_numeric(a) && value_is_numeric(b)) return numbers_equal(c, a, b, equal);
     if (a.kind == V_DTYPE || b.kind == V_DTYPE) {
         *equal = a.kind == V_DTYPE ? names_dtype(b, a.dtype) : names_dtype(a, b.dtype);
         return true;
@@ -178,7 +164,7 @@ static bool contains(Ctx *c, Value whole, Value part, bool *found) {
         for (size_t i = 0; !*found && i < whole.tuple->count; i++)
             if (!wholly_equal(c, whole.tuple->items[i], part, found)) return false;
     } else if (whole.kind == V_RECORD) {
-        if (!is_field_name(c, part)) return false;
+        if (!require_field_name(c, part)) return false;
         *found = record_find(whole.record, part.string) >= 0;
     } else if (whole.kind == V_STRING && part.kind == V_STRING) {
         const String *s = whole.string, *piece = part.string;
@@ -186,7 +172,7 @@ static bool contains(Ctx *c, Value whole, Value part, bool *found) {
     } else if (whole.kind == V_RANGE && part.kind == V_INT) {
         Int128 distance = (Int128)part.integer - whole.range->start, step = whole.range->step;
         *found = !(distance % step) && distance / step >= 0 && distance / step < whole.range->count;
-    } else if ((whole.kind == V_ARRAY || whole.kind == V_RANGE) && is_numeric(part)) {
+    } else if ((whole.kind == V_ARRAY || whole.kind == V_RANGE) && value_is_numeric(part)) {
         return fold_equal(c, FOLD_MAX, whole, part, found);
     } else if (whole.kind == V_SPARSE) {
         return refuse_sparse(c, "search", whole);
@@ -262,7 +248,7 @@ Value operate(Interp *interp, Operator op, Value a, Value b) {
     if (op == OPR_AND || op == OPR_OR) return on_truths(c, op, a, b);
     if ((a.kind == V_SPARSE && !value_is_none(b)) || (b.kind == V_SPARSE && !value_is_none(a)))
         return sparse_operate(interp, operators[op].symbol, a, b);
-    if ((is_numeric(a) && is_numeric(b)) || (a.kind == V_ARRAY && b.kind == V_TUPLE) ||
+    if ((value_is_numeric(a) && value_is_numeric(b)) || (a.kind == V_ARRAY && b.kind == V_TUPLE) ||
         (a.kind == V_TUPLE && b.kind == V_ARRAY))
         return on_numbers(c, op, a, b);
     return on_wholes(interp, op, a, b);
@@ -279,10 +265,9 @@ Value operate_unary(Interp *interp, Operator op, Value a) {
         return truth;
     }
     if (a.kind == V_SPARSE) return sparse_operate(interp, symbol, NONE, a);
-    if (!is_numeric(a) || (op == OPR_INVERT && is_inexact(a)))
+    if (!value_is_numeric(a) || (op == OPR_INVERT && is_inexact(a)))
         return fail_value(c, ERR_TYPE, "cannot apply %s to %s", symbol, value_type(a).text);
-    return value_is_weak(a) ? weak_apply(c, operators[op].op, &a)
-                            : array_operator(c, operators[op].op, symbol, &a);
+    return (value_is_weak(a) ? weak_apply : array_operator)(c, operators[op].op, &a);
 }
 
 Value operate_keeping_type(Interp *interp, Operator op, Value a, Value b) {

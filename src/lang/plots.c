@@ -109,11 +109,11 @@ static bool is_string(Value v) { return v.kind == V_STRING; }
 static bool gather(Ctx *c, Request *r, Value v);
 
 static bool gather_members(Ctx *c, Request *r, Value v) {
-    bool is_record = v.kind == V_RECORD, ok = true;
-    size_t outer = r->name.length, count = is_record ? v.record->count : v.tuple->count;
-    for (size_t i = 0; ok && i < count; i++) {
-        const String *name = is_record ? v.record->fields[i].name : NULL;
-        Value member = is_record ? record_at(c, v.record, i) : v.tuple->items[i];
+    bool ok = true;
+    size_t outer = r->name.length;
+    for (size_t i = 0; ok && i < member_count(v); i++) {
+        const String *name = v.kind == V_RECORD ? v.record->fields[i].name : NULL;
+        Value member = member_at(c, v, i);
         ok = value_ok(member) &&
              (name ? text_puts(c, &r->name, outer ? "." : "") &&
                          text_add_printable(c, &r->name, name->bytes, name->length, PRINTABLE_LINE)

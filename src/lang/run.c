@@ -185,10 +185,6 @@ static const Instruction *run_quickly(Frame *frame) {
     return in;
 }
 
-static Span place_of(const Frame *frame, const Instruction *in) {
-    return in->span.source ? in->span : frame->site;
-}
-
 /* The same for --profile. Reading the clock takes as long as twenty quick instructions, so they are
  * sampled, at uneven gaps that no loop can keep step with. */
 __attribute__((noinline)) static const Instruction *run_profiled(Profile *profile, Frame *frame) {
@@ -199,11 +195,11 @@ __attribute__((noinline)) static const Instruction *run_profiled(Profile *profil
         if (gap--) continue;
         random = random * 1664525 + 1013904223;
         gap = random >> 25;
-        profile_switch(profile, place_of(frame, in));
+        profile_switch(profile, instruction_place(frame, in));
     }
     frame->next = r.next;
     frame->top = r.top;
-    profile_switch(profile, in->opcode == DO_RETURN ? frame->site : place_of(frame, in));
+    profile_switch(profile, in->opcode == DO_RETURN ? frame->site : instruction_place(frame, in));
     return in;
 }
 
@@ -264,7 +260,7 @@ static Value run_until_return(Interp *interp) {
             move(interp->frame->top++, &result);
             continue;
         }
-        interp->c->here = place_of(frame, in);
+        interp->c->here = instruction_place(frame, in);
         Function *callee = plain_callee(in, frame->top);
         ok = callee && !callee->is_builtin            ? enter_function(interp, frame, callee)
              : callee && takes_numbers(frame, callee) ? call_on_numbers(interp, frame, callee)

@@ -3,7 +3,6 @@
 #include "base/interrupt.h"
 #include "base/utf8.h"
 #include "lang/arrays.h"
-#include "lang/containers.h"
 #include "lang/sparse.h"
 
 bool sequence_length(Ctx *c, Value v, const char *action, int64_t *length) {
@@ -45,9 +44,8 @@ Value sequence_tuple(Ctx *c, Value v, int64_t first, int64_t count) {
 static size_t advance(const String *s, size_t offset, int64_t distance) {
     if (s->characters == s->length) return offset + (size_t)distance;
     for (; distance > 0; distance--) offset = utf8_next(s->bytes, s->length, offset);
-    for (; distance < 0; distance++) do
-            offset--;
-        while (offset && utf8_continues(s->bytes[offset]));
+    while (distance < 0)
+        if (--offset == 0 || !utf8_continues(s->bytes[offset])) distance++;
     return offset;
 }
 

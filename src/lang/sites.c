@@ -11,10 +11,8 @@ typedef struct {
 static bool goes_anywhere(const Tensor *t) { return !t->rank || !t->size; }
 
 static bool agrees(Ctx *c, Survey *s, Value v) {
-    for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
-        if (!agrees(c, s, v.tuple->items[i])) return false;
-    for (size_t i = 0; value_has_fields(v) && i < v.record->count; i++)
-        if (!agrees(c, s, record_peek(v.record, i))) return false;
+    for (size_t i = 0; i < member_count(v); i++)
+        if (!agrees(c, s, member_peek(v, i))) return false;
     if (v.kind != V_ARRAY || goes_anywhere(v.array)) return true;
     const Tensor *t = v.array;
     if (s->indices_go && !t->site && !dtype_is_inexact(t->dtype)) return true;

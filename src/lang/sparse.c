@@ -33,7 +33,7 @@ TypeText sparse_type(Value s) {
 
 /* The library's function takes a word, and then the operands. */
 static Value ask_library(Interp *interp, const char *function, const char *word, Value a, Value b) {
-    Value args[] = {value_string(interp->c, word, strlen(word)), a, b};
+    Value args[] = {value_c_string(interp->c, word), a, b};
     Value result = call_library(interp, function, args, value_ok(b) ? 3 : 2);
     value_release(args[0]);
     return result;

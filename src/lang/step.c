@@ -157,7 +157,7 @@ static bool extend(Ctx *c, Tuple *t, Value sequence) {
 }
 
 static bool put(Ctx *c, Record *r, Value name, Value v) {
-    if (!is_field_name(c, name)) return false;
+    if (!require_field_name(c, name)) return false;
     if (record_find(r, name.string) >= 0)
         return refuse(c, ERR_VALUE, "the record would have two fields named '%s'",
                       name.string->bytes);
@@ -273,7 +273,7 @@ static bool loses_append(const Frame *frame, Value callee) {
 
 static bool call(Interp *interp, Frame *frame, const Instruction *in) {
     const Tuple *names = value_ok(in->constant) ? in->constant.tuple : NULL;
-    size_t operands = 1 + in->n + (names ? names->count : 0);
+    size_t operands = call_operand_count(in);
     const Value *first = frame->top - operands + 1, callee = first[-1];
     Arguments args = {first, in->n, first + in->n, names};
     if (in->detail & CALL_SPREAD)

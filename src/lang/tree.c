@@ -2,22 +2,18 @@
 
 bool tree_arrays(Ctx *c, Value tree, Tensors *arrays) {
     if (tree.kind == V_ARRAY) return tensors_add(c, arrays, tensor_retain(tree.array));
-    for (size_t i = 0; tree.kind == V_TUPLE && i < tree.tuple->count; i++)
-        if (!tree_arrays(c, tree.tuple->items[i], arrays)) return false;
-    for (size_t i = 0; value_has_fields(tree) && i < tree.record->count; i++)
-        if (!tree_arrays(c, record_at(c, tree.record, i), arrays)) return false;
+    for (size_t i = 0; i < member_count(tree); i++)
+        if (!tree_arrays(c, member_at(c, tree, i), arrays)) return false;
     return value_ok(tree);
 }
 
 Value tree_change(Ctx *c, Value tree, Change *change, void *state) {
-    if (tree.kind != V_TUPLE && tree.kind != V_RECORD)
-        return value_ok(tree) ? change(c, state, tree) : FAILURE;
+    if (!value_is_container(tree)) return value_ok(tree) ? change(c, state, tree) : FAILURE;
     bool is_tuple = tree.kind == V_TUPLE;
-    size_t count = is_tuple ? tree.tuple->count : tree.record->count;
+    size_t count = member_count(tree);
     Value result = is_tuple ? tuple_new(c, count) : record_new(c);
     for (size_t i = 0; value_ok(result) && i < count; i++) {
-        Value member = is_tuple ? tree.tuple->items[i] : record_at(c, tree.record, i);
-        member = tree_change(c, member, change, state);
+        Value member = tree_change(c, member_at(c, tree, i), change, state);
         if (!(is_tuple ? tuple_set(c, result.tuple, i, member)
                        : record_set(c, result.record, tree.record->fields[i].name, member)))
             value_replace(&result, FAILURE);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "lang/arrays.h"
-#include "lang/frame.h"
 #include "lang/names.h"
 
 enum { LONGEST = sizeof((Nearest *)0)->best - 1 };

@@ -1,7 +1,6 @@
 /* value.c: the life of values, and the simple kinds. */
 #include "lang/value.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -64,9 +63,8 @@ bool value_unshare(Ctx *c, Value *slot) {
 void value_replaced_member(Value holder, int old_depth) {
     if (old_depth == 0 || old_depth + 1 < holder.object->depth) return;
     bool is_tuple = holder.kind == V_TUPLE;
-    size_t count = is_tuple ? holder.tuple->count : holder.record->count;
     int deepest = 0;
-    for (size_t i = 0; i < count && deepest + 1 < holder.object->depth; i++) {
+    for (size_t i = 0; i < member_count(holder) && deepest + 1 < holder.object->depth; i++) {
         int depth = value_depth(is_tuple ? holder.tuple->items[i] : holder.record->fields[i].value);
         if (depth > deepest) deepest = depth;
     }
@@ -125,6 +123,8 @@ Value value_string(Ctx *c, const char *bytes, size_t length) {
     return v;
 }
 
+Value value_c_string(Ctx *c, const char *text) { return value_string(c, text, strlen(text)); }
+
 static size_t joined_characters(const String *a, const String *b) {
     return a->characters + b->characters - (a->length && utf8_continues(b->bytes[0]));
 }
@@ -155,6 +155,11 @@ Value value_from_text(Ctx *c, Text *text, bool finished) {
 
 bool string_is(const String *s, const char *text) {
     return s->length == strlen(text) && !memcmp(s->bytes, text, s->length);
+}
+
+bool require_string(Ctx *c, Value v, const char *what) {
+    return v.kind == V_STRING ||
+           refuse(c, ERR_TYPE, "%s must be a string, not %s", what, value_type(v).text);
 }
 
 Value value_range(Ctx *c, int64_t start, int64_t step, int64_t count) {

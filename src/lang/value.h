@@ -137,6 +137,12 @@ static inline bool value_is_weak(Value v) { return v.kind >= V_BOOL && v.kind <=
 static inline bool value_is_counted(Value v) { return v.kind >= V_WIDE; }
 static inline bool value_has_fields(Value v) { return v.kind == V_RECORD || v.kind == V_SPARSE; }
 
+static inline bool value_is_container(Value v) { return v.kind == V_TUPLE || v.kind == V_RECORD; }
+
+static inline bool value_is_numeric(Value v) {
+    return value_is_weak(v) || v.kind == V_ARRAY || v.kind == V_RANGE;
+}
+
 static inline Value value_retain(Value v) {
     if (value_is_counted(v)) ++*(v.kind == V_ARRAY ? &v.array->refs : &v.object->refs);
     return v;
@@ -173,9 +179,13 @@ Value value_array(Ctx *c, Tensor *t);
 /* Strings: UTF-8 by convention, and any bytes in fact. */
 
 Value value_string(Ctx *c, const char *bytes, size_t length);
+Value value_c_string(Ctx *c, const char *text);
 Value string_join(Ctx *c, const String *a, const String *b);
 bool string_extend(Ctx *c, String **a, const String *b); /* which may move *a */
 bool string_is(const String *s, const char *text);
+
+/* Refuses anything but a string: "<what> must be a string, not int". */
+bool require_string(Ctx *c, Value v, const char *what);
 
 /* Frees `text`, and gives it as a string if it was `finished` without an error. */
 Value value_from_text(Ctx *c, Text *text, bool finished);
@@ -186,6 +196,9 @@ Value value_from_text(Ctx *c, Text *text, bool finished);
 Value tuple_new(Ctx *c, size_t count);
 Value tuple_of(Ctx *c, const Value *items, size_t count);
 Value tuple_of_ints(Ctx *c, const int64_t *items, size_t count); /* a shape */
+
+/* No items, and room for `capacity`. Unlike tuple_new, it takes no time however long that is. */
+Value tuple_with_room(Ctx *c, size_t capacity);
 
 /* These take `item`, and change a tuple that has no other holder. */
 bool tuple_set(Ctx *c, Tuple *t, size_t position, Value item);
@@ -218,6 +231,9 @@ Value record_peek(const Record *r, size_t position);
 /* The same as record_at, but owned, and the record does not keep what is loaded. */
 Value record_visit(Ctx *c, const Record *r, size_t position);
 
+/* The same as record_at, as a place to store into, in a record that has no other holder. */
+Value *record_slot(Ctx *c, Record *r, size_t position);
+
 /* A field's value that is made when it is first used, to hand to record_set. A value that `load`
  * gives is kept; after a failure it is called again at the next use. Takes `state`, which `drop`
  * frees. What `load` gives may nest a few levels only. */
@@ -227,8 +243,21 @@ Value value_deferred(Ctx *c, Value (*load)(Ctx *c, void *state), void (*drop)(vo
 /* The state of `v` if it is deferred to `load`, else NULL. */
 const void *deferred_state(Value v, Value (*load)(Ctx *c, void *state));
 
-/* The same as record_at, as a place to store into, in a record that has no other holder. */
-Value *record_slot(Ctx *c, Record *r, size_t position);
+/* Members: a tuple's items, or the fields of a record or a sparse matrix. */
+
+/* 0 for a value of any other kind. */
+static inline size_t member_count(Value v) {
+    return v.kind == V_TUPLE ? v.tuple->count : value_has_fields(v) ? v.record->count : 0;
+}
+
+/* Borrowed, as by record_at and record_peek. */
+static inline Value member_at(Ctx *c, Value v, size_t position) {
+    return v.kind == V_TUPLE ? v.tuple->items[position] : record_at(c, v.record, position);
+}
+
+static inline Value member_peek(Value v, size_t position) {
+    return v.kind == V_TUPLE ? v.tuple->items[position] : record_peek(v.record, position);
+}
 
 /* Makes the tuple or record in *slot one that has no other holder, by copying it if need be. */
 bool value_unshare(Ctx *c, Value *slot);

@@ -4,6 +4,8 @@
  * may recurse, but must loop along such a chain. */
 #pragma once
 
+#include <string.h>
+
 #include "base/arena.h"
 
 enum { MAX_SYNTAX_DEPTH = 1000 };
@@ -62,6 +64,10 @@ typedef struct {
     size_t length;
 } Chars;
 
+static inline bool chars_are(Chars text, const char *word) {
+    return text.length == strlen(word) && !memcmp(text.bytes, word, text.length);
+}
+
 typedef struct Ast Ast;
 
 struct Ast {
@@ -81,7 +87,7 @@ struct Ast {
 };
 
 /* The statements of `text`, which is followed by a NUL, as a block. Spans get the number `source`.
- * On failure, *incomplete tells whether the text only stopped too soon. */
+ * On failure, *incomplete (unless NULL) tells whether the text only stopped too soon. */
 Ast *ast_parse(Ctx *c, Arena *arena, uint32_t source, Chars text, bool *incomplete);
 
 /* Records an error at `span`, or at c->here if that is in no source. Always false. */

@@ -3,13 +3,12 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "parser.h"
 
 Ast *ast_parse(Ctx *c, Arena *arena, uint32_t source, Chars text, bool *incomplete) {
-    *incomplete = false;
+    if (incomplete) *incomplete = false;
     if (text.length >= UINT32_MAX) return fail(c, ERR_LIMIT, "a program must be under 4 GiB");
     Parser *p = mem_alloc(c, sizeof *p); /* not zeroed: most of it is never touched */
     if (!p) return NULL;
@@ -23,7 +22,7 @@ Ast *ast_parse(Ctx *c, Arena *arena, uint32_t source, Chars text, bool *incomple
     p->incomplete = false;
     p->spare = (Ast){0};
     Ast *result = grammar_run(p) ? p->result : NULL;
-    *incomplete = p->incomplete;
+    if (incomplete) *incomplete = p->incomplete;
     mem_free(p);
     return result;
 }
@@ -53,8 +52,7 @@ Chars token_text(const Parser *p, Token token) {
 }
 
 static bool follows_word(const Parser *p, const char *word) {
-    Chars text = token_text(p, p->previous);
-    return text.length == strlen(word) && !memcmp(text.bytes, word, text.length);
+    return chars_are(token_text(p, p->previous), word);
 }
 
 static bool follows_increment(const Parser *p) {

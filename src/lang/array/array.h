@@ -4,16 +4,14 @@
 #pragma once
 
 #include "lang/arrays.h"
-#include "tensor/trace.h"
+#include "lang/builtin.h"
 
-extern const Builtin check_builtins[], elementwise_builtins[], fold_builtins[], index_builtins[],
+extern const Builtin argument_builtins[], elementwise_builtins[], fold_builtins[], index_builtins[],
     join_builtins[], make_builtins[], random_builtins[], routine_builtins[], statistics_builtins[],
     type_builtins[], view_builtins[];
 
 /* Whether value_to_tensor might accept `v`. */
-static inline bool value_is_array_like(Value v) {
-    return value_is_weak(v) || v.kind == V_ARRAY || v.kind == V_RANGE || v.kind == V_TUPLE;
-}
+static inline bool value_is_array_like(Value v) { return value_is_numeric(v) || v.kind == V_TUPLE; }
 
 /* Whether the weak number `v` is anything but an integer outside the range of `dtype`. */
 bool weak_fits(Value v, DType dtype);
@@ -30,12 +28,11 @@ Tensor *value_to_tensor_of(Ctx *c, Value v, DType dtype);
 /* The items, which must have one shape, along a new first axis. */
 Tensor *stack_values(Ctx *c, const Value *items, size_t count);
 
-/* Whether reading the elements of `t` costs nothing, so that they can be checked at once. */
-static inline bool tensor_is_at_hand(const Tensor *t) {
-    enum { FEW = 1024 };
-    return (t->kind == NODE_CONSTANT || t->kind == NODE_DATA) && t->size <= FEW &&
-           !node_is_traced(t);
-}
+/* op(t, number), with the weak `number` in the dtype of `t`, where it wraps. Takes `t`. */
+Tensor *with_number(Ctx *c, Op op, Tensor *t, Value number);
+
+/* Of t[i]. */
+Shape row_shape(const Tensor *t);
 
 /* Ends a built-in of one array: releases `operand`, and takes `result`. */
 static inline Value finish(Ctx *c, Tensor *operand, Tensor *result) {

@@ -34,18 +34,18 @@ Tensor *value_to_tensor_of(Ctx *c, Value v, DType dtype) {
     return tensor_scalar(c, dtype, weak_to_scalar(v, dtype));
 }
 
-/* op(t, number), unless `number` is the op's identity. Takes `t`. */
-static Tensor *adjust(Ctx *c, Op op, Tensor *t, int64_t number, int64_t identity) {
-    if (!t || number == identity) return t;
-    Tensor *constant = tensor_scalar(c, DT_I64, scalar_from_int(DT_I64, number));
-    tensor_replace(&t, tensor_binary(c, op, t, constant));
-    tensor_release(constant);
+Tensor *with_number(Ctx *c, Op op, Tensor *t, Value number) {
+    if (!t) return NULL;
+    Tensor *operand = tensor_scalar(c, t->dtype, weak_to_scalar(number, t->dtype));
+    tensor_replace(&t, tensor_binary(c, op, t, operand));
+    tensor_release(operand);
     return t;
 }
 
 static Tensor *range_to_tensor(Ctx *c, const Range *range) {
     Tensor *t = tensor_iota(c, &(Shape){1, {range->count}});
-    return adjust(c, OP_add, adjust(c, OP_multiply, t, range->step, 1), range->start, 0);
+    if (range->step != 1) t = with_number(c, OP_multiply, t, value_int(range->step));
+    return range->start ? with_number(c, OP_add, t, value_int(range->start)) : t;
 }
 
 Tensor *value_to_tensor(Ctx *c, Value v) {

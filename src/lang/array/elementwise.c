@@ -60,15 +60,7 @@ static Value apply(Ctx *c, Op op, const Value *values) {
     return value_array(c, result);
 }
 
-static Value refuse_pair(Ctx *c, const char *symbol, Value a, Value b) {
-    return fail_value(c, ERR_TYPE, "cannot apply %s to %s and %s", symbol, value_type(a).text,
-                      value_type(b).text);
-}
-
-Value array_operator(Ctx *c, Op op, const char *symbol, const Value *operands) {
-    if (ops[op].arity == 2 &&
-        !(value_is_array_like(operands[0]) && value_is_array_like(operands[1])))
-        return refuse_pair(c, symbol, operands[0], operands[1]);
+Value array_operator(Ctx *c, Op op, const Value *operands) {
     Value element;
     if (ops[op].arity == 2 && element_operate(c, op, operands[0], operands[1], &element))
         return element;
@@ -76,7 +68,6 @@ Value array_operator(Ctx *c, Op op, const char *symbol, const Value *operands) {
 }
 
 Value array_matmul(Ctx *c, Value a, Value b) {
-    if (!value_is_array_like(a) || !value_is_array_like(b)) return refuse_pair(c, "@", a, b);
     Tensor *left = value_to_tensor(c, a), *right = value_to_tensor(c, b);
     Tensor *product = tensor_matmul(c, left, right);
     tensor_release(right);

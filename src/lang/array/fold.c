@@ -1,17 +1,12 @@
 /* fold.c: reductions and scans. */
-#include <string.h>
-
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
-#include "lang/names.h"
 #include "lang/weak.h"
+#include "tensor/trace.h"
 
 /* Takes the arguments for a function of gradients.tns, and gives the last with derivatives. */
 static Value lend_derivatives(const Call *call, const char *helper, Value x, Value axis, Value y) {
-    Symbol *symbol =
-        value_ok(axis) && value_ok(y) ? symbol_intern(call->interp, helper, strlen(helper)) : NULL;
-    Value f = symbol ? symbol_builtin(call->interp, symbol, true) : FAILURE;
-    Value result = value_ok(f) ? call_function(call->interp, f, (Value[]){x, axis, y}, 3) : FAILURE;
+    Value result = call_library(call->interp, helper, (Value[]){x, axis, y}, 3);
     value_release(x);
     value_release(axis);
     value_release(y);

@@ -4,6 +4,7 @@
 #include "lang/array/element.h"
 #include "lang/array/places.h"
 #include "plan/engine.h"
+#include "tensor/tensors.h"
 
 static Tensor *read_selection(Ctx *c, Tensor *t, Selection *s) {
     if (s->count == 0) return tensor_view(c, t, &s->view);

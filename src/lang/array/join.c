@@ -23,7 +23,7 @@ static void free_parts(Tensor **parts, size_t count) {
     mem_free(parts);
 }
 
-static Shape row_shape(const Tensor *t) {
+Shape row_shape(const Tensor *t) {
     Shape shape = {t->rank - 1, {0}};
     memcpy(shape.dims, t->dims + 1, (size_t)shape.rank * sizeof *shape.dims);
     return shape;
@@ -94,25 +94,18 @@ Tensor *stack_values(Ctx *c, const Value *items, size_t count) {
     return t;
 }
 
-/* False if `v` cannot be a row of a bracketed array. */
-static bool shape_as_row(Value v, Shape *shape) {
-    shape->rank = 0;
-    if (v.kind == V_ARRAY) *shape = tensor_shape(v.array);
-    if (v.kind == V_RANGE) shape->dims[shape->rank++] = v.range->count;
-    return value_is_array_like(v) && v.kind != V_TUPLE;
-}
-
 Value array_from_list(Ctx *c, const Value *items, size_t count) {
-    Shape first, other;
-    for (size_t i = 0; i < count; i++)
-        if (!shape_as_row(items[i], i ? &other : &first) || (i && !shape_equal(&first, &other)))
+    Shape first = numeric_shape(count ? items[0] : NONE);
+    for (size_t i = 0; i < count; i++) {
+        Shape other = numeric_shape(items[i]);
+        if (!value_is_numeric(items[i]) || !shape_equal(&first, &other))
             return tuple_of(c, items, count);
+    }
     return value_array(c, stack_values(c, items, count));
 }
 
 Value array_append(Ctx *c, Tensor *t, Value v) {
-    if (t->rank == 1 && t->size == 0 && t->dtype == dtype_default(KIND_FLOAT))
-        return array_from_list(c, &v, 1);
+    if (tensor_is_empty_list(t)) return array_from_list(c, &v, 1);
     if (t->rank == 0)
         return fail_value(c, ERR_SHAPE, "cannot add a row to a scalar %s", tensor_type(t).text);
 

@@ -1,5 +1,7 @@
 #include "lang/array/places.h"
 
+#include "lang/array/array.h"
+
 /* The axes of the view that need an index. Those after them are the last axes of `t`, whole. */
 static int indexed_axes(const Tensor *t, const Selection *s) {
     const Layout *view = &s->view;
@@ -38,21 +40,13 @@ bool places_are_few(const Ctx *c, const Tensor *t, const Selection *s) {
            shape_size(&places) <= size / COPIES_PER_PLACE;
 }
 
-/* Takes `t`. */
-static Tensor *with_number(Ctx *c, Op op, Tensor *t, int64_t number) {
-    Tensor *scalar = tensor_scalar(c, DT_I64, (Scalar){.i64 = number});
-    tensor_replace(&t, tensor_binary(c, op, t, scalar));
-    tensor_release(scalar);
-    return t;
-}
-
 /* The positions along one axis of the view, followed by `spare` axes of size 1. */
 static Tensor *positions_along(Ctx *c, const Selection *s, int axis, int spare) {
     int pick = axis - s->picks[0].axis;
     int64_t size = s->view.shape.dims[axis];
     Tensor *positions =
         pick >= 0 && pick < s->count
-            ? with_number(c, OP_mod, tensor_cast(c, s->picks[pick].by, DT_I64), size)
+            ? with_number(c, OP_mod, tensor_cast(c, s->picks[pick].by, DT_I64), value_int(size))
             : tensor_iota(c, &(Shape){1, {size}});
     if (!positions) return NULL;
     Shape shape = tensor_shape(positions);
@@ -69,8 +63,8 @@ static Tensor *offsets_of(Ctx *c, const Tensor *t, const Selection *s) {
     Tensor *total = tensor_scalar(c, DT_I64, (Scalar){.i64 = s->view.offset});
     for (int axis = 0; axis < end; axis++) {
         int spare = axis < first ? places.rank - 1 - axis : end - 1 - (axis > last ? axis : last);
-        Tensor *term =
-            with_number(c, OP_multiply, positions_along(c, s, axis, spare), s->view.strides[axis]);
+        Tensor *term = with_number(c, OP_multiply, positions_along(c, s, axis, spare),
+                                   value_int(s->view.strides[axis]));
         tensor_replace(&total, tensor_binary(c, OP_add, total, term));
         tensor_release(term);
     }
@@ -83,8 +77,9 @@ Tensor *places_write(Ctx *c, Tensor *t, const Selection *s, Tensor *value) {
     int count = t->rank - (s->view.shape.rank - indexed_axes(t, s));
     Tensor *offsets = offsets_of(c, t, s), *indices[MAX_RANK];
     for (int i = 0; i < count; i++) {
-        Tensor *rows = with_number(c, OP_floor_divide, tensor_retain(offsets), dense.strides[i]);
-        indices[i] = with_number(c, OP_mod, rows, t->dims[i]);
+        Tensor *rows =
+            with_number(c, OP_floor_divide, tensor_retain(offsets), value_int(dense.strides[i]));
+        indices[i] = with_number(c, OP_mod, rows, value_int(t->dims[i]));
     }
     Tensor *result = tensor_scatter(c, t, 0, indices, count, value);
     while (count) tensor_release(indices[--count]);

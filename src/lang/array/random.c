@@ -25,14 +25,6 @@ static Value seed(Ctx *c, const Call *call) {
                 : fail_value(c, ERR_VALUE, "the seed must be an integer from 0 to 2**64 - 1");
 }
 
-/* op(t, word). Takes `t`. */
-static Tensor *with_word(Ctx *c, Op op, Tensor *t, uint64_t word) {
-    Tensor *constant = tensor_scalar(c, DT_U64, (Scalar){.u64 = word});
-    tensor_replace(&t, tensor_binary(c, op, t, constant));
-    tensor_release(constant);
-    return t;
-}
-
 static Tensor *draw_words(Ctx *c, Session *session, const Shape *shape) {
     if (!session->random.seeded && getentropy(&session->random.seed, sizeof(uint64_t)) != 0)
         return fail(c, ERR_IO, "cannot get a random seed: %s", strerror(errno));
@@ -42,10 +34,10 @@ static Tensor *draw_words(Ctx *c, Session *session, const Shape *shape) {
     if (!tensor_replace(&t, tensor_cast(c, t, DT_U64))) return NULL;
     uint64_t first = session->random.counter;
     session->random.counter += (uint64_t)t->size;
-    t = with_word(c, OP_add, t, first);
+    t = with_number(c, OP_add, t, value_int((int64_t)first));
     if (session->random.shift)
         tensor_replace(&t, tensor_binary(c, OP_add, t, session->random.shift));
-    return with_word(c, OP_philox, t, session->random.seed);
+    return with_number(c, OP_philox, t, value_int((int64_t)session->random.seed));
 }
 
 static Value random_words(Ctx *c, const Call *call) {

@@ -8,6 +8,7 @@
 #include "lang/array/array.h"
 #include "lang/machine.h"
 #include "lang/weak.h"
+#include "tensor/tensors.h"
 
 static RoutineId id_named(const String *name) {
     RoutineId id = 0;
@@ -22,13 +23,10 @@ static bool read_settings(Ctx *c, const Tuple *given, Routine *routine) {
         Value v = given->items[routine->count];
         Setting *setting = &routine->settings[routine->count];
         routine->reals |= (uint32_t)(v.kind == V_FLOAT) << routine->count;
-        if (v.kind == V_FLOAT) {
+        if (v.kind == V_FLOAT)
             setting->real = v.real;
-        } else if (v.kind == V_BOOL) {
-            setting->whole = v.integer;
-        } else if (!value_to_int(c, v, "a setting", &setting->whole)) {
+        else if (!value_to_int(c, v, "a setting", &setting->whole))
             return false;
-        }
     }
     return true;
 }

@@ -8,6 +8,7 @@
 #include "plan/cluster/cluster.h"
 #include "plan/guess.h"
 #include "tensor/node.h"
+#include "tensor/trace.h"
 
 /* Each item adds an axis or uses one up, but for one ellipsis. */
 enum { MAX_ITEMS = 2 * MAX_RANK + 1 };
@@ -29,6 +30,13 @@ static Value refuse_item(Ctx *c, const Tensor *t, Value item) {
     return FAILURE;
 }
 
+/* Whether reading the elements of `t` costs nothing, so that they can be checked at once. */
+static bool is_at_hand(const Tensor *t) {
+    enum { FEW = 1024 };
+    return (t->kind == NODE_CONSTANT || t->kind == NODE_DATA) && t->size <= FEW &&
+           !node_is_traced(t);
+}
+
 /* Gives an integer, none, an ellipsis, a slice, or an array of integers or bools. */
 static Value normalize_item(Ctx *c, const Tensor *t, Value item) {
     if (item.kind == V_INT || item.kind == V_WIDE || item.kind == V_SLICE ||
@@ -44,7 +52,7 @@ static Value normalize_item(Ctx *c, const Tensor *t, Value item) {
     Value v = {.kind = V_ARRAY, .array = index};
     if (dtype_is_inexact(index->dtype))
         value_replace(&v, refuse_item(c, t, item));
-    else if (index->rank == 0 && dtype_is_integer(index->dtype) && tensor_is_at_hand(index))
+    else if (index->rank == 0 && dtype_is_integer(index->dtype) && is_at_hand(index))
         value_replace(&v, weak_from_value(c, v, "an index"));
     return v;
 }

@@ -6,17 +6,7 @@
 #include "lang/array/array.h"
 #include "plan/engine.h"
 
-/* These two take their first operand, so that they nest. */
-
-static Tensor *with_number(Ctx *c, Tensor *t, Op op, double number) {
-    if (!t) return NULL;
-    Tensor *operand = tensor_scalar(c, t->dtype, scalar_from_double(t->dtype, number));
-    tensor_replace(&t, tensor_binary(c, op, t, operand));
-    tensor_release(operand);
-    return t;
-}
-
-/* `filler` wherever `finite`, unless that is NULL, is false. */
+/* `filler` wherever `finite`, unless that is NULL, is false. Takes `t`. */
 static Tensor *masked(Ctx *c, Tensor *t, Tensor *finite, double filler) {
     if (!t || !finite) return t;
     Tensor *other = tensor_scalar(c, t->dtype, scalar_from_double(t->dtype, filler));
@@ -81,9 +71,9 @@ static bool find_spread(Ctx *c, Tensor *t, Tensor *finite, Statistics *s) {
     }
     double scale = scale_for(min, max);
     double mean = s->mean * scale, variance = 0;
-    Tensor *scaled = with_number(c, tensor_cast(c, t, DT_F64), OP_multiply, scale);
+    Tensor *scaled = with_number(c, OP_multiply, tensor_cast(c, t, DT_F64), value_float(scale));
     if (!isfinite(mean)) finite_mean(c, tensor_retain(scaled), finite, s->finite, &mean);
-    Tensor *squares = with_number(c, scaled, OP_subtract, mean);
+    Tensor *squares = with_number(c, OP_subtract, scaled, value_float(mean));
     tensor_replace(&squares, tensor_unary(c, OP_square, squares));
     finite_mean(c, squares, finite, s->finite, &variance);
     s->mean = mean / scale;
@@ -158,11 +148,12 @@ bool histogram_of(Ctx *c, Tensor *t, const Statistics *of, Histogram *h) {
     bool fits_f32 = (of->dtype == DT_F32 || dtype_size(of->dtype) <= 2) && isnormal((float)scale);
     Tensor *real = as_real_on_host(c, t);
     Tensor *finite = of->finite < t->size ? tensor_unary(c, OP_isfinite, real) : NULL;
-    Tensor *bins =
-        with_number(c, tensor_cast(c, real, fits_f32 ? DT_F32 : DT_F64), OP_multiply, scale);
-    bins = with_number(c, bins, OP_subtract, min * scale);
-    bins = with_number(c, bins, OP_multiply, h->bins / (max * scale - min * scale));
-    bins = masked(c, with_number(c, bins, OP_minimum, h->bins - 1), finite, HISTOGRAM_BINS);
+    Tensor *bins = tensor_cast(c, real, fits_f32 ? DT_F32 : DT_F64);
+    bins = with_number(c, OP_multiply, bins, value_float(scale));
+    bins = with_number(c, OP_subtract, bins, value_float(min * scale));
+    bins = with_number(c, OP_multiply, bins, value_float(h->bins / (max * scale - min * scale)));
+    bins = with_number(c, OP_minimum, bins, value_int(h->bins - 1));
+    bins = masked(c, bins, finite, HISTOGRAM_BINS);
     tensor_replace(&bins, failed(c) ? NULL : tensor_cast(c, bins, DT_U8));
     tensor_release(finite);
     tensor_release(real);

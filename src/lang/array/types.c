@@ -1,7 +1,5 @@
 /* types.c: what the library may ask about types.
  * Wherever these want a dtype, an array or a number stands for its own. */
-#include <string.h>
-
 #include "lang/array/arguments.h"
 #include "lang/array/array.h"
 #include "lang/weak.h"
@@ -68,8 +66,7 @@ static Value bit_counts(Ctx *c, const Call *call) {
 }
 
 static Value describe(Ctx *c, const Call *call) {
-    TypeText type = value_type(call->args[0]);
-    return value_string(c, type.text, strlen(type.text));
+    return value_c_string(c, value_type(call->args[0]).text);
 }
 
 /* `data` has a bit for each ValueKind. */

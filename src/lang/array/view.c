@@ -196,8 +196,7 @@ static Value tensor_property(Ctx *c, Tensor *t, Property property) {
     case DTYPE: return value_dtype(t->dtype);
     case NDIM: return value_int(t->rank);
     case SIZE: return value_int(t->size);
-    case DEVICE:
-        return value_string(c, engine_site_of(c, t)->name, strlen(engine_site_of(c, t)->name));
+    case DEVICE: return value_c_string(c, engine_site_of(c, t)->name);
     case REAL: return value_array(c, tensor_unary(c, OP_real, t));
     case IMAG: return value_array(c, tensor_unary(c, OP_imag, t));
     default: return value_array(c, transposed(c, t, property));

@@ -72,7 +72,6 @@ static inline ValueKind likeness(Value v) {
     return v.kind == V_UNKNOWN ? v.unknown->like : v.kind == V_WIDE ? V_INT : v.kind;
 }
 
-static inline bool is_container(Value v) { return v.kind == V_TUPLE || v.kind == V_RECORD; }
 static inline bool is_number(Value v) { return likeness(v) >= V_BOOL && likeness(v) <= V_COMPLEX; }
 static inline Kind number_kind(Value v) { return weak_kind((Value){.kind = likeness(v)}); }
 
@@ -116,6 +115,9 @@ bool join_into(Check *k, Value *slot, Value v);
 bool alike(Value a, Value b);
 
 /* sequences.c */
+
+/* Whether `v` is an array with an open number of rows. */
+bool has_open_length(const Check *k, Value v);
 
 /* Whether the items of `v` cannot be gone through, as their number is open or very large. */
 bool is_boundless(const Check *k, Value v);
@@ -163,7 +165,7 @@ bool is_conditional(const Check *k);
 /* calls.c */
 void notes_free(Check *k);
 
-/* natives.c: an Attempt whose state is a Call, for which it has other arguments. */
+/* natives.c: an Attempt that makes the Call in its state, with `args` in place of its own. */
 Value run_builtin(Check *k, const void *call, const Value *args);
 
 /* transforms.c */

@@ -22,11 +22,11 @@ static bool add_array(Check *k, Text *out, const Tensor *t) {
 static bool add_members(Check *k, Text *out, Value v) {
     Ctx *c = k->c;
     bool is_record = v.kind == V_RECORD, ok = text_puts(c, out, is_record ? "{" : "(");
-    size_t count = is_record ? v.record->count : v.tuple->count;
+    size_t count = member_count(v);
     for (size_t i = 0; ok && i < count; i++)
         ok = (!i || text_puts(c, out, ", ")) &&
              (!is_record || display_field_name(c, out, v.record->fields[i].name)) &&
-             describe_type(k, out, is_record ? record_at(c, v.record, i) : v.tuple->items[i]);
+             describe_type(k, out, member_at(c, v, i));
     return ok && text_puts(c, out, is_record ? "}" : count == 1 ? ",)" : ")");
 }
 

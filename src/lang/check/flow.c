@@ -79,9 +79,7 @@ static Fate short_circuit(Check *k, Walk *w, const Instruction *in) {
 static Fate next_item(Check *k, Walk *w, const Instruction *in) {
     Frame *frame = w->frame;
     Value *sequence = &frame->top[-2], *position = &frame->top[-1];
-    bool is_open = sequence->kind == V_ARRAY && sequence->array->rank &&
-                   check_size_is_open(k, sequence->array->dims[0]);
-    if (sequence->kind != V_UNKNOWN && position->kind == V_INT && !is_open) {
+    if (sequence->kind != V_UNKNOWN && position->kind == V_INT && !has_open_length(k, *sequence)) {
         if (!machine_step(k->interp, frame, in)) return FAILS;
         return frame->next == in + 1 ? GOES_ON : jump(k, w, in->n);
     }
@@ -117,7 +115,7 @@ static Fate advance(Check *k, Walk *w) {
     uint32_t at = (uint32_t)(frame->next - frame->code->instructions);
     if (w->waiting && w->waiting->at == at) return wait_at(k, w, at);
     const Instruction *in = frame->next++;
-    k->c->here = in->span.source ? in->span : frame->site;
+    k->c->here = instruction_place(frame, in);
     profile_move(k->c, k->c->here);
     k->epoch += !frame->function;
     if (!spend(k, 1)) return FAILS;

@@ -3,16 +3,13 @@
  * alternatives, and too many of those are anything. */
 #include <string.h>
 
+#include "lang/arrays.h"
 #include "lang/check/checker.h"
 #include "lang/sparse.h"
 
 enum { MAX_ALTERNATIVES = 4 };
 
-/* `[]` has yet to get its type, from the first thing that is appended. */
-static bool is_empty_list(Value v) {
-    return v.kind == V_ARRAY && v.array->rank == 1 && !v.array->size &&
-           v.array->dtype == dtype_default(KIND_FLOAT);
-}
+static bool is_empty_list(Value v) { return v.kind == V_ARRAY && tensor_is_empty_list(v.array); }
 
 static bool can_start_empty(Value v) {
     return v.kind == V_ARRAY ? v.array->rank > 0 : likeness(v) == V_TUPLE;
@@ -57,7 +54,7 @@ typedef struct {
 } Pairing;
 
 /* A member that cannot be read is for the code that uses it to report. */
-static Value member_at(Check *k, const Record *r, size_t position) {
+static Value readable_member(Check *k, const Record *r, size_t position) {
     Value v = record_at(k->c, r, position);
     if (value_ok(v) || error_is_fatal(k)) return value_retain(v);
     error_forgive(k);
@@ -71,8 +68,8 @@ static Value join_member(void *state, Value member) {
     const Record *own = p->own.record, *other = p->other.record;
     size_t found = (size_t)record_find(other, own->fields[at].name);
     if (identical(member, other->fields[found].value)) return value_retain(member);
-    Value first = member_at(p->k, own, at), v = value_retain(first);
-    if (!value_ok(v) || !join_into(p->k, &v, member_at(p->k, other, found)))
+    Value first = readable_member(p->k, own, at), v = value_retain(first);
+    if (!value_ok(v) || !join_into(p->k, &v, readable_member(p->k, other, found)))
         value_replace(&v, FAILURE);
     if (identical(v, first)) value_replace(&v, value_retain(member));
     value_release(first);

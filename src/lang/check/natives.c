@@ -86,10 +86,8 @@ static bool holds_comparison(Check *k, Value v) {
     if (v.kind == V_UNKNOWN) return holds_comparison(k, v.unknown->detail);
     if (v.kind == V_RECORD && record_find_text(v.record, "ulp_at", strlen("ulp_at")) >= 0)
         return true;
-    size_t count = v.kind == V_RECORD ? v.record->count : v.kind == V_TUPLE ? v.tuple->count : 0;
-    for (size_t i = 0; i < count && spend(k, 1); i++)
-        if (holds_comparison(k, v.kind == V_RECORD ? record_peek(v.record, i) : v.tuple->items[i]))
-            return true;
+    for (size_t i = 0; value_is_container(v) && i < member_count(v) && spend(k, 1); i++)
+        if (holds_comparison(k, member_peek(v, i))) return true;
     return false;
 }
 
@@ -141,8 +139,7 @@ static Value choose_once(Check *k, const Call *call) {
 
 static Value choose(Check *k, const Call *call) { return probed(k, call, choose_once, (Probe){0}); }
 
-/* The library passes only an array or a tuple here, but a check may take a path that it would not.
- */
+/* The library passes only one kind here, but a check may take a path that a run would not. */
 static Value on_kind(Check *k, const Call *call, ValueKind kind) {
     return likeness(call->args[0]) == kind ? probed(k, call, as_usual, (Probe){0}) : anything(k->c);
 }
@@ -214,8 +211,7 @@ static Value zip(Check *k, const Call *call) {
     for (size_t i = 0; i < sequences->count; i++) {
         Value v = sequences->items[i];
         all_long &= is_boundless(k, v);
-        any_open |= v.kind == V_UNKNOWN ||
-                    (v.kind == V_ARRAY && v.array->rank && check_size_is_open(k, *v.array->dims));
+        any_open |= v.kind == V_UNKNOWN || has_open_length(k, v);
     }
     return all_long || any_open ? zipped(k, sequences->items, sequences->count) : as_usual(k, call);
 }

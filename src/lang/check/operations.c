@@ -7,7 +7,6 @@
 #include "lang/frame.h"
 #include "lang/operator.h"
 #include "lang/quick.h"
-#include "lang/weak.h"
 
 typedef struct {
     Frame *frame;
@@ -79,8 +78,8 @@ static Value field(Check *k, const void *state, const Value *operands) {
 
 static bool store_path(Check *k, Frame *frame, const Instruction *in) {
     Value *variable = variable_of(frame, in), *keys = frame->top - in->keys;
-    bool is_plain =
-        in->keys == 1 && is_container(*variable) && (keys->kind == V_STRING || keys->kind == V_INT);
+    bool is_plain = in->keys == 1 && value_is_container(*variable) &&
+                    (keys->kind == V_STRING || keys->kind == V_INT);
     if (is_plain || !value_ok(*variable)) return machine_step(k->interp, frame, in);
     Value v = with_part(k, *variable, keys[-1], keys, in->keys);
     return value_ok(v) && value_replace(variable, v) && frame_pop(frame, in->keys + 1u);
@@ -154,7 +153,8 @@ static Value list(Check *k, const void *step, const Value *operand) {
     if (v.kind == V_TUPLE) {
         bool may_be_array = true;
         for (size_t i = 0; i < v.tuple->count; i++)
-            may_be_array &= !is_container(v.tuple->items[i]) && v.tuple->items[i].kind != V_STRING;
+            may_be_array &=
+                !value_is_container(v.tuple->items[i]) && v.tuple->items[i].kind != V_STRING;
         return may_be_array ? probed(k, step, operand, (Probe){.uniform = true}) : value_retain(v);
     }
     if (!is_unknown(v, V_TUPLE)) return value_retain(v);
@@ -261,10 +261,7 @@ bool check_step(Check *k, Frame *frame, const Instruction *in) {
     case DO_FORMAT: return apply(k, frame, in, 2, format);
     case DO_JOIN: return apply(k, frame, in, in->n, text);
     case DO_METHOD: return find_method(k, frame, in);
-    case DO_CALL: {
-        size_t named = value_ok(in->constant) ? in->constant.tuple->count : 0;
-        return apply(k, frame, in, 1 + in->n + named, call);
-    }
+    case DO_CALL: return apply(k, frame, in, call_operand_count(in), call);
     case DO_IMPORT: return import(k, frame, in);
     default: return machine_step(k->interp, frame, in);
     }

@@ -41,7 +41,7 @@ static Value part_of(Check *k, const void *state, const Value *operands) {
     if (v.kind == V_RECORD && is_unknown(key, V_STRING)) return any_field(k, v.record);
     bool is_vague = is_unknown_position(k, key) || is_unknown(key, V_SLICE);
     if (likeness(v) == V_TUPLE && (is_vague || v.kind == V_UNKNOWN)) return any_part(k, v, key);
-    if (is_container(v) && !is_unknown(key, ANYTHING)) return index_once(k, state, operands);
+    if (value_is_container(v) && !is_unknown(key, ANYTHING)) return index_once(k, state, operands);
     return probe(k, &(Probe){index_once, .count = 2}, operands);
 }
 
@@ -82,7 +82,7 @@ static Value assign_case(Check *k, const void *state, const Value *operands) {
     size_t count = *(const size_t *)state;
     Value v = operands[0], part = operands[1];
     const Value *keys = operands + 2;
-    if (!is_container(v) && !is_unknown(v, V_TUPLE)) {
+    if (!value_is_container(v) && !is_unknown(v, V_TUPLE)) {
         Value result = probe(k, &(Probe){assign_once, state, .count = count + 2}, operands);
         bool keeps_type = v.kind == V_ARRAY && is_unknown(result, ANYTHING);
         if (keeps_type) value_replace(&result, check_obscure(k->c, value_retain(v)));

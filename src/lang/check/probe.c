@@ -119,8 +119,7 @@ static Value concrete(void *state, Value v) {
     case V_ARRAY: return concrete_array(s, v);
     case V_TUPLE:
     case V_RECORD:
-        if (!spend(s->k, 1 + (v.kind == V_TUPLE ? v.tuple->count : v.record->count)))
-            return FAILURE;
+        if (!spend(s->k, 1 + member_count(v))) return FAILURE;
         return change_members(s->k->c, v, concrete, s);
     case V_INT: add_position(s, v.integer); break;
     case V_RANGE: add_candidate(s, v.range->count); break;

@@ -4,9 +4,13 @@
 
 enum { MOST_ROWS = 1 << 12, MOST_INTEGERS = 1 << 16 };
 
+bool has_open_length(const Check *k, Value v) {
+    return v.kind == V_ARRAY && v.array->rank && check_size_is_open(k, v.array->dims[0]);
+}
+
 bool is_boundless(const Check *k, Value v) {
     if (v.kind == V_ARRAY && v.array->rank)
-        return v.array->dims[0] > MOST_ROWS || check_size_is_open(k, v.array->dims[0]);
+        return v.array->dims[0] > MOST_ROWS || has_open_length(k, v);
     return v.kind == V_UNKNOWN || (v.kind == V_RANGE && v.range->count > MOST_INTEGERS);
 }
 
@@ -29,8 +33,7 @@ static Value summarise(Check *k, const void *action, const Value *operand) {
         return unknown_tuple(c, value_retain(v), OPEN_COUNT);
     int64_t length;
     if (!sequence_length(c, v, action, &length)) return FAILURE;
-    bool is_open = v.kind == V_ARRAY && check_size_is_open(k, length);
-    return unknown_tuple(c, any_item(k, v, length), is_open ? OPEN_COUNT : length);
+    return unknown_tuple(c, any_item(k, v, length), has_open_length(k, v) ? OPEN_COUNT : length);
 }
 
 Value as_unknown_tuple(Check *k, Value v, const char *action) {

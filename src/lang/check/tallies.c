@@ -54,7 +54,7 @@ static Value *sequence_of(Frame *frame, const Instruction *in) {
 static int64_t length_of(const Check *k, Value v) {
     if (v.kind == V_TUPLE) return (int64_t)v.tuple->count;
     if (is_unknown(v, V_TUPLE)) return v.unknown->count;
-    bool is_known = v.kind == V_ARRAY && v.array->rank && !check_size_is_open(k, *v.array->dims);
+    bool is_known = v.kind == V_ARRAY && v.array->rank && !has_open_length(k, v);
     return is_known ? *v.array->dims : OPEN_COUNT;
 }
 

@@ -58,30 +58,30 @@ bool hides_record(Value v) {
 
 bool holds_unknown(Check *k, Value v, bool (*test)(Value unknown)) {
     if (!spend(k, 1)) return true;
-    for (size_t i = 0; v.kind == V_TUPLE && i < v.tuple->count; i++)
-        if (holds_unknown(k, v.tuple->items[i], test)) return true;
-    for (size_t i = 0; v.kind == V_RECORD && i < v.record->count; i++)
-        if (holds_unknown(k, v.record->fields[i].value, test)) return true;
+    for (size_t i = 0; value_is_container(v) && i < member_count(v); i++)
+        if (holds_unknown(k, member_peek(v, i), test)) return true;
     return v.kind == V_UNKNOWN && (!test || test(v));
 }
 
+/* Takes `fresh`. */
+static bool replace_member(Ctx *c, Value *whole, size_t position, Value fresh) {
+    if (!value_ok(fresh) || !value_unshare(c, whole)) {
+        value_release(fresh);
+        return false;
+    }
+    if (whole->kind == V_TUPLE) return tuple_set(c, whole->tuple, position, fresh);
+    return record_set(c, whole->record, whole->record->fields[position].name, fresh);
+}
+
 Value change_members(Ctx *c, Value v, MemberChange *change, void *state) {
-    bool is_tuple = v.kind == V_TUPLE;
-    size_t count = is_tuple ? v.tuple->count : v.record->count;
     Value result = value_retain(v);
-    for (size_t i = 0; i < count; i++) {
-        Value old = is_tuple ? v.tuple->items[i] : v.record->fields[i].value;
+    for (size_t i = 0; value_ok(result) && i < member_count(v); i++) {
+        Value old = v.kind == V_TUPLE ? v.tuple->items[i] : v.record->fields[i].value;
         Value fresh = keep_going(c) ? change(state, old) : FAILURE;
-        bool same = identical(fresh, old);
-        if (same || !value_ok(fresh) || !value_unshare(c, &result)) {
+        if (identical(fresh, old))
             value_release(fresh);
-            if (same) continue;
-        } else if (is_tuple ? tuple_set(c, result.tuple, i, fresh)
-                            : record_set(c, result.record, v.record->fields[i].name, fresh)) {
-            continue;
-        }
-        value_release(result);
-        return FAILURE;
+        else if (!replace_member(c, &result, i, fresh))
+            value_replace(&result, FAILURE);
     }
     return result;
 }
@@ -100,8 +100,7 @@ Value blur(Ctx *c, Value v) {
     return v;
 }
 
-/* A member of an archive is obscured when it is used, since only then may it be found unreadable.
- */
+/* An archive's member is obscured when it is used: only then may it be found unreadable. */
 static Value load_obscured(Ctx *c, void *state) {
     return check_obscure(c, value_retain(record_at(c, ((Value *)state)->record, 0)));
 }

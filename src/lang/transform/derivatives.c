@@ -9,6 +9,7 @@
 #include "lang/transform/wrapper.h"
 #include "lang/tree.h"
 #include "lang/weak.h"
+#include "tensor/trace.h"
 
 typedef struct {
     Interp *interp;
@@ -261,12 +262,10 @@ static bool add_seed(Ctx *c, Run *r, const Tensor *like, Value given) {
 
 /* Lists the arrays of `given` in the order of those of `like`. */
 static bool take_seeds(Ctx *c, Run *r, Value like, Value given, const char *what) {
-    bool fits = like.kind == V_ARRAY ? add_seed(c, r, like.array, given)
-                : like.kind == V_TUPLE
-                    ? given.kind == V_TUPLE && given.tuple->count == like.tuple->count
-                : like.kind == V_RECORD
-                    ? given.kind == V_RECORD && given.record->count == like.record->count
-                    : true;
+    bool fits = true;
+    if (like.kind == V_ARRAY) fits = add_seed(c, r, like.array, given);
+    if (value_is_container(like))
+        fits = given.kind == like.kind && member_count(given) == member_count(like);
     if (!fits)
         return refuse(c, ERR_SHAPE, "the %s does not match: %s stands for %s%s", what,
                       value_type(given).text, value_type(like).text,

@@ -12,7 +12,7 @@ static Value function_for(Interp *interp, Op op, int operand) {
     Text source = {0};
     if (!value_ok(*function) &&
         text_printf(interp->c, &source, "fn(y, a, b, c) = %s", ops[op].slopes[operand]))
-        *function = compile_builtin(interp, ops[op].name, source.bytes, PURE | OWN_WORDS);
+        *function = builtin_from_source(interp, ops[op].name, source.bytes, PURE | OWN_WORDS);
     text_free(&source);
     return *function;
 }

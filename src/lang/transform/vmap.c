@@ -9,6 +9,7 @@
 #include "lang/operator.h"
 #include "lang/transform/wrapper.h"
 #include "lang/tree.h"
+#include "tensor/trace.h"
 #include "transform/transform.h"
 
 typedef struct {
@@ -26,8 +27,7 @@ typedef struct {
 } Cut;
 
 static Tensor *row_of(Ctx *c, Tensor *batch, int64_t row) {
-    Shape shape = {batch->rank - 1, {0}};
-    for (int i = 0; i < shape.rank; i++) shape.dims[i] = batch->dims[i + 1];
+    Shape shape = row_shape(batch);
     if (row == batch->dims[0]) return tensor_full(c, batch->dtype, &shape, (Scalar){{0}});
     Tensor *t = tensor_slice(c, batch, 0, row, 1, 1);
     tensor_replace(&t, tensor_reshape(c, t, &shape));
@@ -125,12 +125,10 @@ static Value row_by_row(Vmap *v, Value first) {
 
 /* How far along the stream of random words each row starts, if each takes `words`. */
 static Tensor *shifts(Ctx *c, Tensor *outer, int64_t size, uint64_t words) {
-    Tensor *t = tensor_iota(c, &(Shape){1, {size}}),
-           *step = tensor_scalar(c, DT_U64, (Scalar){.u64 = words});
+    Tensor *t = tensor_iota(c, &(Shape){1, {size}});
     tensor_replace(&t, tensor_cast(c, t, DT_U64));
-    tensor_replace(&t, tensor_binary(c, OP_multiply, t, step));
+    t = with_number(c, OP_multiply, t, value_int((int64_t)words));
     if (outer) tensor_replace(&t, tensor_binary(c, OP_add, t, outer));
-    tensor_release(step);
     return t;
 }
 
