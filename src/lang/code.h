@@ -137,6 +137,7 @@ typedef struct Function {
     void *state;                   /* the wrapper's */
     const struct Frame *maker;     /* still the call that made it, if it still has this stamp */
     uint64_t stamp;
+    uint64_t identity; /* what == compares: the copies that compile makes share it */
     size_t count;
     Value initial[]; /* by slot: defaults of parameters, and captured values */
 } Function;

@@ -49,7 +49,7 @@ struct Interp {
     int call_depth, reentry;
     int stack_base;  /* the reentry at which the C stack that is in use began */
     uint64_t run;    /* counts them, from 1 */
-    uint64_t stamps; /* given to frames so far */
+    uint64_t stamps; /* given so far, to frames, functions and signatures */
 
     TraceEntry trace[MAX_TRACE];
     int trace_count;

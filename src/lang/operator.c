@@ -10,6 +10,7 @@
 #include "lang/mapping.h"
 #include "lang/sparse.h"
 #include "lang/weak.h"
+#include "tensor/trace.h"
 
 static const struct {
     char symbol[7];
@@ -111,6 +112,12 @@ static bool numbers_equal(Ctx *c, Value a, Value b, bool *equal) {
     return !shape_equal(&first, &second) || fold_equal(c, FOLD_MIN, a, b, equal);
 }
 
+/* A signature has a function's code, which does not tell one closure or wrapper from another. */
+static bool same_function(const Function *a, const Function *b) {
+    if (a->code == b->code && (!a->is_builtin || a->wrapper || b->wrapper)) trace_disturb_capture();
+    return a->identity == b->identity;
+}
+
 bool wholly_equal(Ctx *c, Value a, Value b, bool *equal) {
     *equal = false;
     if (value_is_numeric(a) && value_is_numeric(b)) return numbers_equal(c, a, b, equal);
@@ -129,6 +136,7 @@ bool wholly_equal(Ctx *c, Value a, Value b, bool *equal) {
         return true;
     case V_SPARSE: return refuse_sparse(c, "compare", a);
     case V_STRING: *equal = !compare_strings(a.string, b.string); return true;
+    case V_FUNCTION: *equal = same_function(a.function, b.function); return true;
     default: *equal = !value_is_counted(a) || a.object == b.object; return true;
     }
 }

@@ -212,6 +212,7 @@ static Value close_over(Interp *interp, Frame *frame, Code *code, const Value *d
     f->code = code;
     f->maker = frame;
     f->stamp = frame->stamp;
+    f->identity = ++interp->stamps;
     for (; f->count < count; f->count++) {
         const Local *local = &code->locals[f->count];
         Value v = local->has_default        ? *defaults++

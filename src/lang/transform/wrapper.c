@@ -16,6 +16,7 @@ Value wrap(Ctx *c, const Call *call, const Wrapper *wrapper, size_t count) {
     Function *f = object_new(c, sizeof *f + count * sizeof(Value));
     if (!f) return FAILURE;
     f->code = call->interp->frame->code;
+    f->identity = ++call->interp->stamps;
     f->is_builtin = true;
     f->wrapper = wrapper;
     Value v = function_value(f);
