@@ -7,8 +7,7 @@
 /* As tensor_keep_all, but returns when the work has been planned. Passes still run at once. */
 bool async_start(Ctx *c, Tensor **tensors, size_t count);
 
-/* As tensor_keep_all, which leaves work in the queues of other devices; this waits for those too.
- */
+/* As tensor_keep_all, but also waits for the work that it leaves in other devices' queues. */
 bool async_wait(Ctx *c, Tensor **tensors, size_t count);
 
 /* Call before reading a buffer on the host. Does nothing to one that is not awaited. */

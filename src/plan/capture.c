@@ -98,6 +98,7 @@ bool capture_command(Ctx *c, const Command *command) {
 }
 
 bool capture_read(Ctx *c, const Tensor *t, const Array *dense) {
+    enum { LONGEST_GUARD = 256 };
     if (!node_is_captured(t) || !t->size) return true;
     Capture *capture = c->engine->capture;
     const Slot *slot = read_slot(capture, dense->buffer);

@@ -22,8 +22,7 @@ typedef struct {
     const Slot *source;
 } Patch;
 
-enum { LONGEST_GUARD = 256 };
-
+/* A guard: bytes that the host read during the capture, and that a run must find again. */
 typedef struct {
     const Slot *slot;
     size_t offset, size;

@@ -40,8 +40,8 @@ typedef enum {
     /* For the processes of a cluster, whose feeds can be read in any order. A feed then has a tap
      * for each stretch, and is needed only if a box spreads over most of it. */
     CUT_FOR_PEERS,
-    CUT_AS_TOLD, /* the same, once that has been surveyed: nothing is needed that can be done
-                    without */
+    /* For one of those, after the leader's survey: only what cannot be cut at all is needed. */
+    CUT_AS_TOLD,
 } CutMode;
 
 typedef struct {

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "plan/run.h"
-#include "tensor/defaults.h"
 
 bool engine_start(Ctx *c, FILE *explain) {
     Engine *engine = host_open(c) ? mem_alloc(c, sizeof *engine) : NULL;

@@ -13,8 +13,7 @@ bool engine_start(Ctx *c, FILE *explain);
 /* Abandons any work in the background. Frees the plan cache, the buffer pool and the threads. */
 void engine_stop(Ctx *c);
 
-/* What becomes of work that a device cannot do: the CPU does it, at first with a note, or it fails.
- */
+/* Work that a device cannot do goes to the CPU, at first with a note, or else it fails. */
 typedef enum { FALLBACK_NOTED, FALLBACK_SILENT, FALLBACK_REFUSED } Fallback;
 
 /* Makes the named device the one for arrays that have not been put on any. At first that is the

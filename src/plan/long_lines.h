@@ -1,7 +1,6 @@
 /* long_lines.h: the routines of tensor/order.h, on lines that cannot be had whole. */
 #pragma once
 
-#include "device/cpu/hunt.h"
 #include "plan/pass.h"
 #include "tensor/routine.h"
 
@@ -16,11 +15,6 @@ PassOutcome order_in_parts(Ctx *c, Tensor *t);
 
 /* Whether what the routine `t` knows of each line takes far less room than the line. */
 bool order_condenses(const Tensor *t);
-
-/* The elements of the selection `t`, found by several processes that each have one `stretch` of the
- * lines, or NULL. `pool` adds up their readings, in slots of at most `room` bytes in all. */
-typedef bool HuntPool(Ctx *c, Hunt *hunts, int64_t count, Buffer *slots);
-Buffer *select_jointly(Ctx *c, Tensor *t, Tensor *stretch, size_t room, HuntPool *pool);
 
 /* The topk `t` of one stretch of its lines; and the merging of one line of that, `count` long and
  * from the place `start`, into the result of all that came before. */

@@ -1,4 +1,6 @@
 /* long_select.c: a hunt for each rank of each line, and a pass for each of their readings. */
+#include "plan/long_select.h"
+
 #include "base/memory.h"
 #include "plan/long_lines.h"
 #include "plan/run.h"

@@ -147,7 +147,8 @@ static Buffer *run_update(Ctx *c, Tensor *t) {
     return keep_if(out && write_region(c, t->inputs[1], out, &region), out);
 }
 
-/* With no buffer, only checks the indices. */
+/* With no buffer, only checks the indices. A command has the values before the array, the other
+ * way round from the node, and a check starts at the array. */
 static bool scatter_into(Ctx *c, Tensor *t, Buffer *out) {
     int first = out ? 1 : 2;
     Array *in = mem_zeroed(c, (size_t)t->input_count, sizeof *in);

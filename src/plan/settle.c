@@ -9,8 +9,7 @@
 enum {
     MAX_DEPTH = 128,
     SHALLOW = 16,
-    /* The bytes that a pending graph may keep alive, no questions asked: it depends on the budget.
-     */
+    /* Between these, the budget decides how many bytes a pending graph may freely keep alive. */
     LEAST_PINNED = 1 << 16,
     MAX_PINNED = 1 << 26,
     SCALAR_DEPTH = 8, /* one operator can be a few nodes: widen, work, round */
@@ -107,8 +106,8 @@ static bool frees_memory(Tensor *t) {
 static bool is_overgrown(Tensor *t) {
     if (t->depth <= SHALLOW) return false;
     double size = (double)node_bytes(node_base(t));
-    if (is_much(t->pinned / 4 -
-                size)) { /* the inputs, so that their other users need not ask again */
+    if (is_much(t->pinned / 4 - size)) {
+        /* The inputs are recounted, so that their other users need not ask again. */
         for (int i = 0; i < t->input_count; i++) node_recount(node_base(t->inputs[i]));
         node_measure(t);
     }

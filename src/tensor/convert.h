@@ -83,8 +83,7 @@ static inline uint8_t e4m3_from_float(float x) {
     return (uint8_t)(round_magnitude(x, 3, 7, 0x7f) | (float_bits(x) >> 24 & 0x80));
 }
 
-/* It has only numbers: it saturates, and NaN becomes the zero of the other sign, as in ml_dtypes.
- */
+/* It has only numbers. As in ml_dtypes it saturates, and NaN gives the zero of the other sign. */
 static inline float e2m1_to_float(uint8_t code) {
     return float_from_bits(widen_magnitude(code & 7U, 1, 1) | (code & 8U) << 28);
 }

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "tensor/defaults.h"
-
 const DTypeInfo dtypes[DTYPE_COUNT] = {
 #define DTYPE(id, name, long_name, kind, bits, compute, mantissa, exponent) \
     {name, long_name, KIND_##kind, bits, DT_##compute, mantissa, exponent},

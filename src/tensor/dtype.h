@@ -52,6 +52,10 @@ DType dtype_inexact(DType t);     /* the type of sqrt(t): u8 gives f16, i32 give
 DType dtype_real(DType t);        /* c64 gives f32; a real type gives itself */
 DType dtype_of_bits(size_t size); /* the unsigned type of 1, 2, 4 or 8 bytes */
 
+/* For a device without f64. From here on f32 and c64 are the default types, and promotion gives f64
+ * or c128 only if an operand is one of those. */
+void dtype_avoid_f64(void);
+
 /* One element, held as an array would hold it. Unused bytes are zero. */
 typedef union {
     unsigned char bytes[16]; /* first, so that {0} clears all of it */

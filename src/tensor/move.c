@@ -1,5 +1,4 @@
 /* move.c: nodes that only move elements: concat, update, gather, scatter and compress. */
-#include "base/memory.h"
 #include "tensor/node.h"
 
 static void release_all(Tensor **tensors, int count) {
@@ -30,14 +29,13 @@ Tensor *tensor_concat(Ctx *c, Tensor *const *parts, int count, int axis) {
         dtype = dtype_promote(dtype, parts[i]->dtype);
     }
 
-    Tensor **inputs = mem_zeroed(c, (size_t)count, sizeof(Tensor *));
-    if (!inputs) return NULL;
-    int ready = 0;
-    while (ready < count && (inputs[ready] = tensor_cast(c, parts[ready], dtype))) ready++;
-    Tensor *t = ready < count ? NULL : node_new(c, NODE_CONCAT, dtype, &shape, inputs, count, NULL);
+    Tensors inputs = {0};
+    bool ok = tensors_blank(c, &inputs, (size_t)count);
+    for (int i = 0; ok && i < count; i++)
+        ok = (inputs.items[i] = tensor_cast(c, parts[i], dtype)) != NULL;
+    Tensor *t = ok ? node_new(c, NODE_CONCAT, dtype, &shape, inputs.items, count, NULL) : NULL;
     if (t) t->axis = axis;
-    release_all(inputs, ready);
-    mem_free(inputs);
+    tensors_free(&inputs);
     return trace_node(c, t);
 }
 
@@ -179,6 +177,6 @@ Tensor *tensor_compress(Ctx *c, Tensor *t, Tensor *mask, int64_t count) {
         return fail(c, ERR_LIMIT, "indexing would pass the highest rank, %d", MAX_RANK);
     Shape shape = {1, {count}};
     for (int i = mask->rank; i < t->rank; i++) shape.dims[shape.rank++] = t->dims[i];
-    return trace_node(c,
-                      node_new(c, NODE_COMPRESS, t->dtype, &shape, (Tensor *[]){t, mask}, 2, NULL));
+    Tensor *inputs[] = {t, mask};
+    return trace_node(c, node_new(c, NODE_COMPRESS, t->dtype, &shape, inputs, 2, NULL));
 }

@@ -93,8 +93,7 @@ static inline void trace_note_effect(void) {
 /* False, with an error that names `what`, if that would lose the derivatives of `t`. */
 bool trace_may_drop(Ctx *c, const Tensor *t, const char *what);
 
-/* The value of `t`, with the derivatives of `like`, which has its type; with none if that is NULL.
- */
+/* The value of `t`, with the derivatives of `like`, which has its type, or with none if NULL. */
 Tensor *tensor_with_derivatives(Ctx *c, Tensor *t, Tensor *like);
 
 typedef struct {

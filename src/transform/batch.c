@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "transform/routines.h"
-#include "transform/rules.h"
+#include "transform/sweep.h"
 
 typedef struct {
     Ctx *c;
@@ -63,22 +63,25 @@ static Tensor *batch_map(const Batching *b) {
     return result;
 }
 
-/* An alias, a concat or an update. */
-static Tensor *batch_wholes(const Batching *b) {
+static Tensor *remake_from_wholes(const Batching *b, Tensor *const *in) {
     const Origin *origin = b->origin;
-    Tensors in = {0};
-    Tensor *result = NULL;
-    for (int i = 0; i < origin->count && !failed(b->c); i++) tensors_add(b->c, &in, whole(b, i));
-    if (failed(b->c)) {
-    } else if (origin->kind == NODE_CONCAT) {
-        result = tensor_concat(b->c, in.items, origin->count, origin->axis + 1);
-    } else if (origin->kind == NODE_UPDATE) {
+    if (origin->kind == NODE_CONCAT)
+        return tensor_concat(b->c, in, origin->count, origin->axis + 1);
+    if (origin->kind == NODE_UPDATE) {
         Layout region = batch_region(b);
-        result = tensor_update(b->c, in.items[0], &region, in.items[1]);
-    } else {
-        result = tensor_with_derivatives(b->c, in.items[0], in.count > 1 ? in.items[1] : NULL);
-        tensor_replace(&result, tensor_to(b->c, result, origin->result->site));
+        return tensor_update(b->c, in[0], &region, in[1]);
     }
+    Tensor *alias = tensor_with_derivatives(b->c, in[0], origin->count > 1 ? in[1] : NULL);
+    tensor_replace(&alias, tensor_to(b->c, alias, origin->result->site));
+    return alias;
+}
+
+/* A concat, an update or an alias, whose inputs all need the batch axis. */
+static Tensor *batch_wholes(const Batching *b) {
+    Tensors in = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < b->origin->count; i++) ok = tensors_add(b->c, &in, whole(b, i));
+    Tensor *result = ok ? remake_from_wholes(b, in.items) : NULL;
     tensors_free(&in);
     return result;
 }

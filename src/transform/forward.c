@@ -2,6 +2,7 @@
  * values. */
 #include "transform/routines.h"
 #include "transform/rules.h"
+#include "transform/sweep.h"
 
 static Tensor *through_map(Ctx *c, const Slopes *slopes, const Origin *origin,
                            Tensor *const *tangents) {
@@ -44,7 +45,7 @@ static Tensor *push_forward(Ctx *c, const void *slopes, const Origin *origin,
     if (origin->kind == NODE_MATMUL) return through_product(c, origin, tangents);
     if (origin->kind == NODE_ROUTINE) return routine_push(c, slopes, origin, tangents);
     if (origin_is_alias(origin)) return tensor_to(c, tangents[1], origin->result->site);
-    if (origin->fold != FOLD_SUM) return refuse_derivative(c, origin);
+    if (is_other_fold(origin)) return refuse_derivative(c, origin);
     Tensors in = {0};
     for (int i = 0; i < origin->count && !failed(c); i++) {
         Tensor *input = origin->inputs[i];

@@ -18,6 +18,11 @@ typedef struct {
     Cotangent *cotangents; /* by position */
 } Reverse;
 
+/* Of a node of the trace. */
+static Cotangent *cotangent_of(const Reverse *r, const Tensor *t) {
+    return &r->cotangents[t->origin->position];
+}
+
 static Tensor *through_map(const Reverse *r, const Origin *origin, int i, Tensor *g) {
     Ctx *c = r->c;
     const Tensor *input = origin->inputs[i];
@@ -98,8 +103,9 @@ static bool hand_to_factor(const Reverse *r, const Origin *origin, int i, Cotang
     const Origin *factor = origin->inputs[i]->origin;
     Axes repeats = repeats_worth_folding(origin, i);
     Tensor *share = through_product(r->c, origin, i, g, repeats);
-    if (!share || !repeats) return add_term(r->c, &r->cotangents[factor->position].total, share);
-    Cotangent *to = &r->cotangents[factor->inputs[0]->origin->position];
+    if (!share || !repeats)
+        return add_term(r->c, &cotangent_of(r, origin->inputs[i])->total, share);
+    Cotangent *to = cotangent_of(r, factor->inputs[0]);
     Layout region = origin_region(factor);
     region.shape = tensor_shape(share);
     to->masked |= g.masked;
@@ -136,11 +142,13 @@ static Tensor *through_scatter(Ctx *c, const Origin *origin, int i, Tensor *g) {
     Tensor *const *indices = origin->inputs + 2;
     int count = origin->count - 2;
     if (i == 0 && origin->op == OP_add) return tensor_retain(g);
-    Tensor *share = i == 0 ? tensor_scalar(c, g->dtype, (Scalar){{0}})
-                           : tensor_gather(c, g, origin->axis, indices, count);
-    if (i == 0)
-        tensor_replace(&share, tensor_scatter(c, g, origin->axis, indices, count, share));
-    else if (origin->op != OP_add && indices[0]->size > 1)
+    if (i == 0) {
+        Tensor *zero = tensor_scalar(c, g->dtype, (Scalar){{0}});
+        tensor_replace(&zero, tensor_scatter(c, g, origin->axis, indices, count, zero));
+        return zero;
+    }
+    Tensor *share = tensor_gather(c, g, origin->axis, indices, count);
+    if (origin->op != OP_add && indices[0]->size > 1)
         tensor_replace(&share, zero_unless(c, survivors(c, origin), share));
     return share;
 }
@@ -150,7 +158,7 @@ static Tensor *share_of(const Reverse *r, const Origin *origin, int i, int64_t s
     Ctx *c = r->c;
     const Tensor *input = origin->inputs[i];
     Shape shape = tensor_shape(input);
-    if (origin->fold != FOLD_SUM) return refuse_derivative(c, origin);
+    if (is_other_fold(origin)) return refuse_derivative(c, origin);
     switch (origin->kind) {
     case NODE_MAP: return through_map(r, origin, i, g);
     case NODE_REDUCE: return tensor_broadcast(c, g, &shape);
@@ -168,7 +176,7 @@ static Tensor *share_of(const Reverse *r, const Origin *origin, int i, int64_t s
 static bool hand_back(const Reverse *r, const Origin *origin, int i, int64_t start, Cotangent g) {
     Ctx *c = r->c;
     Tensor *const *in = origin->inputs;
-    Cotangent *to = &r->cotangents[in[i]->origin->position];
+    Cotangent *to = cotangent_of(r, in[i]);
     to->masked |= g.masked || origin->kind == NODE_COMPRESS ||
                   (origin->kind == NODE_MAP && origin->op == OP_where);
     switch (origin->kind) {
@@ -187,7 +195,7 @@ static bool hand_back_routine(const Reverse *r, const Origin *origin, Cotangent 
     bool ok = routine_pull(r->c, r->trace, r->slopes, origin, g->total, &shares);
     for (int i = 0; ok && i < origin->count; i++) {
         if (!trace_has(r->trace, origin->inputs[i])) continue;
-        Cotangent *to = &r->cotangents[origin->inputs[i]->origin->position];
+        Cotangent *to = cotangent_of(r, origin->inputs[i]);
         to->masked |= g->masked;
         ok = add_term(r->c, &to->total, tensor_retain(shares.items[i]));
     }
@@ -221,7 +229,7 @@ bool transform_reverse(Ctx *c, const Trace *trace, const Slopes *slopes, const T
     bool ok = true;
     for (size_t i = 0; ok && i < outputs->count; i++)
         ok = !trace_has(trace, outputs->items[i]) ||
-             add_term(c, &r.cotangents[outputs->items[i]->origin->position].total,
+             add_term(c, &cotangent_of(&r, outputs->items[i])->total,
                       tensor_retain(cotangents->items[i]));
     Span here = c->here;
     for (size_t at = trace->nodes.count; ok && at--;)
@@ -229,7 +237,7 @@ bool transform_reverse(Ctx *c, const Trace *trace, const Slopes *slopes, const T
     c->here = here;
     for (size_t i = 0; ok && i < trace->inputs.count; i++) {
         const Tensor *input = trace->inputs.items[i];
-        Tensor *total = r.cotangents[input->origin->position].total;
+        Tensor *total = cotangent_of(&r, input)->total;
         ok = tensors_add(c, results, total ? tensor_retain(total) : tensor_zeros_like(c, input));
     }
     for (size_t at = 0; at < trace->nodes.count; at++) tensor_release(r.cotangents[at].total);

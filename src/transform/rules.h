@@ -1,4 +1,4 @@
-/* rules.h: what the transforms share. */
+/* rules.h: the arithmetic on changes that forward and reverse mode share. */
 #pragma once
 
 #include "transform/transform.h"
@@ -8,11 +8,17 @@ static inline bool passes_derivatives(const Trace *trace, const Origin *origin, 
     return trace_has(trace, origin->inputs[i]) && (i == 1 || !origin_is_alias(origin));
 }
 
+/* Of the reductions and scans, only sums have rules. */
+static inline bool is_other_fold(const Origin *origin) {
+    return (origin->kind == NODE_REDUCE || origin->kind == NODE_SCAN) && origin->fold != FOLD_SUM;
+}
+
 /* `change` times a slope of a MAP node, or times its conjugate. Where `change` is zero, so is the
  * result, whatever the slope. NULL with no error if the slope is zero everywhere. */
 Tensor *along_slope(Ctx *c, const Slopes *slopes, const Origin *origin, int operand, Tensor *change,
                     bool conjugated);
 
+/* Always NULL. */
 void *refuse_derivative(Ctx *c, const Origin *origin);
 
 Tensor *conjugate(Ctx *c, Tensor *t); /* `t` itself if it is real */
@@ -25,18 +31,3 @@ Tensor *finite_unless(Ctx *c, Tensor *matters, Tensor *t);
 
 /* Takes `term`, and adds it to *total, which may be NULL. */
 bool add_term(Ctx *c, Tensor **total, Tensor *term);
-
-/* Gives a node its counterpart, from those of its inputs: NULL for the ones that have none. It may
- * give NULL too. */
-typedef Tensor *Counterpart(Ctx *c, const void *state, const Origin *origin, Tensor *const *inputs);
-
-typedef struct {
-    const Trace *trace;
-    bool of_derivatives; /* so it follows only the inputs that pass them */
-    Counterpart *rule;
-    const void *state;
-} Sweep;
-
-/* Carries counterparts of the trace's inputs to the outputs, by way of the nodes that those need.
- */
-bool sweep(Ctx *c, const Sweep *s, const Tensors *seeds, const Tensors *outputs, Tensors *results);

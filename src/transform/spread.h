@@ -1,7 +1,6 @@
 /* spread.h: the transposes of the nodes that pick elements.
  * Each adds a cotangent `g` to *total, which belongs to `source` and is NULL while it is zero. It
- * touches only the places that were picked, so a loop over the rows of an array takes linear time.
- */
+ * touches only the places that were picked, so a loop over an array's rows takes linear time. */
 #pragma once
 
 #include "tensor/tensor.h"

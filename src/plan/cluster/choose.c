@@ -130,7 +130,7 @@ static bool try_stage(Ctx *c, Stage *stage, Tensor *t, StageKind kind, int axis,
     return set_bounds(c, stage) && survey_peers(c, stage, trial);
 }
 
-void plan_free(Stage *stage) {
+void choice_free(Stage *stage) {
     pass_free(&stage->pass);
     mem_free(stage->bounds);
 }
@@ -223,7 +223,7 @@ static bool runs_win(Trial by_rows, Trial in_runs) {
     return !in_runs.needed && in_runs.traffic < TIE * by_rows.traffic;
 }
 
-bool plan_stage(Ctx *c, Stage *stage, Tensor *t, bool writes, Tensor **needed) {
+bool choose_stage(Ctx *c, Stage *stage, Tensor *t, bool writes, Tensor **needed) {
     Shape shape = tensor_shape(t);
     StageKind kind = writes ? STAGE_WRITE : merging_kind(t);
     int rows = leading_axis(&shape, ~0U);
@@ -236,14 +236,14 @@ bool plan_stage(Ctx *c, Stage *stage, Tensor *t, bool writes, Tensor **needed) {
     *needed = by_rows.needed;
     if (ok && axis >= 0 &&
         (writes ? runs_win(by_rows, across) : merging_wins(t, stage, by_rows, &other, across))) {
-        plan_free(stage);
+        choice_free(stage);
         *stage = other;
         other = (Stage){0};
         *needed = across.needed;
         Tensor *ranks = kind == STAGE_SELECT ? node_base(t->inputs[1]) : NULL; /* all need them */
         if (!*needed && ranks && ranks->kind != NODE_DATA) *needed = ranks;
     }
-    plan_free(&other);
+    choice_free(&other);
     return ok;
 }
 

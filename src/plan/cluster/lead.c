@@ -20,10 +20,15 @@ bool cluster_may_share(const Ctx *c, const Tensor *t) {
            (t->kind == NODE_DATA ? node_bytes(t) : node_reach(t)) >= least_split();
 }
 
+/* For a split array that is on its way to the leader. */
+static void explain_sending(const Ctx *c, const char *verb, const Tensor *t, const char *whither) {
+    if (!c->engine->explain) return;
+    fprintf(c->engine->explain, "%s %s %s rank 0: send %s\n", verb, tensor_type(t).text, whither,
+            size_text((double)(node_bytes(t) - split_of(t)->starts[LEADER + 1])).text);
+}
+
 static bool materialise_alone(Ctx *c, Tensor *t) {
-    if (c->engine->explain && split_of(t))
-        fprintf(c->engine->explain, "gather %s on rank 0: send %s\n", tensor_type(t).text,
-                size_text((double)(node_bytes(t) - split_of(t)->starts[1])).text);
+    if (split_of(t)) explain_sending(c, "gather", t, "on");
     is_alone = true;
     bool ok = materialise(c, t);
     is_alone = false;
@@ -144,9 +149,9 @@ static bool needs_own_stage(Ctx *c, Tensor *t, bool *does) {
     if (!*does || is_condensing_routine(t)) return true;
     Stage stage = {0};
     Tensor *needed;
-    bool ok = plan_stage(c, &stage, t, false, &needed);
+    bool ok = choose_stage(c, &stage, t, false, &needed);
     *does = stage.order.kind != STAGE_KEEP;
-    plan_free(&stage);
+    choice_free(&stage);
     return ok;
 }
 
@@ -166,7 +171,7 @@ static Tensor *find_first(Ctx *c, Tensor *t) {
 }
 
 /* Computes all that a stage for `t` would need, and plans that. False, with no error, if `t` is
- * best left to the leader, or has been computed on the way. Free the plan in any case. */
+ * best left to the leader, or has been computed on the way. Call choice_free in any case. */
 static bool prepare(Ctx *c, Tensor *t, bool writes, Stage *stage) {
     while (keep_going(c) && t->kind != NODE_DATA && (writes || t->kind != NODE_FEED)) {
         Census census;
@@ -177,9 +182,9 @@ static bool prepare(Ctx *c, Tensor *t, bool writes, Stage *stage) {
             if (!materialise_alone(c, census.foreign)) return false;
             continue;
         }
-        plan_free(stage);
+        choice_free(stage);
         *stage = (Stage){0};
-        if (!needed && !plan_stage(c, stage, t, writes, &needed)) return false;
+        if (!needed && !choose_stage(c, stage, t, writes, &needed)) return false;
         if (!needed) return true;
         if (needed == t && !writes) {
             compute_whole(c, t);
@@ -197,7 +202,7 @@ static bool store(Ctx *c, Tensor *t) {
     bool is_shared = cluster_may_share(c, t) && prepare(c, t, false, &stage);
     bool ok = is_shared ? run_stage(c, &stage) : !failed(c);
     if (ok && (!split_of(t) || node_bytes(t) < least_split())) ok = materialise_alone(c, t);
-    plan_free(&stage);
+    choice_free(&stage);
     tensor_release(t);
     return ok;
 }
@@ -215,8 +220,10 @@ bool cluster_store(Ctx *c, Tensor *t) {
     return store(c, t->size >= base->size || !base->input_count ? base : t);
 }
 
-static bool send_through(Ctx *c, const Split *split, Sink *sink, void *state) {
+static bool send_through(Ctx *c, const Tensor *t, Sink *sink, void *state) {
     enum { PIECE = 1 << 20 };
+    explain_sending(c, "pass", t, "through");
+    const Split *split = split_of(t);
     size_t size = split->feed.size, piece = (size_t)round_up((int64_t)mem_piece(PIECE), 16);
     Buffer *buffer = buffer_new(c, piece);
     bool ok = buffer != NULL;
@@ -231,14 +238,11 @@ static bool send_through(Ctx *c, const Split *split, Sink *sink, void *state) {
 
 bool cluster_drain(Ctx *c, Tensor *t, Sink *sink, void *state) {
     Stage stage = {0};
-    bool is_file = node_base(t)->kind == NODE_DATA;
-    if (!is_file && prepare(c, t, false, &stage)) run_stage(c, &stage);
-    plan_free(&stage);
+    bool is_stored = node_base(t)->kind == NODE_DATA;
+    if (!is_stored && prepare(c, t, false, &stage)) run_stage(c, &stage);
+    choice_free(&stage);
     if (failed(c) || split_of(t)) {
-        if (!failed(c) && c->engine->explain)
-            fprintf(c->engine->explain, "pass %s through rank 0: send %s\n", tensor_type(t).text,
-                    size_text((double)(node_bytes(t) - split_of(t)->starts[1])).text);
-        bool ok = !failed(c) && send_through(c, split_of(t), sink, state);
+        bool ok = !failed(c) && send_through(c, t, sink, state);
         tensor_release(t);
         return ok;
     }
@@ -257,18 +261,18 @@ bool cluster_prepare_to_write(Ctx *c, Tensor *t, bool *is_shared) {
         if (!store(c, first)) return false;
     if (!failed(c) && needs_own_stage(c, t, &is_merged) && (!is_merged || store(c, t)))
         *is_shared = prepare(c, t, true, &stage);
-    plan_free(&stage);
+    choice_free(&stage);
     return !failed(c);
 }
 
 bool cluster_write(Ctx *c, Tensor *t, const char *path, uint64_t offset) {
     Stage stage = {0};
     Tensor *needed;
-    bool ok = plan_stage(c, &stage, t, true, &needed);
+    bool ok = choose_stage(c, &stage, t, true, &needed);
     char absolute[PATH_MAX]; /* the others may have started in another folder */
     stage.path = absolute;
     stage.order.offset = offset;
     ok = ok && (realpath(path, absolute) || refuse_errno(c)) && run_stage(c, &stage);
-    plan_free(&stage);
+    choice_free(&stage);
     return ok;
 }

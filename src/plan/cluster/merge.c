@@ -5,6 +5,7 @@
 #include "plan/cluster/stage.h"
 #include "plan/large.h"
 #include "plan/long_lines.h"
+#include "plan/long_select.h"
 #include "plan/run.h"
 
 /* The root over again, on this peer's parts. */
@@ -35,12 +36,9 @@ bool stage_scan(Ctx *c, Stage *stage) {
 }
 
 static bool add_received(Ctx *c, Tensor **total, int from) {
-    Shape shape = tensor_shape(*total);
-    Buffer *buffer = link_receive_buffer(c, from);
-    Tensor *term = tensor_from_buffer(c, (*total)->dtype, &shape, buffer);
+    Tensor *term = stage_receive_like(c, *total, from);
     bool ok = tensor_replace(total, tensor_binary(c, OP_add, *total, term));
     tensor_release(term);
-    buffer_release(buffer);
     return ok && materialise(c, *total);
 }
 

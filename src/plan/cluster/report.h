@@ -1,5 +1,4 @@
-/* report.h: what each peer tells the others at the end of a stage, and what --explain makes of it.
- */
+/* report.h: what each peer tells the others after a stage, and what --explain makes of that. */
 #pragma once
 
 #include <stdio.h>

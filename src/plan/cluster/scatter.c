@@ -46,14 +46,6 @@ static bool scatter_range(Ctx *c, const Stage *stage, Tensor **array) {
     return outcome == PASS_READY;
 }
 
-static Tensor *receive_array(Ctx *c, const Tensor *like, int from) {
-    Shape shape = tensor_shape(like);
-    Buffer *buffer = link_receive_buffer(c, from);
-    Tensor *array = tensor_from_buffer(c, like->dtype, &shape, buffer);
-    buffer_release(buffer);
-    return array;
-}
-
 /* The peers compute their values side by side, before it is their turn. */
 static bool take_turn(Ctx *c, Stage *stage) {
     int last = stage->pass.count - 1;
@@ -61,7 +53,7 @@ static bool take_turn(Ctx *c, Stage *stage) {
         if (can_keep(stage->parts[i]) && !tensor_compute(c, stage->parts[i])) return false;
     int before = stage_neighbour(stage, -1), after = stage_neighbour(stage, 1);
     Tensor *array = before == NOBODY ? tensor_retain(stage->parts[last])
-                                     : receive_array(c, stage->roots[0], before);
+                                     : stage_receive_like(c, stage->roots[0], before);
     bool ok = array && scatter_range(c, stage, &array);
     int next = after == NOBODY ? LEADER : after;
     if (ok && next == seat.self)

@@ -218,17 +218,15 @@ static bool swap_pieces(Ctx *c, const Exchange *x, int distance, size_t n) {
 }
 
 static Tensor *join_pieces(Ctx *c, DType dtype, Buffer *const *pieces) {
-    Tensor **parts = mem_zeroed(c, (size_t)seat.count, sizeof(Tensor *));
-    if (!parts) return NULL;
-    int count = 0;
-    for (int peer = 0; peer < seat.count; peer++) {
+    Tensors parts = {0};
+    bool ok = true;
+    for (int peer = 0; ok && peer < seat.count; peer++) {
         if (!pieces[peer]) continue;
         Shape flat = {1, {(int64_t)(pieces[peer]->size / dtype_size(dtype))}};
-        parts[count++] = tensor_from_buffer(c, dtype, &flat, pieces[peer]);
+        ok = tensors_add(c, &parts, tensor_from_buffer(c, dtype, &flat, pieces[peer]));
     }
-    Tensor *window = tensor_concat(c, parts, count, 0);
-    while (count) tensor_release(parts[--count]);
-    mem_free(parts);
+    Tensor *window = ok ? tensor_concat(c, parts.items, (int)parts.count, 0) : NULL;
+    tensors_free(&parts);
     return window;
 }
 

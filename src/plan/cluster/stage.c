@@ -1,7 +1,5 @@
 #include "plan/cluster/stage.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "plan/cluster/report.h"
 #include "plan/cluster/split.h"
@@ -16,6 +14,9 @@ static void cut_only(Operand *operand, int count) {
 }
 
 void stage_make_pass(Stage *stage) {
+    enum {
+        LARGEST_GATHERED = 1 << 20
+    }; /* bytes: to pick from a larger array, a peer needs it all */
     Tensor *t = stage->roots[0];
     Pass *pass = &stage->pass;
     *pass = (Pass){.cut = {.piece = LARGEST_GATHERED, .mode = CUT_FOR_PEERS}};
@@ -57,6 +58,14 @@ int stage_last_peer(const Stage *stage) {
     return last;
 }
 
+Tensor *stage_receive_like(Ctx *c, const Tensor *like, int from) {
+    Shape shape = tensor_shape(like);
+    Buffer *buffer = link_receive_buffer(c, from);
+    Tensor *t = tensor_from_buffer(c, like->dtype, &shape, buffer);
+    buffer_release(buffer);
+    return t;
+}
+
 /* What every peer does */
 
 static const char *_Atomic unfinished_file;
@@ -93,8 +102,6 @@ static bool cut_parts(Ctx *c, Stage *stage, const Graph *graph) {
 /* It is also what makes each peer wait for the slowest, and the leader hear of any failure. */
 static Report *share_reports(Ctx *c, const Stage *stage, Report own) {
     Report *all = mem_zeroed(c, (size_t)seat.count, sizeof *all);
-    own.kept = stage->shard_size;
-    own.merged = link_bytes_sent() - own.merged;
     bool ok = all && map_guard_check(c) && link_share(c, &own, all, sizeof own);
     if (ok && leaves_shards(stage->order.kind)) {
         size_t start = 0;
@@ -115,13 +122,15 @@ static Report *perform(Ctx *c, Stage *stage, const Graph *graph) {
     stage_make_pass(stage);
     uint64_t sent = link_bytes_sent();
     bool ok = cut_parts(c, stage, graph);
-    Report own = {.exchanged = link_bytes_sent() - sent, .merged = link_bytes_sent()};
+    Report own = {.exchanged = link_bytes_sent() - sent};
     ok = ok && (!stage->order.is_explained || report_reading(c, stage, &own));
 
     const Device *outer = c->engine->device;
     c->engine->device = device_of(c->engine, stage->roots[0]);
     ok = ok && kinds[stage->order.kind](c, stage);
     c->engine->device = outer;
+    own.merged = link_bytes_sent() - sent - own.exchanged;
+    own.kept = stage->shard_size;
     for (int i = 0; i < stage->pass.count; i++) tensor_release(stage->parts[i]);
     pass_free(&stage->pass);
     return ok ? share_reports(c, stage, own) : NULL;
@@ -133,8 +142,7 @@ static Report *perform_message(Ctx *c, Stage *stage, const char *at, const char 
     Graph graph = {0};
     size_t bounds_size = (size_t)(seat.count + 1) * sizeof *stage->bounds;
     wire_take(&at, &stage->order, sizeof stage->order);
-    stage->path = at;
-    at += strlen(at) + 1;
+    stage->path = wire_take_string(&at);
     bool ok = (stage->bounds = mem_alloc(c, bounds_size)) && wire_take_graph(c, &at, &graph);
     Report *reports = NULL;
     if (ok) {
@@ -181,7 +189,7 @@ static bool write_message(Ctx *c, const Stage *plan, Text *message, Text *lent) 
     for (size_t i = 0; ok && i < graph.count; i++)
         graph.nodes[i]->spent += (double)graph.nodes[i]->size;
     ok = ok && wire_put(c, message, &plan->order, sizeof plan->order) &&
-         wire_put(c, message, path, strlen(path) + 1) && wire_put_graph(c, message, &graph, lent) &&
+         wire_put_string(c, message, path) && wire_put_graph(c, message, &graph, lent) &&
          wire_put(c, message, plan->bounds, (size_t)(seat.count + 1) * sizeof *plan->bounds) &&
          wire_put(c, message, indices, count * sizeof *indices) && shards_list_dead(c, message);
     graph_free(&graph);

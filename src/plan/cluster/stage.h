@@ -7,9 +7,6 @@
 #include "plan/cluster/link.h"
 #include "plan/pass.h"
 
-/* Bytes. A peer needs all of a larger array that it picks elements from. */
-enum { LARGEST_GATHERED = 1 << 20 };
-
 typedef enum {
     /* These leave a shard with each peer. */
     STAGE_KEEP,
@@ -76,6 +73,9 @@ void pass_over_scatter(Pass *pass, const Tensor *t, Tensor *const *operands);
 
 /* The last peer with a range that is not empty. */
 int stage_last_peer(const Stage *stage);
+
+/* An array with the type of `like`, whose buffer another peer sends. */
+Tensor *stage_receive_like(Ctx *c, const Tensor *like, int from);
 
 bool stage_keep(Ctx *c, Stage *stage);
 bool stage_filter(Ctx *c, Stage *stage);

@@ -27,11 +27,11 @@ void wire_take(const char **at, void *into, size_t size) {
     *at += size;
 }
 
-static bool put_string(Ctx *c, Text *message, const char *string) {
+bool wire_put_string(Ctx *c, Text *message, const char *string) {
     return wire_put(c, message, string, strlen(string) + 1);
 }
 
-static const char *take_string(const char **at) {
+const char *wire_take_string(const char **at) {
     const char *string = *at;
     *at += strlen(string) + 1;
     return string;
@@ -62,7 +62,7 @@ static bool put_data(Ctx *c, Text *message, Tensor *t, Text *lent) {
     if (node_bytes(t) > TINY && shared_file_of(t->buffer, &file)) {
         size_t offset = (size_t)(t->buffer->data - buffer_owner(t->buffer)->data);
         return PUT((Whereabouts){IN_FILE}) && PUT(file.stamp) &&
-               put_string(c, message, file.path) && PUT(offset);
+               wire_put_string(c, message, file.path) && PUT(offset);
     }
     if (node_bytes(t) > mem_piece(MOST_BROADCAST)) return lend(c, message, t, lent);
     return PUT((Whereabouts){IN_MESSAGE}) && wire_put(c, message, t->buffer->data, node_bytes(t));
@@ -84,7 +84,7 @@ static Buffer *take_file(Ctx *c, const char **at, size_t size) {
     SharedFile file;
     size_t offset;
     TAKE(file.stamp);
-    snprintf(file.path, sizeof file.path, "%s", take_string(at));
+    snprintf(file.path, sizeof file.path, "%s", wire_take_string(at));
     TAKE(offset);
     Buffer *mapping = shared_file_map(c, &file);
     return mapping ? buffer_slice(c, mapping, offset, size) : NULL;
@@ -151,10 +151,10 @@ static bool put_node(Ctx *c, Text *message, Tensor *t, Text *lent) {
     Heading heading = {t->kind, t->dtype, t->rank, t->input_count, t->span};
     const Site *usual = engine_site_of(c, NULL);
     bool ok = PUT(heading) && wire_put(c, message, t->dims, (size_t)t->rank * sizeof *t->dims) &&
-              put_string(c, message,
-                         !t->site           ? ""
-                         : t->site == usual ? usual_device
-                                            : t->site->name);
+              wire_put_string(c, message,
+                              !t->site           ? ""
+                              : t->site == usual ? usual_device
+                                                 : t->site->name);
     for (int i = 0; ok && i < t->input_count; i++) ok = PUT((size_t){graph_index(t->inputs[i])});
     return ok && put_particulars(c, message, t, lent);
 }
@@ -165,7 +165,7 @@ static Tensor *take_node(Ctx *c, const char **at, const Graph *graph) {
     c->here = heading.span;
     Shape shape = {.rank = heading.rank};
     wire_take(at, shape.dims, (size_t)shape.rank * sizeof *shape.dims);
-    const char *device = take_string(at);
+    const char *device = wire_take_string(at);
     const Site *site = !*device                        ? NULL
                        : !strcmp(device, usual_device) ? engine_site_of(c, NULL)
                                                        : engine_find_site(c, device);

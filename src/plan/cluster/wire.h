@@ -10,8 +10,11 @@ static inline bool wire_put(Ctx *c, Text *message, const void *bytes, size_t siz
     return text_add(c, message, bytes, size);
 }
 
-/* Moves *at past what it takes. */
+bool wire_put_string(Ctx *c, Text *message, const char *string);
+
+/* These move *at past what they take. A string stays in the message. */
 void wire_take(const char **at, void *into, size_t size);
+const char *wire_take_string(const char **at);
 
 /* `graph` has just been listed. `lent` gets the numbers of the arrays that were split for the
  * occasion, for the caller to drop. */
