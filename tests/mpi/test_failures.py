@@ -51,6 +51,13 @@ class Failures(MpiCase):
                 "all.npy",
                 *TIGHT,
             ),
+            "order": (
+                r"(?s)sum needs all of c128\[300, 300\].*hint: a Fourier transform left its rows",
+                "",
+                "sum(fft(reshape(x, (300, 300)), axis=0))",
+                "all.npy",
+                *TIGHT,
+            ),
             "write": ("on rank 2: .*too large", small_disk, "rand(3_000_000)"),
         }
 

@@ -56,8 +56,13 @@ static bool refuse_whole(Ctx *c, const Tensor *user, const Tensor *t) {
     refuse(c, ERR_MEMORY, "%s needs all of %s on one rank: that is %s, and the budget is %s",
            node_operation(user), tensor_type(t).text, size_text((double)node_bytes(t)).text,
            size_text((double)mem_limit()).text);
-    error_hint(c, "%s--memory sets each rank's budget; without --mpi, temporary files may serve",
-               split_of(t) ? "the ranks hold its rows, which are wanted in another order. " : "");
+    const char *remedy =
+        "--memory sets each rank's budget; without --mpi, temporary files may serve";
+    if (split_of(t))
+        error_hint(c, "%s left its rows with the ranks, and they are wanted in another order. %s",
+                   split_of(t)->maker, remedy);
+    else
+        error_hint(c, "%s", remedy);
     c->here = here;
     return false;
 }

@@ -9,8 +9,9 @@
 typedef struct {
     Feed feed;
     uint64_t id;
-    bool owns_shards; /* they go when it does */
-    size_t starts[];  /* in bytes: of each peer's shard, and then the end */
+    bool owns_shards;  /* they go when it does */
+    const char *maker; /* for the leader's messages: the operation that gave it */
+    size_t starts[];   /* in bytes: of each peer's shard, and then the end */
 } Split;
 
 /* The leader numbers the arrays. */

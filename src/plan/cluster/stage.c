@@ -199,6 +199,7 @@ static bool write_message(Ctx *c, const Stage *plan, Text *message, Text *lent) 
 static bool become_split(Ctx *c, Tensor *t, uint64_t id, const Report *reports) {
     Split *split = split_new(c, id, true);
     if (!split) return false;
+    split->maker = node_operation(t);
     for (int peer = 0; peer < seat.count; peer++)
         split->starts[peer + 1] = split->starts[peer] + reports[peer].kept;
     if ((split->feed.size = split->starts[seat.count]) == node_bytes(t)) {
