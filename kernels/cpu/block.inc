@@ -1,7 +1,7 @@
 /* block.inc: the heart of a float product, for T: a block of sums that stays in registers.
  * It has BLOCK_ROWS rows of BLOCK_VECTORS vectors. A multiply-add is fused where the processor has
  * one, as in BLAS. Once these are inlined, `rows` must be a constant. */
-#include "fused.h"
+#include "kernels/cpu/vectors.h"
 
 #ifndef BLOCK_ROWS
 #define BLOCK_ROWS 6

@@ -1,7 +1,7 @@
 /* fourier.c: the loops of fourier_loops.h. */
 #include "device/cpu/fourier_loops.h"
-#include "fused.h"
 #include "isa.h"
+#include "kernels/cpu/vectors.h"
 
 #define UNROLLED_FULLY _Pragma("GCC unroll 16")
 

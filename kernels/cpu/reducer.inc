@@ -99,10 +99,6 @@ static void F(rows)(char *out, const char *in, ptrdiff_t pitch, int rows, int co
 }
 #else
 INLINE Out F(row)(const T *row, int columns) {
-#ifdef HAS_SHORTCUT
-    T quick;
-    if (F(shortcut)(row, columns, &quick)) return quick;
-#endif
     High h[FOLD_LANES];
     Low l[FOLD_LANES];
     F(reset)(h, l, FOLD_LANES);
@@ -177,7 +173,6 @@ static const Reducer F(reducer) = {
 #undef NAME
 #undef TERM
 #undef SQUARES
-#undef HAS_SHORTCUT
 #undef High
 #undef Low
 #undef Out
