@@ -41,7 +41,41 @@
 #define BY_TYPE(single, twice) ((double)(twice))
 #include "kernels/cpu/elementary.inc"
 
+#define DT F32
+#define M(function) function##f
+#include "kernels/cpu/scalar_float.inc"
+
+/* a ** b, from `power`, which is exp(b * log(|a|)). */
+INLINE float mended_pow(float a, float b, float power) {
+    float size = fabsf(a);
+    bool is_whole = truncf(b) == b, is_odd = is_whole & (truncf(b / 2) != b / 2);
+    power = (a == 1) | (b == 0) | ((size == 1) & is_whole) ? 1 : power;
+    power = (a < 0) & (size < INFINITY) & !is_whole ? NAN : power;
+    return cheap_pow_or_F32(a, b, is_odd ? copysignf(power, a) : power);
+}
+
+/* Doubles have digits to spare for the plain formula, which is quicker than SLEEF's. Each stage has
+ * a loop of its own, short enough for the processor to overlap its turns. */
+static void loop_pow(const Strip *out, const Strip *sa, const Strip *sb, const Strip *sc, int rows,
+                     int columns) {
+    (void)sc;
+    for (int row = 0; row < rows; row++) {
+        for (int at = 0; at < columns; at += GROUP) {
+            const float *a = (const float *)strip_at(*sa, row, at, sizeof *a);
+            const float *b = (const float *)strip_at(*sb, row, at, sizeof *b);
+            float *to = (float *)strip_at(*out, row, at, sizeof *to);
+            double y[GROUP];
+            SIMD for (int i = 0; i < GROUP; i++) y[i] = fabsf(a[i]);
+            SIMD for (int i = 0; i < GROUP; i++) y[i] = log_F64(y[i]);
+            SIMD for (int i = 0; i < GROUP; i++) y[i] *= b[i];
+            SIMD for (int i = 0; i < GROUP; i++) y[i] = exp_F64(y[i]);
+            SIMD for (int i = 0; i < GROUP; i++) to[i] = mended_pow(a[i], b[i], (float)y[i]);
+        }
+    }
+}
+
 INSTALL(elementary) {
+    if (HAS_FMA) table->map[OP_pow][DT_F32] = loop_pow; /* baseline x86-64 cannot vectorise it */
     install_F32(table);
     install_F64(table);
 }
