@@ -111,11 +111,34 @@ static void multiply_tile(const Tiling *t, char *scratch, int64_t index, int64_t
     if (t->is_gram) mirror_tile(t, plane_at(c, -top, -left), top, left, m, n);
 }
 
+/* Products that are each one call of our own loops, and so small that finding them would take as
+ * long. */
+static void multiply_small(const Tiling *t, int64_t item, int64_t end) {
+    const Products *p = t->p;
+    Product *product = loops.product[p->dtype];
+    while (item < end) {
+        int64_t offset, run = min_i64(walk_run(&p->a.batch, item, &offset),
+                                      walk_run(&p->b.batch, item, &offset));
+        Plane a = stack_matrix(&p->a, item), b = stack_matrix(&p->b, item);
+        Plane c = plane_at((Plane){p->out, p->n * t->size, t->size}, item * p->m, 0);
+        for (int64_t stop = min_i64(end, item + run); item < stop; item++) {
+            product(c, a, b, (int)p->m, (int)p->k, (int)p->n, p->adds);
+            a.data += walk_stride(&p->a.batch) * t->size;
+            b.data += walk_stride(&p->b.batch) * t->size;
+            c.data += p->m * c.row;
+        }
+    }
+}
+
 static void multiply_task(void *data, int64_t task, int worker) {
     const Tiling *t = data;
     char *scratch = t->scratch + worker * (t->a_size + t->b_size);
     int64_t tiles = t->down * t->across;
     int64_t item = task * t->items_per_task, end = min_i64(item + t->items_per_task, t->items);
+    if (tiles == 1 && !t->by_blas && !t->a && !t->b && t->depth == t->p->k) {
+        multiply_small(t, item, end);
+        return;
+    }
     for (; item < end; item++) {
         if (tiles == 1) {
             multiply_tile(t, scratch, item, 0, 0);
