@@ -3,7 +3,7 @@
  * instruction and tile, so there is no pause to compile and little lost to interpreting. */
 #pragma once
 
-#include "device/cpu/x86.h"
+#include "device/cpu/native.h"
 #include "device/device.h"
 
 typedef enum {
@@ -12,35 +12,35 @@ typedef enum {
     RUN_UNPACK,
     RUN_IOTA,
     RUN_LOOP,
+    RUN_ROOM, /* for one more result of the native loop that takes it as an argument */
     RUN_FOLD,
     RUN_SPREAD, /* makes a value for each row into one for each index */
     RUN_STORE,
 } Action;
 
 enum { CONSTANT_BYTES = GROUP * sizeof(Scalar) };
-enum { NOWHERE = -1, MAX_INSTRUCTIONS = 2 * MAX_STEPS };
+enum { NOWHERE = -1, MAX_INSTRUCTIONS = 2 * MAX_STEPS, MAX_ARGUMENTS = X86_STRIPS - 1 };
 
 /* An instruction's result is known by the instruction's own index. */
 typedef struct {
     Action action;
     bool per_row;
-    bool is_only_stored; /* a loop whose result no other instruction reads */
+    Outlet outlet;       /* a shorter way for a loop's result, which then has one user */
+    bool is_only_stored; /* a loop's one result, which no other instruction reads */
     int size;            /* of an element of the result; of the operand, for a store */
     int arity;
-    int16_t args[MAX_LINKS];
+    int16_t args[MAX_ARGUMENTS];
     int reg;
-    int slot; /* an operand or a constant; for a loop, the operand that it may write directly */
+    int slot;  /* an operand or a constant; for a loop or room, the operand to write directly */
+    int tally; /* of a fold, or of the sum that a loop feeds */
     union {
         struct {
             Loop *loop; /* one of these three is set */
-            Native native;
             Chain *chain;
+            Native native, to_outlet;
             uint8_t links[MAX_LINKS];
         };
-        struct {
-            const Reducer *reducer;
-            int tally;
-        };
+        const Reducer *reducer;
     };
 } Instruction;
 
@@ -56,14 +56,16 @@ struct Compiled {
     int count, registers, folds;
     int widest, widest_in_tile; /* element sizes: of all, and leaving out values for each row */
     int passes;                 /* over a whole tile: loops and folds */
-    int cost;                   /* cycles for a vector of indices */
+    int native_passes;
+    int cost;                           /* cycles for a vector of indices */
     const Reducer *reducers[MAX_FOLDS]; /* by tally */
 
     /* To compile again, with native regions, once the kernel has done enough work. */
     Step *steps;
     int step_count;
     int64_t elements;
-    Compiled *faster;
+    bool is_hot;
+    Compiled *faster; /* NULL if that failed */
 
     Instruction instructions[];
 };

@@ -16,7 +16,7 @@ typedef struct {
     int uses[MAX_STEPS];
     int running[MAX_STEPS]; /* which argument is the running value of the step's chain */
     int links[MAX_STEPS];   /* in the chain so far; 0 for a step that can be in none */
-    int roots[MAX_STEPS];   /* of native regions */
+    Regions regions;
     bool absorbed[MAX_STEPS], failed;
     int result[MAX_STEPS], spread[MAX_STEPS]; /* instructions */
 } Compiler;
@@ -124,24 +124,38 @@ static void add_links(Compiler *k, Instruction *chain, int index) {
     }
 }
 
-static void add_region(Compiler *k, Instruction *region, int root) {
-    int inputs[X86_INPUTS], count = 0;
-    if (!native_compile(k->steps, k->roots, root, &region->native, inputs, &count)) {
-        region->native.run = NULL;
-        k->failed = true;
+static Outlet outlet_of(const Compiler *k, int index) {
+    if (k->uses[index] != 1) return TO_STRIP;
+    const Step *user = &k->steps[index];
+    while (!user->arity || user->args[0] != index)
+        if (++user == k->steps + k->code->step_count) return TO_STRIP;
+    bool is_sum = user->kind == STEP_FOLD && user->op == FOLD_SUM;
+    return user->kind == STEP_STORE                                     ? PAST_CACHES
+           : is_sum && (user->dtype == DT_F32 || user->dtype == DT_F64) ? INTO_SUM
+                                                                        : TO_STRIP;
+}
+
+/* Each of its results but the last is given room first. */
+static void add_region(Compiler *k, Instruction *region, int last) {
+    int ports[X86_STRIPS];
+    int count = native_compile(k->steps, &k->regions, last, TO_STRIP, &region->native, ports);
+    k->failed |= !count;
+    k->code->native_passes++;
+    for (int i = 1; i < count; i++) {
+        int size = (int)dtype_size(k->steps[ports[i]].dtype);
+        if (k->regions.lasts[ports[i]] == last)
+            k->result[ports[i]] = append(k, (Instruction){RUN_ROOM, .size = size, .slot = NOWHERE});
+        add_argument(k, region, ports[i], false);
     }
-    for (int i = 0; i < count; i++) add_argument(k, region, inputs[i], false);
+    Outlet outlet = outlet_of(k, last);
+    if (outlet && native_compile(k->steps, &k->regions, last, outlet, &region->to_outlet, ports))
+        region->outlet = outlet;
 }
 
 /* Whether a fold is a sum of squares that would otherwise take a pass of their own. */
 static bool sums_lone_squares(const Compiler *k, const Step *fold) {
-    if (fold->kind != STEP_FOLD || fold->op != FOLD_SUM) return false;
-    int index = fold->args[0];
-    const Step *term = &k->steps[index];
-    bool squares =
-        term->op == OP_square || (term->op == OP_multiply && term->args[0] == term->args[1]);
-    return term->kind == STEP_MAP && squares && !term->per_row && k->uses[index] == 1 &&
-           k->roots[index] == NOWHERE && k->links[index] <= 2 && loops.sum_of_squares[term->dtype];
+    return squared_by(k->steps, k->uses, fold) != NOWHERE && !k->regions.lanes[fold->args[0]] &&
+           k->links[fold->args[0]] <= 2;
 }
 
 static int translate(Compiler *k, int index) {
@@ -150,13 +164,14 @@ static int translate(Compiler *k, int index) {
         [STEP_MAP] = RUN_LOOP,    [STEP_CAST] = RUN_LOOP,    [STEP_FOLD] = RUN_FOLD,
         [STEP_STORE] = RUN_STORE, [STEP_UNPACK] = RUN_UNPACK};
     const Step *step = &k->steps[index];
-    if (step->kind == STEP_BITCAST) return k->result[step->args[0]];
+    bool ends_region = k->regions.lanes[index];
+    if (step->kind == STEP_BITCAST && !ends_region) return k->result[step->args[0]];
 
-    Instruction next = {.action = actions[step->kind],
+    Instruction next = {.action = ends_region ? RUN_LOOP : actions[step->kind],
                         .per_row = step->per_row,
                         .size = (int)dtype_size(step->dtype),
                         .slot = step->slot};
-    DType operand = step->arity ? k->steps[step->args[step->arity - 1]].dtype : step->dtype;
+    DType operand = operand_type(k->steps, step);
     if (step->kind == STEP_MAP) next.loop = loops.map[step->op][operand];
     if (step->kind == STEP_CAST) next.loop = loops.cast[operand][step->dtype];
     if (next.action == RUN_LOOP) next.slot = NOWHERE;
@@ -166,7 +181,7 @@ static int translate(Compiler *k, int index) {
         next.tally = k->code->folds++;
         k->code->reducers[next.tally] = next.reducer;
     }
-    if (k->roots[index] == index) {
+    if (ends_region) {
         next.loop = NULL;
         add_region(k, &next, index);
     } else if (squares) {
@@ -179,10 +194,10 @@ static int translate(Compiler *k, int index) {
         for (int i = 0; i < step->arity; i++)
             add_argument(k, &next, step->args[i], step->per_row && step->kind != STEP_FOLD);
     }
-    if (step->kind == STEP_STORE) {
-        Instruction *source = &k->code->instructions[next.args[0]];
-        if (source->action == RUN_LOOP) source->slot = step->slot;
-    }
+    Instruction *source = &k->code->instructions[next.args[0]];
+    if (step->kind == STEP_STORE && (source->action == RUN_LOOP || source->action == RUN_ROOM))
+        source->slot = step->slot;
+    if (step->kind == STEP_FOLD && source->outlet == INTO_SUM) source->tally = next.tally;
     return append(k, next);
 }
 
@@ -196,7 +211,7 @@ static void assign_registers(Compiled *code) {
 
     for (int i = 0; i < code->count; i++) {
         Instruction *now = &code->instructions[i];
-        int dying[MAX_LINKS], dying_count = 0;
+        int dying[MAX_ARGUMENTS], dying_count = 0;
         for (int j = 0; j < now->arity; j++) {
             const Instruction *arg = &code->instructions[now->args[j]];
             if (last_use[now->args[j]] != i || arg->action <= RUN_LOAD) continue;
@@ -217,7 +232,10 @@ static void mark_only_stored(Compiled *code) {
     for (int i = code->count; i--;) {
         Instruction *step = &code->instructions[i];
         step->is_only_stored = step->action == RUN_LOOP && step->slot != NOWHERE && uses[i] == 1;
-        for (int j = 0; j < step->arity; j++) uses[step->args[j]]++;
+        for (int j = 0; j < step->arity; j++) {
+            uses[step->args[j]]++;
+            step->is_only_stored &= code->instructions[step->args[j]].action != RUN_ROOM;
+        }
     }
 }
 
@@ -233,19 +251,20 @@ static Compiled *compile(Ctx *c, const Step *steps, int count, bool natively) {
     if (!k.code) return NULL;
     k.code->steps = memcpy((char *)k.code + code_bytes, steps, step_bytes);
     k.code->step_count = count;
+    int order[MAX_STEPS];
     for (int i = 0; i < count; i++) {
         k.code->cost += cost_of(&steps[i]);
-        k.roots[i] = NOWHERE;
+        order[i] = i;
         for (int j = 0; j < steps[i].arity; j++) k.uses[steps[i].args[j]]++;
     }
-    if (natively) native_find_regions(steps, count, k.roots);
+    if (natively) regions_find(&k.regions, steps, count, order);
     for (int i = 0; i < count; i++) {
-        k.absorbed[i] = k.roots[i] > i;
+        k.absorbed[i] = k.regions.lasts[i] > i;
         if (!natively) extend_chain(&k, i);
         if (sums_lone_squares(&k, &steps[i])) k.absorbed[steps[i].args[0]] = true;
     }
     for (int i = 0; i < count; i++)
-        if (!k.absorbed[i]) k.result[i] = translate(&k, i);
+        if (!k.absorbed[order[i]]) k.result[order[i]] = translate(&k, order[i]);
     assign_registers(k.code);
     mark_only_stored(k.code);
     if (k.failed) cpu_discard(k.code);
@@ -258,17 +277,18 @@ Compiled *cpu_compile(Ctx *c, const Device *device, const Program *program) {
 }
 
 const Compiled *cpu_code_for(Ctx *c, Compiled *code, int64_t elements) {
-    if (loops.native_bytes && code->elements < cpu_native_after &&
-        (code->elements += elements) >= cpu_native_after)
-        code->faster = compile(c, code->steps, code->step_count, true);
+    code->elements += elements;
+    if (!loops.native_bytes || code->elements < cpu_native_after) return code;
+    if (!code->is_hot) code->faster = compile(c, code->steps, code->step_count, true);
+    code->is_hot = true;
     return failed(c) ? NULL : code->faster ? code->faster : code;
 }
 
 void cpu_discard(Compiled *code) {
     if (!code) return;
-    for (int i = 0; i < code->count; i++)
-        if (code->instructions[i].action == RUN_LOOP && code->instructions[i].native.run)
-            x86_discard(&code->instructions[i].native);
+    for (const Instruction *step = code->instructions; step < code->instructions + code->count;
+         step++)
+        if (step->action == RUN_LOOP) x86_discard(&step->native), x86_discard(&step->to_outlet);
     cpu_discard(code->faster);
     mem_free(code);
 }

@@ -240,10 +240,11 @@ static int64_t distinct_bytes(const Matrix *matrix) {
 }
 
 /* The processor follows a dense stream well enough by itself if little else is going on. */
-static bool worth_streaming(const Job *job, const Matrix *matrix) {
+static bool worth_streaming(const Job *job, const Launch *launch, const Matrix *matrix) {
     enum { CACHED_BYTES = 1 << 21, BUSY_PASSES = 3 };
     bool jumps = job->schedule.row_cuts.length > 1 && job->schedule.column_cuts.count > 1;
-    return distinct_bytes(matrix) > CACHED_BYTES && (jumps || job->code->passes >= BUSY_PASSES);
+    return distinct_bytes(matrix) > CACHED_BYTES &&
+           (jumps || job->code->passes >= BUSY_PASSES || launch->is_row_program);
 }
 
 static bool is_large_and_dense(const Matrix *matrix) {
@@ -301,7 +302,7 @@ static bool bind_operands(Ctx *c, Run *run, const Launch *launch) {
             if (step->per_row) continue;
             if (step->action == RUN_STORE && worth_bypassing(&run->job, matrix)) {
                 run->job.bypassing |= 1U << step->slot;
-            } else if (worth_streaming(&run->job, matrix)) {
+            } else if (worth_streaming(&run->job, launch, matrix)) {
                 run->job.streamed |= 1U << step->slot;
             }
         }

@@ -14,6 +14,7 @@ struct Machine {
     char *registers, *spare, *tallies;
     Loaded loaded[MAX_OPERANDS];
     Lookahead ahead;
+    Fetch fetches[X86_FETCHES];
     Strip values[]; /* by instruction */
 };
 
@@ -35,6 +36,7 @@ Machine *machine_init(void *memory, const Job *job) {
     Machine *m = memory;
     m->job = job;
     m->ahead.count = 0;
+    m->fetches[0].at = NULL;
     m->registers = (char *)memory + header_size(job);
     m->spare = m->registers + (size_t)job->code->registers * job->register_size;
     m->tallies = m->spare + job->register_size;
@@ -163,9 +165,10 @@ static Strip spread(const Machine *m, const Instruction *step, const Tile *tile)
 }
 
 /* Runs a loop on a part of the tile, whose corner `part` gives. */
-static inline void run_loop(const Machine *m, const Instruction *step, const Tile *part, Strip out,
-                            bool bypassing) {
-    Strip strips[1 + MAX_LINKS];
+static inline void run_loop(Machine *m, const Instruction *step, const Tile *part, Strip out,
+                            Outlet outlet) {
+    X86Frame frame;
+    Strip *strips = frame.strips;
     strips[0] = out;
     for (int i = 0; i < step->arity; i++) {
         Strip *in = &strips[1 + i];
@@ -173,9 +176,12 @@ static inline void run_loop(const Machine *m, const Instruction *step, const Til
         in->data += part->row * in->pitch + part->column * (in->step / GROUP);
     }
     if (step->native.run) {
-        _Alignas(64) char scratch[X86_SCRATCH_BYTES];
-        (bypassing ? step->native.run_bypassing : step->native.run)(
-            strips, m->job->constants, scratch, part->rows, divide_up(part->columns, GROUP));
+        frame.rows = part->rows;
+        frame.groups = divide_up(part->columns, GROUP);
+        if (outlet == INTO_SUM)
+            strips[1 + step->arity] = (Strip){.data = machine_tally(m, step->tally).low};
+        (outlet ? step->to_outlet : step->native)
+            .run(&frame, m->job->constants, m->fetches[0].at ? m->fetches : NULL);
     } else if (step->loop) {
         step->loop(strips, strips + 1, strips + 2, strips + 3, part->rows, part->columns);
     } else {
@@ -186,10 +192,10 @@ static inline void run_loop(const Machine *m, const Instruction *step, const Til
 }
 
 /* Less than a group of each row, by way of the spare register. */
-static void write_scrap(const Machine *m, const Instruction *step, Tile part, Plane to) {
+static void write_scrap(Machine *m, const Instruction *step, Tile part, Plane to) {
     if (!part.columns) return;
     Strip scrap = dense_strip(m->spare, step->size, part.columns);
-    run_loop(m, step, &part, scrap, false);
+    run_loop(m, step, &part, scrap, TO_STRIP);
     to = plane_at(to, part.row, part.column);
     for (int row = 0; row < part.rows; row++)
         memcpy(to.data + row * to.row, scrap.data + row * scrap.pitch,
@@ -198,12 +204,12 @@ static void write_scrap(const Machine *m, const Instruction *step, Tile part, Pl
 
 /* Writes the whole groups of long rows where they belong, and past the caches if they are to go so.
  * Memory is then read and written at once. False if the tile does not allow it. */
-static bool write_through(const Machine *m, const Instruction *step, const Tile *tile, Plane *to) {
+static bool write_through(Machine *m, const Instruction *step, const Tile *tile, Plane *to) {
     enum { LONG_ROW = 8 * GROUP };
     if (!step->is_only_stored || tile->columns < LONG_ROW) return false;
     bool bypassing = bypasses(m, step);
-    if ((bypassing && !step->native.run) || !tile_plane(&m->job->operands[step->slot], tile, to) ||
-        to->column != step->size)
+    if ((bypassing && step->outlet != PAST_CACHES) ||
+        !tile_plane(&m->job->operands[step->slot], tile, to) || to->column != step->size)
         return false;
     int alike = bypassing && to->row % CACHE_LINE ? 1 : tile->rows; /* in their alignment */
     for (int row = 0; row < tile->rows; row += alike) {
@@ -216,18 +222,19 @@ static bool write_through(const Machine *m, const Instruction *step, const Tile 
             __builtin_prefetch(plane_at(*to, row, tile->columns - 1).data, 1);
         }
         write_scrap(m, step, (Tile){row, 0, alike, head, 0}, *to);
-        run_loop(m, step, &(Tile){row, head, alike, body, 0}, out, bypassing);
+        run_loop(m, step, &(Tile){row, head, alike, body, 0}, out,
+                 bypassing ? PAST_CACHES : TO_STRIP);
         write_scrap(m, step, (Tile){row, head + body, alike, tile->columns - head - body, 0}, *to);
     }
     return true;
 }
 
-static Strip compute(const Machine *m, const Instruction *step, const Tile *tile) {
+static Strip compute(Machine *m, const Instruction *step, const Tile *tile) {
     Plane to;
     if (write_through(m, step, tile, &to))
         return (Strip){to.data, to.row, (ptrdiff_t)GROUP * step->size};
     Strip out = destination(m, step, tile);
-    run_loop(m, step, &(Tile){.rows = tile->rows, .columns = tile->columns}, out, false);
+    run_loop(m, step, &(Tile){.rows = tile->rows, .columns = tile->columns}, out, TO_STRIP);
     return out;
 }
 
@@ -239,6 +246,7 @@ static void execute(Machine *m, int index, const Tile *tile) {
         if (!step->per_row) lookahead_turn(&m->ahead);
         *value = compute(m, step, tile);
         break;
+    case RUN_ROOM: *value = destination(m, step, tile); break;
     case RUN_LOAD: load(m, step, tile, value); break;
     case RUN_UNPACK:
     case RUN_IOTA:
@@ -303,12 +311,32 @@ static Tile results_tile(int64_t first, int count) {
     return (Tile){.column = first, .rows = 1, .columns = count};
 }
 
+/* Native loops fetch a stretch without gaps at an even pace. False if they cannot take this one. */
+static bool fetch_natively(Machine *m, int index, const Matrix *matrix, const Tile *next) {
+    int64_t groups = m->job->code->native_passes * next->rows * divide_up(next->columns, GROUP);
+    int64_t length = next->columns * matrix->size;
+    Plane plane;
+    if (!groups || index == X86_FETCHES || !tile_plane(matrix, next, &plane) ||
+        plane.column != matrix->size ||
+        (next->rows > 1 && (plane.row < 0 || plane.row > length + CACHE_LINE)))
+        return false;
+    m->fetches[index] =
+        (Fetch){plane.data, divide_up((next->rows - 1) * plane.row + length, groups)};
+    return true;
+}
+
 static void look_ahead(Machine *m, const Tile *next) {
     const Job *job = m->job;
-    m->ahead.count = 0;
-    for (uint32_t left = next ? job->streamed : 0; left; left &= left - 1)
-        lookahead_add(&m->ahead, &job->operands[__builtin_ctz(left)], next,
-                      job->code->passes ? job->code->passes : 1);
+    int fetches = m->ahead.count = 0;
+    for (uint32_t left = next ? job->streamed : 0; left; left &= left - 1) {
+        const Matrix *matrix = &job->operands[__builtin_ctz(left)];
+        if (fetch_natively(m, fetches, matrix, next)) {
+            fetches++;
+        } else {
+            lookahead_add(&m->ahead, matrix, next, job->code->passes ? job->code->passes : 1);
+        }
+    }
+    if (fetches < X86_FETCHES) m->fetches[fetches].at = NULL;
     if (!job->code->passes) lookahead_turn(&m->ahead);
 }
 
@@ -328,18 +356,41 @@ void machine_run_whole(Machine *m, const Tile *tile, const Tile *next) {
     }
 }
 
+/* The tile's rows are those of one lane, or else follow one another from number `first` on. */
+static void feed_across(const Reducer *reducer, Tally tally, Strip in, const Tile *tile,
+                        int64_t first, int size) {
+    int width = tile->columns, lanes = tile->gap ? 1 : FOLD_LANES;
+    if (!tile->gap && in.pitch == (ptrdiff_t)width * size) {
+        feed_line(reducer, tally, in.data, size, first * width, (int64_t)tile->rows * width, width);
+        return;
+    }
+    for (int i = 0; i < lanes && i < tile->rows; i++)
+        reducer->feed(tally_at(reducer, tally, (first + i) % FOLD_LANES * width),
+                      in.data + i * in.pitch, lanes * in.pitch,
+                      (int)divide_up(tile->rows - i, lanes), width, (first + i) / FOLD_LANES);
+}
+
 static void fold_tile(Machine *m, const Tile *tile, int width) {
     const Compiled *code = m->job->code;
+    /* Whole turns of one row can be summed by the loop that makes them. */
+    bool in_turns = m->job->schedule.orientation == FOLD_ALONG && tile->columns % GROUP == 0 &&
+                    (m->job->origin + tile->column) % FOLD_LANES == 0;
     for (int i = 0; i < code->count; i++) {
         const Instruction *step = &code->instructions[i];
-        if (!step->per_row) execute(m, i, tile);
-        if (step->action != RUN_FOLD) continue;
+        if (in_turns && step->outlet == INTO_SUM) {
+            run_loop(m, step, &(Tile){.rows = 1, .columns = tile->columns},
+                     (Strip){.data = machine_tally(m, step->tally).high}, INTO_SUM);
+        } else if (!step->per_row) {
+            execute(m, i, tile);
+        }
+        if (step->action != RUN_FOLD ||
+            (in_turns && code->instructions[step->args[0]].outlet == INTO_SUM))
+            continue;
         Strip in = fold_operand(m, step, tile);
         Tally tally = machine_tally(m, step->tally);
         if (m->job->schedule.orientation == FOLD_ACROSS) {
-            int64_t row = m->job->origin + tile->row;
-            step->reducer->feed(tally_at(step->reducer, tally, row % FOLD_LANES * width), in.data,
-                                in.pitch, tile->rows, width, row / FOLD_LANES);
+            feed_across(step->reducer, tally, in, tile, m->job->origin + tile->row,
+                        operand_size(m, step));
         } else {
             feed_line(step->reducer, tally, in.data, operand_size(m, step),
                       m->job->origin * width + tile->column, tile->columns, width);
@@ -349,6 +400,12 @@ static void fold_tile(Machine *m, const Tile *tile, int width) {
 
 /* A tile takes rows of a single lane, so that the lane's tally is read and written once for all. */
 static void fold_across(Machine *m, int64_t first, int count, int64_t start, int64_t end) {
+    int64_t height = m->job->schedule.row_cuts.length;
+    if (height >= FOLD_LANES) {
+        for (int64_t top = start; top < end; top += height)
+            fold_tile(m, &(Tile){top, first, (int)min_i64(height, end - top), count, 0}, count);
+        return;
+    }
     int64_t band = FOLD_LANES * m->job->schedule.row_cuts.length;
     for (int64_t top = start; top < end; top += band) {
         int64_t bottom = min_i64(top + band, end);

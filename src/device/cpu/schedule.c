@@ -123,7 +123,8 @@ static int denser_than(const Scheduler *s, const AxisList *list, int axis) {
  * they lie, and few passes leave values in registers; or where it has steps for each row. */
 static int64_t tile_along(const Scheduler *s, const AxisList *columns) {
     enum { FEW_PASSES = 4 };
-    if (!columns->count || run_length(s, columns) < LONG_RUN) return s->tile;
+    bool is_one_row = s->launch->folded && run_length(s, columns) == s->schedule->row_length;
+    if (!columns->count || (run_length(s, columns) < LONG_RUN && !is_one_row)) return s->tile;
     for (int i = 0; i < s->count; i++)
         if ((uint64_t)s->layouts[i]->strides[last(columns)] > 1) return s->tile;
     if (s->launch->is_row_program) return 2 * s->tile;
@@ -176,6 +177,15 @@ static void schedule_along(Scheduler *s, const AxisList *folded) {
     }
 }
 
+/* Long rows are taken a few of one lane at a time. Short ones are too short to fetch well like
+ * that, so they are taken in order, several turns of the lanes at once. */
+static int64_t rows_across(const Scheduler *s) {
+    enum { LEAST_TURNS = 4 };
+    int64_t width = s->schedule->column_cuts.length;
+    if (8 * width > 3 * s->tile) return ACROSS_ROWS;
+    return FOLD_LANES * max_i64(LEAST_TURNS, s->tile / width);
+}
+
 static void schedule_across(Scheduler *s, const AxisList *folded, bool in_pieces) {
     Schedule *plan = s->schedule;
     plan->orientation = FOLD_ACROSS;
@@ -188,7 +198,7 @@ static void schedule_across(Scheduler *s, const AxisList *folded, bool in_pieces
         if (plan->row_length <= FOLD_PIECE)
             width = min_i64(width, round_up(plan->row_count / 2, GROUP));
         plan->column_cuts = cut_list(s, &plan->kept, width, FOLD_LANES);
-        plan->row_cuts = cuts_of(plan->row_length, plan->row_length, ACROSS_ROWS);
+        plan->row_cuts = cuts_of(plan->row_length, plan->row_length, rows_across(s));
     } else {
         int64_t width = round_up(max_i64(s->tile / plan->row_length, SQUARE_SIDE), GROUP);
         plan->column_cuts = cut_list(s, &plan->kept, width, FOLD_LANES);
