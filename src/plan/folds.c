@@ -6,11 +6,21 @@
 #include "plan/large.h"
 #include "plan/run.h"
 
-typedef struct {
+typedef struct Folding {
     Pass pass; /* the user of each operand is its reduction */
     Buffer *results[MAX_PASS_OPERANDS];
     Carry carries[MAX_PASS_OPERANDS];
+    const struct Folding *outer;
 } Folding;
+
+static const Folding *innermost; /* of those that are running: a large part has passes of its own */
+
+static bool is_under_way(const Tensor *fold) {
+    for (const Folding *f = innermost; f; f = f->outer)
+        for (int i = 0; i < f->pass.count; i++)
+            if (f->pass.operands[i].user == fold) return true;
+    return false;
+}
 
 static int64_t row_length(const Tensor *fold) { return fold->inputs[0]->size / fold->size; }
 
@@ -71,7 +81,8 @@ static bool fold_parts(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts)
 static bool is_sibling(const Tensor *other, const Tensor *fold) {
     return other != fold && other->kind == NODE_REDUCE &&
            other->inputs[0]->dims[0] == fold->inputs[0]->dims[0] &&
-           !mem_exceeds_share(node_bytes(other), 2 * MAX_PASS_OPERANDS) && may_be_heavy(other);
+           !mem_exceeds_share(node_bytes(other), 2 * MAX_PASS_OPERANDS) && may_be_heavy(other) &&
+           !is_under_way(other);
 }
 
 Tensor *fold_to_share(Tensor *t) {
@@ -107,7 +118,10 @@ static PassOutcome run_folding(Ctx *c, Folding *f) {
             tensor_retain(pass->operands[i].user); /* one may be all that holds another */
         if (!failed(c)) f->results[i] = c->engine->device->allocate(c, node_bytes(user));
     }
+    f->outer = innermost;
+    innermost = f;
     PassOutcome outcome = failed(c) ? PASS_FAILED : pass_run(c, pass);
+    innermost = f->outer;
     for (int i = 0; i < pass->count; i++) {
         Tensor *user = pass->operands[i].user;
         if (outcome == PASS_READY) {

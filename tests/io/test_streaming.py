@@ -91,6 +91,14 @@ class Streaming(FileCase):
         said = self.tns(program, "x.npy", "--explain", "--memory", "3M").stderr
         self.assertEqual(said.count(b"pass over [20001, 24]"), 1, said)
 
+    def test_a_reduction_of_reductions_does_not_join_their_passes(self):
+        """There are as many terms as rows, so the total looks like a sibling of each."""
+        self.put("square.npy", npy(sample("f8", 200, 200)))
+        for term in "sum(x[:, k])", "sum(sum(x * k, axis=1) * 2)":
+            with self.subTest(term):
+                command = f"sum([{term} for k in range(len(x))])", "square.npy"
+                self.same(self.array(*command, "--memory", "64K"), self.array(*command))
+
     def test_a_gram_matrix_reads_its_file_once(self):
         said = self.tns("x.T @ x", "x.npy", "--explain", *SMALL).stderr
         self.assertRegex(said, rb"pass over \[24, 24, 20001\] in \d+ parts of \[24, 24, ")
