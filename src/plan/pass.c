@@ -35,7 +35,7 @@ bool is_heavy(Ctx *c, Tensor *t, bool *heavy) {
     Cut cut = {.piece = piece_size()};
     bool ok = cut_survey(c, &cut, &(Request){t, .box = box_whole(t)}, 1);
     double own = node_is_primitive(t) || t->kind == NODE_REDUCE ? (double)node_bytes(t) : 0;
-    *heavy = cut.tap_count || cut.demand.needed ||
+    *heavy = cut.tap_count || cut.demand.needed || cut.demand.skims ||
              !fits_at_once(fmax(cut.demand.memory - own, cut.demand.pages));
     cut_free(&cut);
     return ok;
