@@ -1,4 +1,4 @@
-# Turns the library's files into the C table of lang/library.h, so that a run parses only the
+# Turns the library's files into the C of lang/library.h, so that a run parses only the
 # functions that it uses. A definition lasts from its `fn` to the next line that starts with
 # `fn` or `#`; the comment right above it is its help. A public function maps over records,
 # unless the line `#: takes records whole` stands between its help and its `fn`.
@@ -29,9 +29,11 @@ function parameters(text,    start, depth, i, ch) {
 
 function finish_definition() {
     if (source == "") return
-    print "    {{" quoted(topic) ", " quoted(name) ", " quoted(parameters(source)) ","
+    names = names "    " quoted(name) ",\n"
+    print "    case " count++ ": return (LibraryFunction){"
+    print "     {" quoted(topic) ", " quoted(name) ", " quoted(parameters(source)) ","
     print "      " quoted(help) "},"
-    print "     " quoted(source) ", " flags "},"
+    print "     " quoted(source) ", " flags "};"
     source = ""
 }
 
@@ -42,7 +44,7 @@ function complain(problem) {
 
 BEGIN {
     print "#include \"lang/library.h\"\n"
-    print "const LibraryFunction library[] = {"
+    print "LibraryFunction library_function(int index) {\n    switch (index) {"
 }
 
 FNR == 1 {
@@ -67,6 +69,7 @@ $0 == "#: takes records whole" { whole = FNR + 1; next }
     finish_definition()
     name = substr($0, 4, index($0, "(") - 4)
     if (name in defined) complain(name " is defined twice")
+    if (length(name) >= 40) complain(name " is too long a name")
     defined[name] = 1
     flags = name ~ /^_/ || whole == FNR ? "PURE" : "PURE | MAPS"
     whole = 0
@@ -84,6 +87,7 @@ source == "" { complain("only functions may stand at the top level of the librar
 
 END {
     finish_definition()
-    print "    {{NULL, NULL, NULL, NULL}, NULL, 0},\n};"
+    print "    default: return (LibraryFunction){0};\n    }\n}\n"
+    print "const char library_names[][LIBRARY_NAME_BYTES] = {\n" names "    \"\",\n};"
     exit failed
 }

@@ -12,8 +12,9 @@
 
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
-#define INSTALL(part)                                  \
-    void PASTE(install_##part##_, ISA)(Loops * table); \
+/* Being cold, the installers lie together, and start-up touches no page of the loops. */
+#define INSTALL(part)                                                        \
+    __attribute__((cold)) void PASTE(install_##part##_, ISA)(Loops * table); \
     void PASTE(install_##part##_, ISA)(Loops * table)
 
 #define INLINE static inline __attribute__((always_inline))

@@ -4,7 +4,8 @@
 
 #include "base/memory.h"
 
-enum { CHUNK_BYTES = 4000, ALIGNMENT = 16 };
+/* Most arenas hold one short function, and a page that is not touched costs nothing. */
+enum { FIRST_BYTES = 480, CHUNK_BYTES = 4000, ALIGNMENT = 16 };
 
 typedef struct ArenaChunk {
     struct ArenaChunk *older;
@@ -14,7 +15,8 @@ typedef struct ArenaChunk {
 void *arena_alloc(Ctx *c, Arena *arena, size_t bytes) {
     bytes = bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
     if (bytes > arena->room) {
-        size_t room = bytes > CHUNK_BYTES ? bytes : CHUNK_BYTES;
+        size_t usual = arena->chunks ? CHUNK_BYTES : FIRST_BYTES;
+        size_t room = bytes > usual ? bytes : usual;
         ArenaChunk *chunk = mem_alloc(c, sizeof *chunk + room);
         if (!chunk) return NULL;
         chunk->older = arena->chunks;

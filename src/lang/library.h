@@ -9,5 +9,7 @@ typedef struct {
     unsigned flags; /* as a Builtin's */
 } LibraryFunction;
 
-/* Ends with one that has no source. */
-extern const LibraryFunction library[];
+/* A table of thousands of pointers would have to be relocated at each start, so there is none. */
+enum { LIBRARY_NAME_BYTES = 40 };
+extern const char library_names[][LIBRARY_NAME_BYTES]; /* the last is empty */
+LibraryFunction library_function(int index);

@@ -53,8 +53,10 @@ bool builtins_visit(Ctx *c, bool (*visit)(Ctx *, void *, const BuiltinDoc *), vo
             if (b->name[0] != '_' &&
                 !visit(c, state, &(BuiltinDoc){NULL, b->name, b->parameters, b->help}))
                 return false;
-    for (const LibraryFunction *f = library; f->source; f++)
-        if (f->doc.name[0] != '_' && !visit(c, state, &f->doc)) return false;
+    for (int i = 0; library_names[i][0]; i++) {
+        BuiltinDoc doc = library_function(i).doc;
+        if (doc.name[0] != '_' && !visit(c, state, &doc)) return false;
+    }
     return true;
 }
 
@@ -83,13 +85,19 @@ static Value compile_native(Interp *interp, const Builtin *builtin) {
     return v;
 }
 
+static bool is_named(const char *candidate, const String *name) {
+    return candidate[0] == name->bytes[0] && !strcmp(candidate, name->bytes);
+}
+
 static Value make_builtin(Interp *interp, const String *name) {
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const Builtin *b = tables[i]; b->name; b++)
-            if (!strcmp(b->name, name->bytes)) return compile_native(interp, b);
-    for (const LibraryFunction *f = library; f->source; f++)
-        if (!strcmp(f->doc.name, name->bytes))
-            return builtin_from_source(interp, f->doc.name, f->source, f->flags);
+            if (is_named(b->name, name)) return compile_native(interp, b);
+    for (int i = 0; library_names[i][0]; i++) {
+        if (!is_named(library_names[i], name)) continue;
+        LibraryFunction f = library_function(i);
+        return builtin_from_source(interp, f.doc.name, f.source, f.flags);
+    }
     for (size_t i = 0; i < COUNT_OF(constants); i++)
         if (!strcmp(constants[i].name, name->bytes)) return value_float(constants[i].value);
     DType dtype;
