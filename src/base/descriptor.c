@@ -71,7 +71,7 @@ bool descriptor_write(Ctx *c, int fd, const char *bytes, size_t size) {
 bool descriptor_reserve(Ctx *c, int fd, uint64_t offset, uint64_t size) {
     struct statvfs disk;
     if (!fstatvfs(fd, &disk) && disk.f_blocks) {
-        double room = (double)disk.f_bfree * (double)disk.f_frsize;
+        double room = (double)(geteuid() ? disk.f_bavail : disk.f_bfree) * (double)disk.f_frsize;
         if ((double)size > room)
             return refuse(c, ERR_IO, "no space on the disk: it needs %s, and %s are free",
                           size_text((double)size).text, size_text(room).text);
