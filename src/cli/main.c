@@ -1,6 +1,9 @@
 /* main.c: sets up the process from its options, and turns the outcome into an exit status. */
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/printable.h"
 #include "base/progress.h"
 #include "base/threads.h"
 #include "cli/command.h"
@@ -58,10 +61,17 @@ static void show_profile(Ctx *c, const Interp *interp) {
     profile_free(c->profile);
 }
 
+static void say(const char *lead, const char *words) {
+    Text safe = {0};
+    bool ok = text_add_printable(&(Ctx){0}, &safe, words, strlen(words), PRINTABLE_LINE);
+    fprintf(stderr, "%s%s\n", lead, ok ? safe.bytes : "out of memory");
+    text_free(&safe);
+}
+
 /* For errors that come before there is an interpreter to report them. */
 static int complain(const Error *error) {
-    fprintf(stderr, "tns: error: %s\n", error->message);
-    if (*error->hint) fprintf(stderr, "  hint: %s\n", error->hint);
+    say("tns: error: ", error->message);
+    if (*error->hint) say("  hint: ", error->hint);
     return 2;
 }
 

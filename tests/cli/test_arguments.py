@@ -60,6 +60,7 @@ class Options(WithFiles):
             ),
             ("seed must be", "1", "--seed", "-1"),
             ("seed must be", "1", "--seed", "99999999999999999999"),
+            (r"\A[^\x1b]*\\x1b\[31mx[^\x1b]*\Z", "1", "--seed", "\x1b[31mx"),
             ("one -e or -f", "-e", "1", "-e", "2"),
             ("two formats", "1", "-t", "--to", "csv"),
             ("two output files", "1", "-o", "p.npy", "-o", "q.npy"),
