@@ -15,7 +15,8 @@
 
 enum { MAX_LINKS = 40, NEW_FILE_MODE = 0666, PRIVATE_MODE = 0600, WORTH_RESERVING = 1 << 20 };
 
-static const char *_Atomic named_temporary; /* saves do not nest */
+/* A program may save while its result is being saved, but that goes no deeper. */
+static const char *_Atomic named_temporaries[2];
 
 /* Whatever these lead to is held open by someone, who would not see a replacement. */
 static bool names_descriptor(const char *path) {
@@ -55,7 +56,8 @@ bool target_is_stream(const char *path) {
 }
 
 static void forget_temporary(Target *target) {
-    named_temporary = NULL;
+    for (size_t i = 0; i < COUNT_OF(named_temporaries); i++)
+        if (named_temporaries[i] == target->temporary) named_temporaries[i] = NULL;
     target->temporary[0] = '\0';
 }
 
@@ -71,7 +73,7 @@ static bool name_temporary(Target *target, mode_t mode) {
         char name[48], *path = memcpy(target->temporary, target->path, PATH_MAX);
         snprintf(name, sizeof name, ".tns-%ld-%u", (long)getpid(), attempt);
         if (replace_name(path, name)) {
-            named_temporary = path;
+            named_temporaries[named_temporaries[0] != NULL] = path;
             if (target->fd >= 0
                     ? link_nameless(target, path)
                     : (target->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)) >= 0)
@@ -147,8 +149,8 @@ bool target_reserve(Ctx *c, const Target *target, uint64_t offset, uint64_t size
 }
 
 const char *target_name(Ctx *c, Target *target) {
-    return target->temporary[0] || name_temporary(target, 0) || refuse_errno(c) ? target->temporary
-                                                                                : NULL;
+    bool is_named = target->temporary[0] || name_temporary(target, 0) || refuse_errno(c);
+    return is_named ? target->temporary : NULL;
 }
 
 bool target_commit(Ctx *c, Target *target) {
@@ -172,6 +174,8 @@ void target_close(Target *target) {
 }
 
 void target_abandon(void) {
-    const char *path = named_temporary;
-    if (path) unlink(path);
+    for (size_t i = 0; i < COUNT_OF(named_temporaries); i++) {
+        const char *path = named_temporaries[i];
+        if (path) unlink(path);
+    }
 }
