@@ -16,6 +16,14 @@
 enum { CYCLES_PER_WORKER = 60000, LONG_JOB = 64 /* tasks */ };
 enum { STACK_BYTES = 8 << 20 }; /* some systems give a thread far less than they give main */
 
+typedef struct {
+    Task *task;
+    void *state;
+    int64_t count;
+    bool interruptible;
+    _Atomic int64_t next;
+} Job;
+
 static struct {
     pthread_mutex_t lock, in_use;
     pthread_cond_t posted, finished;
@@ -24,16 +32,18 @@ static struct {
     bool stopping;
 
     /* A worker reads the job only while it holds a seat, and the caller waits for every seat. */
-    Task *task;
-    void *job;
-    int64_t count;
-    bool interruptible;
-    _Atomic int64_t next;
+    Job *job;
     atomic_int free_seats, unfinished;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
           .in_use = PTHREAD_MUTEX_INITIALIZER,
           .posted = PTHREAD_COND_INITIALIZER,
           .finished = PTHREAD_COND_INITIALIZER};
+
+static _Thread_local struct {
+    bool has_posted; /* a job that it has not yet joined */
+    Chore *chore;
+    void *chore_state;
+} caller;
 
 static int default_count(void) {
     double cores = (double)sysconf(_SC_NPROCESSORS_ONLN);
@@ -80,10 +90,10 @@ static bool spin_on(Spin *spin) {
 }
 
 static void run_tasks(int worker, const Progress *progress) {
-    while (!(pool.interruptible && interrupt_pending())) {
-        int64_t index = atomic_fetch_add(&pool.next, 1);
-        if (index >= pool.count) break;
-        pool.task(pool.job, index, worker);
+    for (Job *job = pool.job; !(job->interruptible && interrupt_pending());) {
+        int64_t index = atomic_fetch_add(&job->next, 1);
+        if (index >= job->count) break;
+        job->task(job->state, index, worker);
         if (progress) progress_update(progress, (double)index);
     }
 }
@@ -136,7 +146,9 @@ static void start_workers(int count) {
         pool.started++;
 }
 
-static void post_job(int seats) {
+static void post_job(Job *job, int seats) {
+    pool.job = job;
+    caller.has_posted = true;
     start_workers(seats);
     atomic_store(&pool.unfinished, seats);
     pthread_mutex_lock(&pool.lock);
@@ -160,7 +172,27 @@ static bool take_pool(void) {
                                                  : pthread_mutex_trylock(&pool.in_use));
 }
 
+static void join_job(const Progress *progress) {
+    if (!caller.has_posted) return;
+    caller.has_posted = false;
+    run_tasks(0, progress);
+    await_job();
+    if (background_exists) pthread_mutex_unlock(&pool.in_use);
+}
+
+void threads_set_chore(Chore *chore, void *state) {
+    caller.chore = chore;
+    caller.chore_state = state;
+}
+
+static void do_chore(void) {
+    Chore *chore = caller.chore;
+    caller.chore = NULL;
+    if (chore) chore(caller.chore_state);
+}
+
 bool parallel_for(Ctx *c, int64_t count, int workers, Task *task, void *job) {
+    join_job(NULL); /* within a chore */
     if (workers > count) workers = (int)count;
     Progress whole, *progress = count >= LONG_JOB && !in_background ? &whole : NULL;
     if (progress) whole = progress_begin("computing", (double)count);
@@ -171,16 +203,11 @@ bool parallel_for(Ctx *c, int64_t count, int workers, Task *task, void *job) {
             if (progress) progress_update(progress, (double)begun);
         }
     } else {
-        pool.task = task;
-        pool.job = job;
-        pool.count = count;
-        pool.interruptible = c != NULL;
-        atomic_store(&pool.next, 0);
-        post_job(workers - 1);
-        run_tasks(0, progress);
-        await_job();
-        begun = atomic_load(&pool.next);
-        if (background_exists) pthread_mutex_unlock(&pool.in_use);
+        Job shared = {task, job, count, c != NULL, 0};
+        post_job(&shared, workers - 1);
+        do_chore();
+        join_job(progress);
+        begun = atomic_load(&shared.next);
     }
     if (progress) progress_end(progress);
     /* The request that made us skip tasks may have been answered since, on another thread. */

@@ -20,6 +20,11 @@ typedef void Task(void *job, int64_t index, int worker);
  * While the background thread has the pool, the main one does its tasks alone. */
 bool parallel_for(Ctx *c, int64_t count, int workers, Task *task, void *job);
 
+/* Work that only the caller can do, such as a write, for it to do while the other threads start on
+ * its next job. It may post jobs of its own. NULL withdraws it; it is done at most once. */
+typedef void Chore(void *state);
+void threads_set_chore(Chore *chore, void *state);
+
 /* How many threads are worth waking for about this many cycles of work. */
 int workers_for(double cycles);
 

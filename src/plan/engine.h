@@ -55,7 +55,8 @@ const void *tensor_elements(Ctx *c, Tensor *t);
 bool tensor_item(Ctx *c, Tensor *t, Scalar *value);
 
 /* Hands the elements to `sink` in row-major order, in pieces of whole elements that may be
- * unaligned. Where it can, it computes a piece at a time and never holds the whole of `t`. */
+ * unaligned. Where it can, it computes a piece at a time and never holds the whole of `t`.
+ * The sink may be called while the next piece is computed, so it must not use the engine. */
 typedef bool Sink(Ctx *c, void *state, const void *bytes, size_t size);
 bool tensor_stream(Ctx *c, Tensor *t, Sink *sink, void *state);
 

@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/progress.h"
+#include "base/threads.h"
 #include "plan/cluster/cluster.h"
 #include "plan/explain.h"
 #include "plan/large.h"
@@ -13,6 +14,13 @@
 
 enum { SLAB_BYTES = 1 << 22 };
 
+/* A part yet to be handed over. That happens amid a kernel, so its errors are kept apart. */
+typedef struct {
+    Ctx c;
+    Array part;
+    size_t size;
+} Late;
+
 typedef struct {
     Pass pass;
     Tensor *t;
@@ -21,6 +29,8 @@ typedef struct {
     Carry *carries; /* of a scan: one for each box that lies across its axis */
     int64_t carry_count, boxes;
     Carry *onward; /* unless NULL, serves in their place */
+    bool lags;     /* each part is handed over while the next is computed */
+    Late late;
 } Stream;
 
 static bool hand_over(Ctx *c, const Stream *s, const Buffer *buffer, const char *bytes,
@@ -46,9 +56,33 @@ static bool hand_over_whole(Ctx *c, const Stream *s, Tensor *t) {
            hand_over(c, s, array.buffer, array_start(&array), node_bytes(t));
 }
 
+static void hand_over_late(void *state) {
+    Stream *s = state;
+    Array *part = &s->late.part;
+    if (part->buffer) hand_over(&s->late.c, s, part->buffer, array_start(part), s->late.size);
+    buffer_release(part->buffer);
+    part->buffer = NULL;
+}
+
+static bool catch_up(Ctx *c, Stream *s) {
+    threads_set_chore(NULL, NULL);
+    if (!failed(c)) hand_over_late(s);
+    if (!failed(c) && failed(&s->late.c)) c->error = s->late.c.error;
+    return !failed(c);
+}
+
 static bool take_elements(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts) {
     (void)box;
-    return hand_over_whole(c, (Stream *)pass, parts[0]);
+    Stream *s = (Stream *)pass;
+    if (!s->lags || lies_in_order(parts[0]))
+        return catch_up(c, s) && hand_over_whole(c, s, parts[0]);
+    threads_set_chore(hand_over_late, s);
+    make_dense(c, parts[0]);
+    Array part;
+    if (!catch_up(c, s) || !as_array(c, parts[0], &part)) return false;
+    s->late = (Late){*c, part, node_bytes(parts[0])};
+    buffer_retain(part.buffer);
+    return true;
 }
 
 static bool take_filtered(Ctx *c, Pass *pass, const Box *box, Tensor *const *parts) {
@@ -90,6 +124,12 @@ static bool take_scanned(Ctx *c, Pass *pass, const Box *box, Tensor *const *part
     return ok;
 }
 
+/* Where parts cost nothing to make small, several should stay in the cache: one being computed, one
+ * being handed over, and the sink's copies. */
+static double cached_bytes(const Pass *pass, const Shape *box) {
+    return 4 * pass_part_bytes(pass, box);
+}
+
 /* `user` is `t` if nothing will want it afterwards, or else NULL. */
 static PassOutcome plan_stream(Ctx *c, Stream *s, Tensor *user) {
     Tensor *t = s->t;
@@ -97,7 +137,7 @@ static PassOutcome plan_stream(Ctx *c, Stream *s, Tensor *user) {
     bool is_running = t->kind == NODE_SCAN || t->kind == NODE_COMPRESS;
     pass->shape = tensor_shape(is_running ? t->inputs[0] : t);
     pass->ordered = all_axes(pass->shape.rank);
-    pass->overhead = pass_part_bytes;
+    pass->overhead = pass->is_light ? cached_bytes : pass_part_bytes;
     pass->take = t->kind == NODE_SCAN ? take_scanned : is_running ? take_filtered : take_elements;
     pass_add(pass, is_running ? t->inputs[0] : t, user);
     if (t->kind == NODE_COMPRESS) pass_add(pass, t->inputs[1], NULL);
@@ -107,6 +147,7 @@ static PassOutcome plan_stream(Ctx *c, Stream *s, Tensor *user) {
 static void stream_free(Stream *s) {
     while (s->carry_count) buffer_release(s->carries[--s->carry_count].state);
     mem_free(s->carries);
+    buffer_release(s->late.part.buffer);
     pass_free(&s->pass);
 }
 
@@ -163,7 +204,11 @@ static PassOutcome try_stream(Ctx *c, Stream *s, bool is_last_use) {
     s->pass.is_light = !heavy;
     PassOutcome outcome = plan_stream(c, s, is_last_use ? t : NULL);
     if (outcome == PASS_IMPOSSIBLE) return compute_first(c, t);
-    return outcome == PASS_READY ? pass_run(c, &s->pass) : outcome;
+    if (outcome != PASS_READY) return outcome;
+    /* A feed's window does not last, and its next part may be long in coming. */
+    s->lags = !s->pass.cut.tap_count && c->engine->device == host_device();
+    outcome = pass_run(c, &s->pass);
+    return catch_up(c, s) ? outcome : PASS_FAILED;
 }
 
 bool tensor_drain(Ctx *c, Tensor *t, Sink *sink, void *state) {
