@@ -1,22 +1,8 @@
 #include "device/cpu/machine.h"
 
-#include "device/cpu/bypass.h"
-#include "device/cpu/lookahead.h"
+#include "device/cpu/execute.h"
 
-/* What a load left in its register. A broadcast operand often needs the same again. */
-typedef struct {
-    const char *source;
-    int rows, columns;
-} Loaded;
-
-struct Machine {
-    const Job *job;
-    char *registers, *spare, *tallies;
-    Loaded loaded[MAX_OPERANDS];
-    Lookahead ahead;
-    Fetch fetches[X86_FETCHES];
-    Strip values[]; /* by instruction */
-};
+enum { SLICE = 64 }; /* columns: see feed_lane */
 
 static size_t header_size(const Job *job) {
     return (size_t)round_up((int64_t)(sizeof(Machine) + (size_t)job->code->count * sizeof(Strip)),
@@ -55,212 +41,6 @@ Tally machine_tally(const Machine *m, int fold) {
     return (Tally){high, high + half};
 }
 
-static Strip dense_strip(char *data, int size, int columns) {
-    return (Strip){data, round_up(columns, GROUP) * size, (ptrdiff_t)GROUP * size};
-}
-
-static Strip register_of(const Machine *m, const Instruction *step, int columns) {
-    return dense_strip(m->registers + (size_t)step->reg * m->job->register_size, step->size,
-                       columns);
-}
-
-static Plane plane_of(Strip strip, int size) {
-    return (Plane){strip.data, strip.pitch, strip.step ? size : 0};
-}
-
-static bool is_aligned(const char *data, int size) {
-    return ((uintptr_t)data & (size - 1U) & 7) == 0;
-}
-
-/* One group for each row, filled with the row's one value. */
-static Strip splat(char *data, Plane from, int size, int rows) {
-    Strip strip = {data, from.row ? GROUP * size : 0, 0};
-    mover((size_t)size)->copy((Plane){data, strip.pitch, size}, from, from.row ? rows : 1, GROUP);
-    return strip;
-}
-
-static bool still_loaded(Loaded *loaded, const char *source, const Tile *tile) {
-    bool same = source && loaded->source == source && loaded->rows == tile->rows &&
-                loaded->columns == tile->columns;
-    *loaded = (Loaded){source, tile->rows, tile->columns};
-    return same;
-}
-
-/* A tile of one row that cycles through one run: where it starts says all that it holds. */
-static bool cycles(const Matrix *matrix, const Tile *tile) {
-    const Layout *walk = &matrix->columns;
-    return tile->rows == 1 && walk->shape.rank == 2 && walk->strides[0] == 0;
-}
-
-static void load(Machine *m, const Instruction *step, const Tile *tile, Strip *value) {
-    const Matrix *matrix = &m->job->operands[step->slot];
-    Plane from;
-    bool even = tile_plane(matrix, tile, &from);
-    if (still_loaded(&m->loaded[step->slot], even || cycles(matrix, tile) ? from.data : NULL, tile))
-        return;
-    /* A last group would read on into another tile, which another thread may be writing. */
-    bool trespasses = m->job->in_place && tile->columns % GROUP;
-    if (even && from.column == step->size && is_aligned(from.data, step->size) && !trespasses) {
-        *value = (Strip){from.data, from.row, (ptrdiff_t)GROUP * step->size};
-        return;
-    }
-    *value = register_of(m, step, tile->columns);
-    if (even && from.column == 0) {
-        *value = splat(value->data, from, step->size, tile->rows);
-    } else {
-        transfer_tile(TO_DENSE, value->data, value->pitch, matrix, tile);
-    }
-}
-
-static bool bypasses(const Machine *m, const Instruction *step) {
-    return m->job->bypassing >> step->slot & 1;
-}
-
-/* A loop whose result is stored writes it in place, unless a last group would spill over. */
-static Strip destination(const Machine *m, const Instruction *step, const Tile *tile) {
-    Plane to;
-    if (step->slot != NOWHERE && tile->columns % GROUP == 0 && !bypasses(m, step) &&
-        tile_plane(&m->job->operands[step->slot], tile, &to) && to.column == step->size)
-        return (Strip){to.data, to.row, (ptrdiff_t)GROUP * step->size};
-    return register_of(m, step, tile->columns);
-}
-
-/* The value with every element present, for what cannot take a step of 0. */
-static Strip written_out(const Machine *m, Strip value, int size, const Tile *tile) {
-    if (value.step) return value;
-    Strip full = dense_strip(m->spare, size, tile->columns);
-    mover((size_t)size)
-        ->copy(plane_of(full, size), plane_of(value, size), tile->rows, tile->columns);
-    return full;
-}
-
-static void store(Machine *m, const Instruction *step, const Tile *tile) {
-    const Matrix *matrix = &m->job->operands[step->slot];
-    Strip value = m->values[step->args[0]];
-    Plane to;
-    if (!tile_plane(matrix, tile, &to)) {
-        value = written_out(m, value, step->size, tile);
-        transfer_tile(FROM_DENSE, value.data, value.pitch, matrix, tile);
-    } else if (to.data == value.data) {
-        return;
-    } else if (bypasses(m, step) && value.step) {
-        Strip lead = m->job->leader < 0 ? value : m->values[m->job->leader];
-        size_t size = (size_t)tile->columns * (size_t)step->size;
-        for (int row = 0; row < tile->rows; row++)
-            bypass_copy(to.data + row * to.row, value.data + row * value.pitch, size,
-                        lead.data + row * lead.pitch + size);
-    } else {
-        mover((size_t)step->size)->copy(to, plane_of(value, step->size), tile->rows, tile->columns);
-    }
-}
-
-static Strip spread(const Machine *m, const Instruction *step, const Tile *tile) {
-    Strip strip = register_of(m, step, tile->columns);
-    Plane from = plane_of(m->values[step->args[0]], step->size);
-    if (m->job->schedule.orientation == FOLD_ALONG)
-        return splat(strip.data, (Plane){from.data, from.column, 0}, step->size, tile->rows);
-    mover((size_t)step->size)->copy(plane_of(strip, step->size), from, 1, tile->columns);
-    strip.pitch = 0;
-    return strip;
-}
-
-/* Runs a loop on a part of the tile, whose corner `part` gives. */
-static inline void run_loop(Machine *m, const Instruction *step, const Tile *part, Strip out,
-                            Outlet outlet) {
-    X86Frame frame;
-    Strip *strips = frame.strips;
-    strips[0] = out;
-    for (int i = 0; i < step->arity; i++) {
-        Strip *in = &strips[1 + i];
-        *in = m->values[step->args[i]];
-        in->data += part->row * in->pitch + part->column * (in->step / GROUP);
-    }
-    if (step->native.run) {
-        frame.rows = part->rows;
-        frame.groups = divide_up(part->columns, GROUP);
-        if (outlet == INTO_SUM)
-            strips[1 + step->arity] = (Strip){.data = machine_tally(m, step->tally).low};
-        (outlet ? step->to_outlet : step->native)
-            .run(&frame, m->job->constants, m->fetches[0].at ? m->fetches : NULL);
-    } else if (step->loop) {
-        step->loop(strips, strips + 1, strips + 2, strips + 3, part->rows, part->columns);
-    } else {
-        const Strip *in[MAX_LINKS];
-        for (int i = 0; i < step->arity; i++) in[i] = &strips[1 + i];
-        step->chain(strips, in, step->links, step->arity, part->rows, part->columns);
-    }
-}
-
-/* Less than a group of each row, by way of the spare register. */
-static void write_scrap(Machine *m, const Instruction *step, Tile part, Plane to) {
-    if (!part.columns) return;
-    Strip scrap = dense_strip(m->spare, step->size, part.columns);
-    run_loop(m, step, &part, scrap, TO_STRIP);
-    to = plane_at(to, part.row, part.column);
-    for (int row = 0; row < part.rows; row++)
-        memcpy(to.data + row * to.row, scrap.data + row * scrap.pitch,
-               (size_t)part.columns * (size_t)step->size);
-}
-
-/* Writes the whole groups of long rows where they belong, and past the caches if they are to go so.
- * Memory is then read and written at once. False if the tile does not allow it. */
-static bool write_through(Machine *m, const Instruction *step, const Tile *tile, Plane *to) {
-    enum { LONG_ROW = 8 * GROUP };
-    if (!step->is_only_stored || tile->columns < LONG_ROW) return false;
-    bool bypassing = bypasses(m, step);
-    if ((bypassing && step->outlet != PAST_CACHES) ||
-        !tile_plane(&m->job->operands[step->slot], tile, to) || to->column != step->size)
-        return false;
-    int alike = bypassing && to->row % CACHE_LINE ? 1 : tile->rows; /* in their alignment */
-    for (int row = 0; row < tile->rows; row += alike) {
-        uintptr_t start = (uintptr_t)plane_at(*to, row, 0).data;
-        int head = bypassing ? (int)(-start % CACHE_LINE) / step->size : 0;
-        int body = (tile->columns - head) / GROUP * GROUP;
-        Strip out = {plane_at(*to, row, head).data, to->row, (ptrdiff_t)GROUP * step->size};
-        if (bypassing && head + body < tile->columns) { /* a store that misses holds up the rest */
-            __builtin_prefetch(plane_at(*to, row, head + body).data, 1);
-            __builtin_prefetch(plane_at(*to, row, tile->columns - 1).data, 1);
-        }
-        write_scrap(m, step, (Tile){row, 0, alike, head, 0}, *to);
-        run_loop(m, step, &(Tile){row, head, alike, body, 0}, out,
-                 bypassing ? PAST_CACHES : TO_STRIP);
-        write_scrap(m, step, (Tile){row, head + body, alike, tile->columns - head - body, 0}, *to);
-    }
-    return true;
-}
-
-static Strip compute(Machine *m, const Instruction *step, const Tile *tile) {
-    Plane to;
-    if (write_through(m, step, tile, &to))
-        return (Strip){to.data, to.row, (ptrdiff_t)GROUP * step->size};
-    Strip out = destination(m, step, tile);
-    run_loop(m, step, &(Tile){.rows = tile->rows, .columns = tile->columns}, out, TO_STRIP);
-    return out;
-}
-
-static void execute(Machine *m, int index, const Tile *tile) {
-    const Instruction *step = &m->job->code->instructions[index];
-    Strip *value = &m->values[index];
-    switch (step->action) {
-    case RUN_LOOP:
-        if (!step->per_row) lookahead_turn(&m->ahead);
-        *value = compute(m, step, tile);
-        break;
-    case RUN_ROOM: *value = destination(m, step, tile); break;
-    case RUN_LOAD: load(m, step, tile, value); break;
-    case RUN_UNPACK:
-    case RUN_IOTA:
-        *value = register_of(m, step, tile->columns);
-        (step->action == RUN_IOTA ? count_tile : unpack_tile)(value->data, value->pitch,
-                                                              &m->job->operands[step->slot], tile);
-        break;
-    case RUN_SPREAD: *value = spread(m, step, tile); break;
-    case RUN_STORE: store(m, step, tile); break;
-    case RUN_CONSTANT:
-    case RUN_FOLD: break;
-    }
-}
-
 /* Feeds `count` dense elements, the first of which is number `at` of `width` interleaved rows. */
 static void feed_line(const Reducer *reducer, Tally tally, const char *in, int size, int64_t at,
                       int64_t count, int width) {
@@ -273,6 +53,15 @@ static void feed_line(const Reducer *reducer, Tally tally, const char *in, int s
                       (int)columns, turn);
         in += rows * columns * size;
     }
+}
+
+/* A tile of rows that follow one another, from number `first` on. */
+static void feed_rows(const Reducer *reducer, Tally tally, Strip in, int64_t first, int rows,
+                      int width) {
+    for (int i = 0; i < FOLD_LANES && i < rows; i++)
+        reducer->feed(tally_at(reducer, tally, (first + i) % FOLD_LANES * width),
+                      in.data + i * in.pitch, FOLD_LANES * in.pitch,
+                      (int)divide_up(rows - i, FOLD_LANES), width, (first + i) / FOLD_LANES);
 }
 
 static int operand_size(const Machine *m, const Instruction *fold) {
@@ -297,10 +86,7 @@ static Strip fold_whole(Machine *m, const Instruction *step, const Tile *tile, i
         reducer->feed(tally, in.data, in.pitch, tile->rows, results, 0);
     } else {
         reducer->start(tally, FOLD_LANES * results);
-        for (int lane = 0; lane < FOLD_LANES; lane++)
-            reducer->feed(tally_at(reducer, tally, (int64_t)lane * results),
-                          in.data + lane * in.pitch, FOLD_LANES * in.pitch,
-                          (int)divide_up(tile->rows - lane, FOLD_LANES), results, 0);
+        feed_rows(reducer, tally, in, 0, tile->rows, results);
         reducer->close(tally, results);
     }
     reducer->finish(out.data, tally, results);
@@ -325,7 +111,8 @@ static bool fetch_natively(Machine *m, int index, const Matrix *matrix, const Ti
     return true;
 }
 
-static void look_ahead(Machine *m, const Tile *next) {
+/* What they cannot is fetched in bursts, over `turns` calls of lookahead_turn. */
+static void look_ahead(Machine *m, const Tile *next, int turns) {
     const Job *job = m->job;
     int fetches = m->ahead.count = 0;
     for (uint32_t left = next ? job->streamed : 0; left; left &= left - 1) {
@@ -333,16 +120,16 @@ static void look_ahead(Machine *m, const Tile *next) {
         if (fetch_natively(m, fetches, matrix, next)) {
             fetches++;
         } else {
-            lookahead_add(&m->ahead, matrix, next, job->code->passes ? job->code->passes : 1);
+            lookahead_add(&m->ahead, matrix, next, turns ? turns : 1);
         }
     }
     if (fetches < X86_FETCHES) m->fetches[fetches].at = NULL;
-    if (!job->code->passes) lookahead_turn(&m->ahead);
+    if (!turns) lookahead_turn(&m->ahead);
 }
 
 void machine_run_whole(Machine *m, const Tile *tile, const Tile *next) {
-    look_ahead(m, next);
     const Compiled *code = m->job->code;
+    look_ahead(m, next, code->passes);
     Tile results = m->job->schedule.orientation == FOLD_ALONG
                        ? results_tile(tile->row, tile->rows)
                        : results_tile(tile->column, tile->columns);
@@ -356,65 +143,80 @@ void machine_run_whole(Machine *m, const Tile *tile, const Tile *next) {
     }
 }
 
-/* The tile's rows are those of one lane, or else follow one another from number `first` on. */
-static void feed_across(const Reducer *reducer, Tally tally, Strip in, const Tile *tile,
-                        int64_t first, int size) {
-    int width = tile->columns, lanes = tile->gap ? 1 : FOLD_LANES;
-    if (!tile->gap && in.pitch == (ptrdiff_t)width * size) {
-        feed_line(reducer, tally, in.data, size, first * width, (int64_t)tile->rows * width, width);
-        return;
+/* A tile of one lane's rows. It goes in narrow slices, so that the next is fetched meanwhile. */
+static void feed_lane(Machine *m, const Reducer *reducer, Tally tally, Strip in, int size,
+                      const Tile *tile) {
+    int64_t row = m->job->origin + tile->row;
+    int slice = m->ahead.count ? SLICE : tile->columns;
+    for (int at = 0; at < tile->columns; at += slice) {
+        lookahead_turn(&m->ahead);
+        reducer->feed(tally_at(reducer, tally, row % FOLD_LANES * tile->columns + at),
+                      in.data + (ptrdiff_t)at * size, in.pitch, tile->rows,
+                      (int)min_i64(slice, tile->columns - at), row / FOLD_LANES);
     }
-    for (int i = 0; i < lanes && i < tile->rows; i++)
-        reducer->feed(tally_at(reducer, tally, (first + i) % FOLD_LANES * width),
-                      in.data + i * in.pitch, lanes * in.pitch,
-                      (int)divide_up(tile->rows - i, lanes), width, (first + i) / FOLD_LANES);
+}
+
+static void feed(Machine *m, const Instruction *fold, const Tile *tile, int width) {
+    Strip in = fold_operand(m, fold, tile);
+    Tally tally = machine_tally(m, fold->tally);
+    int size = operand_size(m, fold);
+    int64_t origin = m->job->origin;
+    if (m->job->schedule.orientation != FOLD_ACROSS) {
+        feed_line(fold->reducer, tally, in.data, size, origin * width + tile->column, tile->columns,
+                  width);
+    } else if (tile->gap) {
+        feed_lane(m, fold->reducer, tally, in, size, tile);
+    } else if (in.pitch == (ptrdiff_t)width * size) {
+        feed_line(fold->reducer, tally, in.data, size, (origin + tile->row) * width,
+                  (int64_t)tile->rows * width, width);
+    } else {
+        feed_rows(fold->reducer, tally, in, origin + tile->row, tile->rows, width);
+    }
 }
 
 static void fold_tile(Machine *m, const Tile *tile, int width) {
     const Compiled *code = m->job->code;
-    /* Whole turns of one row can be summed by the loop that makes them. */
     bool in_turns = m->job->schedule.orientation == FOLD_ALONG && tile->columns % GROUP == 0 &&
                     (m->job->origin + tile->column) % FOLD_LANES == 0;
     for (int i = 0; i < code->count; i++) {
         const Instruction *step = &code->instructions[i];
-        if (in_turns && step->outlet == INTO_SUM) {
-            run_loop(m, step, &(Tile){.rows = 1, .columns = tile->columns},
-                     (Strip){.data = machine_tally(m, step->tally).high}, INTO_SUM);
+        if (step->action == RUN_FOLD) {
+            if (!in_turns || code->instructions[step->args[0]].outlet != INTO_SUM)
+                feed(m, step, tile, width);
+        } else if (in_turns && step->outlet == INTO_SUM) {
+            execute_into_sum(m, step, tile);
         } else if (!step->per_row) {
             execute(m, i, tile);
-        }
-        if (step->action != RUN_FOLD ||
-            (in_turns && code->instructions[step->args[0]].outlet == INTO_SUM))
-            continue;
-        Strip in = fold_operand(m, step, tile);
-        Tally tally = machine_tally(m, step->tally);
-        if (m->job->schedule.orientation == FOLD_ACROSS) {
-            feed_across(step->reducer, tally, in, tile, m->job->origin + tile->row,
-                        operand_size(m, step));
-        } else {
-            feed_line(step->reducer, tally, in.data, operand_size(m, step),
-                      m->job->origin * width + tile->column, tile->columns, width);
         }
     }
 }
 
 /* A tile takes rows of a single lane, so that the lane's tally is read and written once for all. */
-static void fold_across(Machine *m, int64_t first, int count, int64_t start, int64_t end) {
-    int64_t height = m->job->schedule.row_cuts.length;
-    if (height >= FOLD_LANES) {
-        for (int64_t top = start; top < end; top += height)
-            fold_tile(m, &(Tile){top, first, (int)min_i64(height, end - top), count, 0}, count);
-        return;
-    }
+static void fold_by_lanes(Machine *m, int64_t first, int count, int64_t start, int64_t end) {
+    const Compiled *code = m->job->code;
     int64_t band = FOLD_LANES * m->job->schedule.row_cuts.length;
+    int turns = code->passes + code->folds * (int)divide_up(count, SLICE);
     for (int64_t top = start; top < end; top += band) {
         int64_t bottom = min_i64(top + band, end);
         for (int64_t row = top; row < top + FOLD_LANES && row < bottom; row++) {
             Tile tile = {row, first, (int)divide_up(bottom - row, FOLD_LANES), count,
                          FOLD_LANES - 1};
+            Tile next = tile;
+            next.row = row + 1 < top + FOLD_LANES ? row + 1 : bottom;
+            look_ahead(m, code->passes > 1 && next.row + band <= end ? &next : NULL, turns);
             fold_tile(m, &tile, count);
         }
     }
+}
+
+static void fold_across(Machine *m, int64_t first, int count, int64_t start, int64_t end) {
+    int64_t height = m->job->schedule.row_cuts.length;
+    if (height < FOLD_LANES) {
+        fold_by_lanes(m, first, count, start, end);
+        return;
+    }
+    for (int64_t top = start; top < end; top += height)
+        fold_tile(m, &(Tile){top, first, (int)min_i64(height, end - top), count, 0}, count);
 }
 
 /* One row along; or, narrow, all `count` of them interleaved. */
@@ -425,7 +227,8 @@ static void fold_line(Machine *m, int64_t first, int count, int64_t start, int64
         tile.columns = cut_from(&schedule->column_cuts, tile.column, end * count);
         Tile next = tile;
         next.column += tile.columns;
-        look_ahead(m, next.column + next.columns <= schedule->row_length * count ? &next : NULL);
+        look_ahead(m, next.column + next.columns <= schedule->row_length * count ? &next : NULL,
+                   m->job->code->passes);
         fold_tile(m, &tile, count);
     }
 }
