@@ -87,6 +87,13 @@ static bool read_entry(Repl *r, ParsedProgram **program) {
     return *program != NULL;
 }
 
+static void report(Repl *r) {
+    signals_hold_interrupts(true);
+    if (r->c->error.kind == ERR_INTERRUPT) fputc('\n', stderr); /* after the terminal's ^C */
+    interp_report(r->interp, stderr);
+    signals_hold_interrupts(false);
+}
+
 static void take_entry(Repl *r) {
     Ctx *c = r->c;
     ParsedProgram *program = NULL;
@@ -95,11 +102,8 @@ static void take_entry(Repl *r) {
     if (is_whole && invocation_run(r->interp, invocation_of(r->entry.bytes), program))
         async_poll(c);
     if (is_whole) map_guard_check(c);
-    if (c->error.kind == ERR_INTERRUPT) {
-        editor_discard(r->editor);
-        fputc('\n', stderr); /* after the terminal's ^C */
-    }
-    if (failed(c) && !error_is_final(c)) interp_report(r->interp, stderr);
+    if (c->error.kind == ERR_INTERRUPT) editor_discard(r->editor);
+    if (failed(c) && !error_is_final(c)) report(r);
     program_free(program);
 }
 

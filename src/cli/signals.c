@@ -91,6 +91,14 @@ void signals_install(void) {
 
 void signals_survive_interrupts(void) { survives_interrupts = true; }
 
+void signals_hold_interrupts(bool held) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGALRM);
+    pthread_sigmask(held ? SIG_BLOCK : SIG_UNBLOCK, &set, NULL);
+}
+
 bool signals_forget_interrupt(void) {
     set_reminder(false);
     if (!interrupt_pending()) return false;

@@ -11,6 +11,9 @@ void signals_install(void);
 /* From now on no number of Ctrl-Cs ends the process, which holds a user's variables. */
 void signals_survive_interrupts(void);
 
+/* Keeps Ctrl-C waiting meanwhile. It would end a write to the terminal, and lose the message. */
+void signals_hold_interrupts(bool held);
+
 /* Withdraws a Ctrl-C that nothing has answered, and says whether there was one. */
 bool signals_forget_interrupt(void);
 

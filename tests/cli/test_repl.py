@@ -86,6 +86,7 @@ class Repl(ReplCase):
         for _ in range(20):
             self.process.send_signal(signal.SIGINT)
         self.expect("(?s)interrupted.*tns> $")
+        self.press("\n")  # the last of them may yet cancel a line
         self.press("a * 111\n", "555\ntns> $")
 
     def test_a_harmless_signal_does_not_end_the_input(self):
