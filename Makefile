@@ -32,8 +32,10 @@ ifeq ($(findstring clang,$(shell $(CC) --version)),)
 # GCC's -O3 would turn short fixed loops into string instructions, and make several copies of each.
 KERNEL_FLAGS += -fno-tree-loop-distribute-patterns -fno-loop-unroll-and-jam -fno-split-loops \
 	-fno-version-loops-for-strides -fno-ipa-cp-clone
-# It would also copy each Shape and Layout with a string instruction, which is slow to start.
-COPY_FLAGS := $(if $(filter x86_64%,$(TARGET)),-mstringop-strategy=libcall)
+# It would also copy a Shape or Layout with a string instruction, which is slow to start, and fill
+# in its few axes with a call.
+COPY_FLAGS := -fno-tree-loop-distribute-patterns \
+	$(if $(filter x86_64%,$(TARGET)),-mstringop-strategy=libcall)
 else
 # One template serves every op, and those that call libm cannot vectorise.
 KERNEL_FLAGS += -Wno-pass-failed

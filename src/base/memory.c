@@ -18,7 +18,9 @@ static void *out_of_memory(Ctx *c, double bytes) {
 void *mem_resize(Ctx *c, void *block, size_t bytes) {
     bool refused = mem_failure_strikes() || (bytes > MEM_ALWAYS_GRANTED && bytes > mem_limit());
     bool fresh = !block;
-    void *resized = refused ? NULL : realloc(block, bytes ? bytes : 1);
+    void *resized = refused ? NULL
+                    : fresh ? malloc(bytes + !bytes)
+                            : realloc(block, bytes + !bytes);
     if (!resized) return out_of_memory(c, (double)bytes);
     shared_add(&live_blocks, fresh);
     return resized;

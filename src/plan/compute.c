@@ -258,11 +258,16 @@ bool tensor_keep_all(Ctx *c, Tensor **tensors, size_t count) {
     return ok;
 }
 
-static Array array_of(Tensor *t) { return (Array){node_base(t)->buffer, t->dtype, node_layout(t)}; }
+static void locate(Tensor *t, Array *array) {
+    Layout layout = node_layout(t);
+    array->buffer = node_base(t)->buffer;
+    array->dtype = t->dtype;
+    layout_copy(&array->layout, &layout);
+}
 
 bool as_array(Ctx *c, Tensor *t, Array *array) {
     if (!(t->kind == NODE_VIEW ? tensor_compute(c, t) : materialise(c, t))) return false;
-    *array = array_of(t);
+    locate(t, array);
     return map_guard_admit(c, array->buffer) &&
            (c->engine->deferring || async_await(c, array->buffer));
 }
@@ -282,7 +287,8 @@ bool as_host_array(Ctx *c, Tensor *t, Array *array) {
 void note_read(Tensor *const *inputs, int count) {
     for (int i = 0; i < count; i++) {
         if (node_base(inputs[i])->kind != NODE_DATA) continue;
-        Array array = array_of(inputs[i]);
+        Array array;
+        locate(inputs[i], &array);
         paging_note(&array);
     }
 }

@@ -44,19 +44,21 @@ static int intern(Plan *p, Layout *access) {
         if (access->shape.dims[i] == 1) access->strides[i] = 0;
     for (int i = 0; i < p->access_count; i++)
         if (same_layout(&p->accesses[i], access)) return i;
-    p->accesses[p->access_count] = *access;
+    layout_copy(&p->accesses[p->access_count], access);
     return p->access_count++;
 }
 
 /* The access that reads a dense array of one element for each row. */
 static Layout each_row(const Shape *shape, Axes folded) {
-    Shape kept = *shape;
-    for (int i = 0; i < shape->rank; i++)
-        if (has_axis(folded, i)) kept.dims[i] = 1;
-    Layout access = layout_dense(&kept);
-    access.shape = *shape;
-    for (int i = 0; i < shape->rank; i++)
-        if (kept.dims[i] == 1) access.strides[i] = 0;
+    Layout access;
+    access.shape.rank = shape->rank;
+    access.offset = 0;
+    for (int64_t i = shape->rank - 1, stride = 1; i >= 0; i--) {
+        int64_t kept = has_axis(folded, (int)i) ? 1 : shape->dims[i];
+        access.shape.dims[i] = shape->dims[i];
+        access.strides[i] = kept == 1 ? 0 : stride;
+        stride *= kept;
+    }
     return access;
 }
 
@@ -86,7 +88,10 @@ static int add_step(Plan *p, Step step) {
 
 static int add_operand(Plan *p, Buffer *buffer, DType dtype, const Layout *layout, Tensor *output) {
     int slot = p->launch.operand_count++;
-    p->launch.operands[slot] = (Array){buffer, dtype, *layout};
+    Array *operand = &p->launch.operands[slot];
+    operand->buffer = buffer;
+    operand->dtype = dtype;
+    layout_copy(&operand->layout, layout);
     p->sources[slot] = NULL;
     p->outputs[slot] = output;
     return slot;
@@ -207,8 +212,7 @@ static int emit_fold(Plan *p, Tensor *t, Path path) {
     if (p->folds == MAX_FOLDS) return overflow(p);
     int step = add_fold(p, t, operand, path);
     if (p->launch.carry) return step;
-    /* Other pending reductions of the same elements come along for the price of their arithmetic.
-     */
+    /* Other pending reductions of the same elements come along, for only their arithmetic. */
     for (Tensor *other = input->reductions; other && p->folds < MAX_FOLDS / 2; other = other->next)
         if (other != t && other != p->root && other->axes == t->axes && input->size > FOLD_PIECE &&
             input->size > FOLD_LANES * t->size)
@@ -232,7 +236,8 @@ static bool worth_repeating(const Plan *p, Tensor *base, Path path) {
 }
 
 static int emit_view(Plan *p, Tensor *t, Path path) {
-    Layout access = p->accesses[path.access], region = node_region(t);
+    Layout access, region = node_region(t);
+    layout_copy(&access, &p->accesses[path.access]);
     if (!layout_compose(&access, &region)) return need(p, path.viewed);
     Tensor *base = t->inputs[0];
     path.access = intern(p, &access);

@@ -81,7 +81,8 @@ static void unravel(const Shape *shape, int64_t index, int64_t *position) {
  * moves never leaves the inner shape, nothing carries from one axis into the next, and so the
  * composition is affine. */
 bool layout_compose(Layout *outer, const Layout *inner) {
-    Layout in = *inner;
+    Layout in;
+    layout_copy(&in, inner);
     layout_simplify(&in);
     int64_t start[MAX_RANK], next[MAX_RANK], low[MAX_RANK], high[MAX_RANK], strides[MAX_RANK];
     unravel(&in.shape, outer->offset, start);

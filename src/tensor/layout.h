@@ -10,8 +10,9 @@ typedef uint32_t Axes; /* a set: bit i stands for axis i */
 static inline Axes all_axes(int rank) { return (Axes)(((uint64_t)1 << rank) - 1); }
 static inline bool has_axis(Axes axes, int axis) { return axes >> axis & 1; }
 
+/* GCC builds a result in its place only if the type is as aligned as it would make a local. */
 typedef struct {
-    int rank;
+    _Alignas(16) int rank;
     int64_t dims[MAX_RANK];
 } Shape;
 
@@ -29,6 +30,16 @@ bool shape_equal(const Shape *a, const Shape *b);
 
 /* Widens `into` to the broadcast of both. False, with no error set, if there is none. */
 bool shape_broadcast(Shape *into, const Shape *other);
+
+/* Far quicker than assignment, which copies all MAX_RANK axes. */
+static inline void layout_copy(Layout *to, const Layout *from) {
+    to->offset = from->offset;
+    to->shape.rank = from->shape.rank;
+    for (int i = 0; i < from->shape.rank; i++) {
+        to->shape.dims[i] = from->shape.dims[i];
+        to->strides[i] = from->strides[i];
+    }
+}
 
 Layout layout_dense(const Shape *shape);
 bool layout_is_dense(const Layout *layout); /* row-major without gaps, at any offset */

@@ -65,11 +65,10 @@ static Tensor *multiply_stacks(Ctx *c, Tensor *a, Tensor *b, const Shape *shape,
     return trace_node(c, node_new(c, NODE_MATMUL, dtype, shape, (Tensor *[]){a, b}, 2, NULL));
 }
 
-/* Two vectors that need no conversion also need none of the views that make stacks of them. */
-static bool is_plain_inner(const Tensor *a, const Tensor *b) {
-    return a->rank == 1 && b->rank == 1 && a->size == b->size && a->size > 1 &&
-           a->dtype == b->dtype && (a->dtype == DT_F32 || a->dtype == DT_F64) &&
-           node_batches(a) == node_batches(b);
+/* Two vectors or matrices that fit, and need no conversion, need no views to make stacks either. */
+static bool are_plain(const Tensor *a, const Tensor *b, int rank) {
+    return a->rank == rank && b->rank == rank && a->dims[rank - 1] == b->dims[0] &&
+           a->dtype == b->dtype && (a->dtype == DT_F32 || a->dtype == DT_F64);
 }
 
 static void *refuse_product(Ctx *c, const Tensor *a, const Tensor *b) {
@@ -84,7 +83,9 @@ Tensor *tensor_matmul(Ctx *c, Tensor *a, Tensor *b) {
         error_hint(c, "use * to scale an array");
         return refuse_product(c, a, b);
     }
-    if (is_plain_inner(a, b)) {
+    if (are_plain(a, b, 2))
+        return multiply_stacks(c, a, b, &(Shape){2, {a->dims[0], b->dims[1]}}, false);
+    if (are_plain(a, b, 1) && a->size > 1 && node_batches(a) == node_batches(b)) {
         Tensor *total = tensor_binary(c, OP_multiply, a, b);
         tensor_replace(&total, tensor_reduce(c, FOLD_SUM, total, all_axes(1), false));
         return total;

@@ -279,9 +279,15 @@ Layout node_region(const Tensor *t) {
 }
 
 Layout node_layout(const Tensor *t) {
-    if (t->kind == NODE_VIEW) return node_region(t);
-    Shape shape = tensor_shape(t);
-    return layout_dense(&shape);
+    bool is_view = t->kind == NODE_VIEW;
+    Layout layout;
+    layout.shape.rank = t->rank;
+    layout.offset = is_view ? t->region.offset : 0;
+    for (int64_t i = t->rank - 1, dense = 1; i >= 0; dense *= t->dims[i--]) {
+        layout.shape.dims[i] = t->dims[i];
+        layout.strides[i] = is_view ? t->region.strides[i] : dense;
+    }
+    return layout;
 }
 
 bool node_is_reshape(const Tensor *t) {

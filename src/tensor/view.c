@@ -17,7 +17,8 @@ Tensor *tensor_view(Ctx *c, Tensor *t, const Layout *layout) {
         return tensor_full(c, t->dtype, &layout->shape, (Scalar){{0}});
     if (t == base) return view_of_base(c, t, layout);
 
-    Layout composed = *layout, inner = node_region(t);
+    Layout composed, inner = node_region(t);
+    layout_copy(&composed, layout);
     if (layout_compose(&composed, &inner)) return view_of_base(c, base, &composed);
     Tensor *copy = tensor_unary(c, OP_copy, t);
     Tensor *view = tensor_view(c, copy, layout);
@@ -55,7 +56,8 @@ Tensor *tensor_broadcast(Ctx *c, Tensor *t, const Shape *shape) {
 Tensor *tensor_permute(Ctx *c, Tensor *t, const int *order) {
     if (!t) return NULL;
     Shape shape = tensor_shape(t);
-    Layout dense = layout_dense(&shape), layout = dense;
+    Layout dense = layout_dense(&shape), layout;
+    layout_copy(&layout, &dense);
     for (int i = 0; i < t->rank; i++) {
         layout.shape.dims[i] = t->dims[order[i]];
         layout.strides[i] = dense.strides[order[i]];

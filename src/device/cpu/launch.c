@@ -226,7 +226,7 @@ static bool pack(Ctx *c, Run *run, Matrix *matrix, int64_t elements) {
             if (to[part]->strides[i] != 0) to[part]->strides[i] = size;
             size *= from[part]->shape.dims[i];
         }
-        *from[part] = as_walk(*from[part]);
+        make_walk(from[part]);
     }
     Tile all = {.rows = (int)layout_distinct(&source.rows),
                 .columns = (int)layout_distinct(&source.columns)};
@@ -278,6 +278,16 @@ static int find_leader(const Job *job) {
     return leader;
 }
 
+static void walk_along(Layout *walk, const Layout *layout, const AxisList *list) {
+    walk->offset = 0;
+    walk->shape.rank = list->count;
+    for (int i = 0; i < list->count; i++) {
+        walk->shape.dims[i] = layout->shape.dims[list->axes[i]];
+        walk->strides[i] = layout->strides[list->axes[i]];
+    }
+    make_walk(walk);
+}
+
 static bool bind_operands(Ctx *c, Run *run, const Launch *launch) {
     static const AxisList none;
     const Schedule *schedule = &run->job.schedule;
@@ -287,10 +297,9 @@ static bool bind_operands(Ctx *c, Run *run, const Launch *launch) {
         const Array *array = &launch->operands[step->slot];
         Matrix *matrix = &run->job.operands[step->slot];
         matrix->size = step->size;
-        matrix->rows =
-            as_walk(layout_along(&array->layout, step->per_row ? &none : &schedule->rows));
-        matrix->columns = as_walk(
-            layout_along(&array->layout, step->per_row ? &schedule->kept : &schedule->columns));
+        walk_along(&matrix->rows, &array->layout, step->per_row ? &none : &schedule->rows);
+        walk_along(&matrix->columns, &array->layout,
+                   step->per_row ? &schedule->kept : &schedule->columns);
         if (step->action == RUN_IOTA) {
             matrix->rows.offset = array->layout.offset;
         } else if (step->action == RUN_UNPACK) {

@@ -40,14 +40,17 @@ typedef struct {
     int64_t a_size, b_size; /* of the panels that each worker has there */
 } Tiling;
 
-static Stack stack_of(const Array *array) {
+static void set_stack(Stack *stack, const Array *array) {
     const Layout *layout = &array->layout;
     int rank = layout->shape.rank;
     int64_t size = (int64_t)dtype_size(array->dtype);
-    return (Stack){.dtype = array->dtype,
-                   .plane = {array_start(array), layout->strides[rank - 2] * size,
-                             layout->strides[rank - 1] * size},
-                   .batch = as_walk(layout_of_axes(layout, all_axes(rank - 2)))};
+    stack->dtype = array->dtype;
+    stack->plane = (Plane){array_start(array), layout->strides[rank - 2] * size,
+                           layout->strides[rank - 1] * size};
+    layout_copy(&stack->batch, layout);
+    stack->batch.shape.rank -= 2;
+    stack->batch.offset = 0;
+    make_walk(&stack->batch);
 }
 
 /* The bytes from one line of a copied panel to the next. */
@@ -73,8 +76,7 @@ static Plane copy_panel(const Tiling *t, char *scratch, const Stack *stack, Copy
     return panel;
 }
 
-/* Copies the tile of `c` at `top` and `left` across the diagonal, or the part of it that is above.
- */
+/* Copies across the diagonal what lies above it of the tile of `c` at `top` and `left`. */
 static void mirror_tile(const Tiling *t, Plane c, int64_t top, int64_t left, int m, int n) {
     enum { BAND = 16 };
     const Mover *move = mover((size_t)t->size);
@@ -278,9 +280,9 @@ bool cpu_matmul(Ctx *c, Buffer *out, const Array *a, const Array *b, Carry *carr
                   .m = a->layout.shape.dims[rank - 2],
                   .k = a->layout.shape.dims[rank - 1],
                   .n = b->layout.shape.dims[rank - 1],
-                  .a = stack_of(a),
-                  .b = stack_of(b),
                   .out = out->data};
+    set_stack(&p.a, a);
+    set_stack(&p.b, b);
     bool small =
         dtype_is_inexact(p.dtype) && products_count(&p) == 1 && p.m * p.n <= LAYERED_RESULT;
     if (small && carry) return multiply_deep(c, &p, carry);

@@ -20,17 +20,6 @@ typedef struct {
     int passes;
 } Scheduler;
 
-Layout layout_along(const Layout *layout, const AxisList *list) {
-    Layout part;
-    part.offset = 0;
-    part.shape.rank = list->count;
-    for (int i = 0; i < list->count; i++) {
-        part.shape.dims[i] = layout->shape.dims[list->axes[i]];
-        part.strides[i] = layout->strides[list->axes[i]];
-    }
-    return part;
-}
-
 Cuts cuts_of(int64_t total, int64_t period, int64_t length) {
     length = max_i64(1, min_i64(length, period));
     int64_t per_period = divide_up(period, length);

@@ -48,5 +48,3 @@ static inline int cut_from(const Cuts *cuts, int64_t start, int64_t end) {
         end = min_i64(end, start - start % cuts->period + cuts->period);
     return (int)min_i64(cuts->length, end - start);
 }
-
-Layout layout_along(const Layout *layout, const AxisList *list);

@@ -1,11 +1,15 @@
 #include "device/cpu/transfer.h"
 
-Layout as_walk(Layout layout) {
-    layout_simplify(&layout);
-    if (layout.shape.rank == 0) {
-        layout.shape.dims[0] = 1;
-        layout.strides[layout.shape.rank++] = 0;
+void make_walk(Layout *layout) {
+    layout_simplify(layout);
+    if (layout->shape.rank == 0) {
+        layout->shape.dims[0] = 1;
+        layout->strides[layout->shape.rank++] = 0;
     }
+}
+
+Layout as_walk(Layout layout) {
+    make_walk(&layout);
     return layout;
 }
 

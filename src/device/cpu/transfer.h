@@ -4,6 +4,7 @@
 #include "device/cpu/loops.h"
 
 /* Simplified, and with at least one axis, so that the last is always the run. */
+void make_walk(Layout *layout);
 Layout as_walk(Layout layout);
 
 /* The elements of `walk` from `index` on lie `*offset` in, evenly spaced for the count returned. */
