@@ -242,7 +242,9 @@ static int64_t distinct_bytes(const Matrix *matrix) {
 /* The processor follows a dense stream well enough by itself if little else is going on. */
 static bool worth_streaming(const Job *job, const Launch *launch, const Matrix *matrix) {
     enum { CACHED_BYTES = 1 << 21, BUSY_PASSES = 3 };
-    bool jumps = job->schedule.row_cuts.length > 1 && job->schedule.column_cuts.count > 1;
+    const Schedule *schedule = &job->schedule;
+    bool by_lanes = schedule->orientation == FOLD_ACROSS && schedule->in_pieces;
+    bool jumps = schedule->row_cuts.length > 1 && (schedule->column_cuts.count > 1 || by_lanes);
     return distinct_bytes(matrix) > CACHED_BYTES &&
            (jumps || job->code->passes >= BUSY_PASSES || launch->is_row_program);
 }

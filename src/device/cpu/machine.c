@@ -203,7 +203,7 @@ static void fold_by_lanes(Machine *m, int64_t first, int count, int64_t start, i
                          FOLD_LANES - 1};
             Tile next = tile;
             next.row = row + 1 < top + FOLD_LANES ? row + 1 : bottom;
-            look_ahead(m, code->passes > 1 && next.row + band <= end ? &next : NULL, turns);
+            look_ahead(m, next.row + band <= end ? &next : NULL, turns);
             fold_tile(m, &tile, count);
         }
     }
