@@ -36,12 +36,7 @@ static bool check_file(Ctx *c, const Results *r) {
     if ((r->format && is_specific && !format_is(r, named->name)) ||
         (format_is(r, "text") && path_is_gzip(r->path)))
         return refuse(c, ERR_VALUE, "the suffix of '%s' does not fit --to %s", r->path, r->format);
-    if (target_is_stream(r->path)) return true; /* a pipe's reader would see a trial as the end */
-    if (r->session->check) return target_would_open(c, r->path) || blame_output(c, r->path);
-    Target trial;
-    bool ok = target_open(c, &trial, r->path) || blame_output(c, r->path);
-    target_close(&trial);
-    return ok;
+    return target_would_open(c, r->path) || blame_output(c, r->path);
 }
 
 bool results_open(Ctx *c, Results *r, const Options *options, Session *session) {

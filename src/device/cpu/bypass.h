@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "device/cpu/cache.h"
+#include "device/cpu/processor.h"
 
 #if defined(__x86_64__)
 #include <emmintrin.h>
@@ -19,7 +19,7 @@ static inline void bypass_line(char *to, const char *from) {
 }
 
 /* AMD's last cache is so quick that a map of up to 16 MiB is faster by way of it. */
-static inline int64_t bypass_least_for_map(void) { return __builtin_cpu_is("amd") ? 20 << 20 : 0; }
+static inline int64_t bypass_least_for_map(void) { return processor_is_amd() ? 20 << 20 : 0; }
 
 /* Must come before another thread reads what was written. */
 static inline void bypass_end(void) { _mm_sfence(); }

@@ -7,13 +7,13 @@
 #include "device/cpu/blas.h"
 #include "device/cpu/code.h"
 #include "device/cpu/primitives.h"
+#include "device/cpu/processor.h"
 #include "device/cpu/vector_library.h"
 
 Loops loops;
 const float opaque_minus_one = -1;
 
-/* The files of kernels/cpu. Those on the last line replace loops of the others with faster ones.
- */
+/* The files of kernels/cpu. Those on the last line replace others' loops with faster ones. */
 // clang-format off
 #define EACH_PART(X, isa)                                                                           \
     X(map, isa) X(chain, isa) X(cast, isa) X(narrow, isa) X(fold, isa) X(move, isa) X(product, isa) \
@@ -40,12 +40,7 @@ DEFINE_INSTALLER(avx512)
 static const Isa isas[] = {
     {"baseline", install_baseline, 0}, {"avx2", install_avx2, 32}, {"avx512", install_avx512, 64}};
 
-static int isa_count(void) {
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 1;
-    bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-                  __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
-    return avx512 ? 3 : 2;
-}
+static int isa_count(void) { return !processor_has_avx2() ? 1 : processor_has_avx512() ? 3 : 2; }
 #else
 DEFINE_INSTALLER(neon)
 static const Isa isas[] = {{"neon", install_neon, 0}};

@@ -1,6 +1,6 @@
 #include "device/cpu/keys.h"
 
-#include "device/cpu/cache.h"
+#include "device/cpu/processor.h"
 
 Lines lines_of(const Array *array, Sense sense, bool ties_zeros) {
     Axes batch = all_axes(array->layout.shape.rank - 1);

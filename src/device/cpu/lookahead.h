@@ -3,7 +3,7 @@
  * would stand idle in between, and the processor would not follow a jump to the next row. */
 #pragma once
 
-#include "device/cpu/cache.h"
+#include "device/cpu/processor.h"
 #include "device/cpu/transfer.h"
 
 enum { BURST = 4 * CACHE_LINE };

@@ -6,7 +6,7 @@
  * that fall outside it. That adds in the order of the lines, however many strips there are. */
 #include <stdlib.h>
 
-#include "device/cpu/cache.h"
+#include "device/cpu/processor.h"
 #include "device/cpu/sparse.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* sweep_plan.c: the size of a sweep's tiles, and the layout of its stage. */
-#include "device/cpu/cache.h"
+#include "device/cpu/processor.h"
 #include "device/cpu/sweep.h"
 enum {
     STAGE_BYTES = 128 << 10,

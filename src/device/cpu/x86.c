@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "device/cpu/cache.h"
+#include "device/cpu/processor.h"
 
 enum { REGISTERS = 16, SPAN = 128, NONE = -1 }; /* a value takes SPAN bytes */
 enum { RAX, RCX, RDX, RBX, RBP = 5, RSI, RDI, R8, R9, R10, R11, R13 = 13, R14, R15, LITERALS };
