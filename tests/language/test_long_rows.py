@@ -37,6 +37,39 @@ class LongRows(TnsCase):
                 for got, want in zip(self.results(program, isa, a=a), wanted):
                     np.testing.assert_array_equal(got, want)
 
+    def test_a_long_variance_is_accurate_wherever_its_sample_falls(self):
+        """The middle sixteenth is the sample. Here it is typical, extreme, or all that differs."""
+        count = 40000
+        noise, middle = np.random.default_rng(4).standard_normal(count), slice(18750, 21250)
+        a = np.stack([noise, 1e4 + noise, np.arange(count), noise, np.full(count, 0.1)] * 2)
+        a[[3, 4], middle] += 1000.7
+        a[5, 0], a[6, count // 2], a[7, -1] = np.inf, -np.inf, np.nan
+        program = (
+            "var(a, axis=1), var(copy(a.T), axis=0), var(a.reshape(10, 5, 4, -1), axis=(1, 2, 3))"
+        )
+        for dtype in np.float32, np.float64:
+            b = a.astype(dtype)
+            with np.errstate(invalid="ignore"):
+                want = (b - b[:, :1].astype(np.longdouble)).var(axis=1).astype(dtype)
+            results = list(self.results(program, instruction_sets()[-1], a=b))
+            self.assertEqual(len(results), 3)
+            for got in results:
+                np.testing.assert_allclose(got[:3], want[:3], rtol=2 * np.finfo(dtype).eps)
+                np.testing.assert_allclose(got, want, rtol=32 * np.finfo(dtype).eps)
+
+    def test_long_moments_have_their_derivatives(self):
+        a = np.random.default_rng(5).standard_normal((2, 1, 20000)) + np.linspace(0, 9, 20000) ** 2
+        program = """
+            fn by_hand(x) {
+                centred = x - mean(x, axis=2, keepdims=true)
+                centred / sqrt(mean(centred * centred, axis=2, keepdims=true) + 1e-5)
+            }
+            slopes = (grad(fn(x) = sum(sin(f(x))))(a) for f in (fn(x) = group_norm(x, 1), by_hand))
+            (grad(fn(x) = sum(var(x, axis=2)))(a),) + tuple(slopes)"""
+        of_var, of_norm, by_hand = self.results(program, instruction_sets()[-1], a=a)
+        np.testing.assert_allclose(of_var, (a - a.mean(2, keepdims=True)) / 10000, atol=1e-16)
+        np.testing.assert_allclose(of_norm, by_hand, atol=1e-14)
+
     def test_a_sum_of_squares_has_the_bits_of_its_two_steps(self):
         program = """
             pairs = ((sum(a * a, axis), sum(eval(a * copy(a)), axis)) for axis in (none, 0, 1))
