@@ -64,7 +64,7 @@ void *blas_symbol(const char *name) { return is_installed() ? dlsym(library, nam
 
 const char *blas_description(void) {
     const char *(*config)(void) = (const char *(*)(void))blas_symbol("openblas_get_config");
-    return config ? config() : "no OpenBLAS (large float products will be slow)";
+    return config ? config() : "no OpenBLAS (some products will be slow)";
 }
 
 /* The distance between rows, in elements, if the rows are dense and do not overlap; else 0. */

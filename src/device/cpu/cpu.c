@@ -18,7 +18,7 @@ const float opaque_minus_one = -1;
 #define EACH_PART(X, isa)                                                                           \
     X(map, isa) X(chain, isa) X(cast, isa) X(narrow, isa) X(fold, isa) X(move, isa) X(product, isa) \
     X(attention, isa) X(fourier, isa) X(thin, isa) X(convolution, isa) X(window, isa) X(order, isa) \
-    X(linalg, isa) \
+    X(linalg, isa) X(blocked, isa) \
     X(vector_math, isa) X(elementary, isa) X(random, isa) X(narrow_vector, isa) X(fold_rows, isa)
 // clang-format on
 #define DECLARE_PART(part, isa) void install_##part##_##isa(Loops *table);

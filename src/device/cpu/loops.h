@@ -112,6 +112,7 @@ typedef struct {
     Unpack *unpack_nibbles, *unpack_bits;
     /* By dtype, for the files that declare these. */
     const struct AttentionLoops *attention[DTYPE_COUNT];
+    const struct BlockedLoops *blocked[DTYPE_COUNT];
     const struct ConvolutionLoops *convolution[DTYPE_COUNT];
     const struct FourierLoops *fourier[DTYPE_COUNT];
     const struct LinalgLoops *linalg[DTYPE_COUNT];

@@ -1,7 +1,7 @@
 /* matmul.c: stacks of matrix products, cut into tiles of the result for the thread pool.
- * Thin f32 products go to thin.c, and other large float ones to BLAS. Integers, and products too
- * small to repay opening and calling it, go to our own loops. An operand that is narrow, or lies
- * badly for either, is copied a panel at a time. */
+ * Thin f32 products go to thin.c, and other large float ones to blocked.c or BLAS. Integers, and
+ * products too small to repay packing, go to plain loops of our own. An operand that is narrow, or
+ * lies badly for those or for BLAS, is copied a panel at a time. */
 #include <limits.h>
 
 #include "base/interrupt.h"
@@ -200,6 +200,16 @@ static void tile_for_own_loops(Tiling *t) {
     if (p->b.dtype != p->dtype || !has_dense_rows || p->n > OWN_COLUMNS) t->b = BY_ROWS;
 }
 
+/* With AVX-512 our loops match BLAS's best, and with AVX2 they beat it where packing is much of its
+ * work. It keeps what has too few rows to repay packing b, and what it need do only half of. */
+static bool is_better_blocked(const Products *p) {
+    enum { LEAST_ROWS = 16, SHORT_SIDE = 128 };
+    if (!loops.blocked[p->dtype] || p->m < LEAST_ROWS || p->n == 1) return false;
+    bool is_quicker =
+        loops.native_bytes == 64 || (loops.native_bytes && min_i64(p->k, p->n) <= SHORT_SIDE);
+    return (is_quicker && !is_gram(p)) || !blas_multiplies(p->dtype);
+}
+
 static bool multiply(Ctx *c, const Products *p) {
     enum { TASK_WORK = 1 << 18 };
     if (thin_suits(p)) return thin_multiply(c, p);
@@ -208,8 +218,10 @@ static bool multiply(Ctx *c, const Products *p) {
     double moved = (double)(p->m + p->n) * (double)p->k + (double)p->m * (double)p->n;
     int workers = workers_for((double)count * (each / 16 + moved / 2));
     bool is_short = p->n > 1 && p->k * p->n <= SHORT_PRODUCT;
+    bool is_large = each > SMALL_PRODUCT && !is_short;
+    if (is_large && is_better_blocked(p)) return blocked_multiply(c, p, workers);
     Tiling t = {.p = p, .size = (int64_t)dtype_size(p->dtype)};
-    t.by_blas = each > SMALL_PRODUCT && !is_short && p->n <= INT_MAX && blas_multiplies(p->dtype);
+    t.by_blas = is_large && p->n <= INT_MAX && blas_multiplies(p->dtype);
     if (t.by_blas) {
         tile_for_blas(&t, count, workers);
     } else {

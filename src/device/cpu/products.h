@@ -1,4 +1,4 @@
-/* products.h: a stack of matrix products, as matmul.c and thin.c share it.
+/* products.h: a stack of matrix products, as matmul.c shares it with thin.c and blocked.c.
  * An operand has the dtype of the result, or is of a narrow float that computes in that. */
 #pragma once
 
@@ -35,3 +35,6 @@ void copy_widened(Plane to, Plane from, DType dtype, int rows, int columns);
 /* Whether the loops of thin.h can do these products, and are the best way to. */
 bool thin_suits(const Products *p);
 bool thin_multiply(Ctx *c, const Products *p);
+
+/* For the dtypes that have the loops of blocked.h. */
+bool blocked_multiply(Ctx *c, const Products *p, int workers);
