@@ -183,8 +183,8 @@ static void schedule_across(Scheduler *s, const AxisList *folded, bool in_pieces
     plan->columns = plan->kept;
     if (in_pieces) {
         int64_t width = s->tile;
-        /* One piece leaves only the columns to share out between threads. */
-        if (plan->row_length <= FOLD_PIECE)
+        /* Little more than one piece leaves only the columns to share out between threads. */
+        if (plan->row_length <= 3 * FOLD_PIECE / 2)
             width = min_i64(width, round_up(plan->row_count / 2, GROUP));
         plan->column_cuts = cut_list(s, &plan->kept, width, FOLD_LANES);
         plan->row_cuts = cuts_of(plan->row_length, plan->row_length, rows_across(s));
