@@ -1,6 +1,7 @@
 """What only large arrays reach: machine code that stores in place, and shortcuts for long rows."""
 
 import io
+import re
 
 import numpy as np
 from harness import TnsCase, instruction_sets
@@ -56,6 +57,17 @@ class LongRows(TnsCase):
             for got in results:
                 np.testing.assert_allclose(got[:3], want[:3], rtol=2 * np.finfo(dtype).eps)
                 np.testing.assert_allclose(got, want, rtol=32 * np.finfo(dtype).eps)
+
+    def test_long_moments_take_one_pass(self):
+        np.save(self.dir / "a.npy", np.ones((3, 2, 20000), np.float32))
+        for call in (
+            "std(x, axis=2)",
+            "group_norm(x, 2)",
+            "batch_norm(x, none, none, training=true)",
+        ):
+            said = self.tns(call, "a.npy", "--explain").stderr.decode()
+            sizes = re.findall(r"map-reduce over \[.*, (\d+)\], folding", said)
+            self.assertEqual([size == "20000" for size in sizes], [False, True], said)
 
     def test_long_moments_have_their_derivatives(self):
         a = np.random.default_rng(5).standard_normal((2, 1, 20000)) + np.linspace(0, 9, 20000) ** 2
