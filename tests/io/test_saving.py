@@ -65,6 +65,20 @@ class Saving(FileCase):
             self.assert_only(name, b"old")
             (self.dir / name).unlink()
 
+    def test_parts_that_are_written_while_the_next_is_computed(self):
+        """Text is spelt by the same threads. Either side may fail while the other is at work."""
+        program, options = "i32(sqrt(arange(400000.0) ** 2))", ("--memory", "8M", "-j3")
+        self.assertIn(b"pass over", self.tns(program, "--explain", *options).stderr)
+        self.assertEqual(self.output(program, *options), npy(np.arange(400000, dtype="i4")))
+        lines = self.output(program, "--to", "csv", *options).split()
+        self.assertEqual(list(map(int, lines)), list(range(400000)))
+        for name in "a.npy", "a.csv":
+            self.put(name, b"old")
+            self.refuses("too large", program, "-o", name, *options, preexec_fn=limit_file_size)
+            self.refuses("index", f"arange(399999)[{program}]", "-o", name, *options)
+            self.assert_only(name, b"old")
+            (self.dir / name).unlink()
+
     @unittest.skipUnless(os.path.exists("/dev/full"), "there is no /dev/full")
     def test_full_device(self):
         self.refuses("No space", "[1]", "-o", "/dev/full")
