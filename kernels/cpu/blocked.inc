@@ -1,8 +1,7 @@
 /* blocked.inc: the BlockedLoops for T. */
 #include "kernels/cpu/block.inc"
 
-/* Rows past the last of `m` repeat it, and are not stored. `vectors` is a constant that covers `n`.
- */
+/* Rows past the last of `m` repeat it, and are not stored. The constant `vectors` covers `n`. */
 INLINE void K(multiply_block)(int vectors, Plane c, Plane a, const T *b, int m, int k, int n,
                               bool accumulate) {
     K(Vector) sums[BLOCK_ROWS][BLOCK_VECTORS] = {0};
@@ -53,11 +52,11 @@ static void K(multiply)(Plane c, Plane a, const char *b, int m, int k, int n, bo
         int rows = (int)min_i64(BLOCK_ROWS, m - top);
         for (int left = 0; left < n; left += BLOCK_WIDTH) {
             int columns = (int)min_i64(BLOCK_WIDTH, n - left);
+            Plane to = plane_at(c, top, left), from = plane_at(a, top, 0);
+            const T *strip = (const T *)b + (ptrdiff_t)left * k;
             UNROLLED for (int vectors = 1; vectors <= BLOCK_VECTORS; vectors++) {
-                if (vectors == divide_up(columns, LANES))
-                    K(multiply_block)
-                    (vectors, plane_at(c, top, left), plane_at(a, top, 0),
-                     (const T *)b + (ptrdiff_t)left * k, rows, k, columns, accumulate);
+                if (vectors != divide_up(columns, LANES)) continue;
+                K(multiply_block)(vectors, to, from, strip, rows, k, columns, accumulate);
             }
         }
     }

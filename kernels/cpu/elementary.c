@@ -50,7 +50,7 @@ INLINE float mended_pow(float a, float b, float power) {
     float size = fabsf(a);
     bool is_whole = truncf(b) == b, is_odd = is_whole & (truncf(b / 2) != b / 2);
     power = (a == 1) | (b == 0) | ((size == 1) & is_whole) ? 1 : power;
-    power = (a < 0) & (size < INFINITY) & !is_whole ? NAN : power;
+    power = ((a < 0) & (size < INFINITY) & !is_whole) ? NAN : power;
     return cheap_pow_or_F32(a, b, is_odd ? copysignf(power, a) : power);
 }
 

@@ -40,9 +40,13 @@ INLINE void sum_rows(float *out, const char *in, ptrdiff_t pitch, int rows, int 
         UNROLLED for (int i = 0; i < PARTS; i++) {
             if (i * WIDE_LANES < tail) sums[i] += terms((Singles)((Mask)at[i] & masks[i]), squares);
         }
-        UNROLLED for (int i = PARTS - 1; i; i--) sums[i - (i < 2 ? 1 : i < 4 ? 2 : 4)] += sums[i];
-        UNROLLED for (int half = WIDE_LANES / 2; half; half /= 2) sums[0] +=
-            exchanged_F64(sums[0], half);
+        UNROLLED for (int i = PARTS - 1; i; i--) {
+            int half = i < 2 ? 1 : i < 4 ? 2 : 4;
+            sums[i - half] += sums[i];
+        }
+        UNROLLED for (int half = WIDE_LANES / 2; half; half /= 2) {
+            sums[0] += exchanged_F64(sums[0], half);
+        }
         out[r] = (float)sums[0][0];
     }
 }

@@ -18,8 +18,9 @@ INLINE K(Vector) K(extreme)(const T *row, int columns, bool greatest, K(Vector) 
     }
     for (; at < end; at++) best = K(better)(best, *at, greatest), sum += *at;
     best = K(better)(best, other, greatest);
-    UNROLLED for (int half = K(LANES) / 2; half; half /= 2) best =
-        K(better)(best, K(exchanged)(best, half), greatest);
+    UNROLLED for (int half = K(LANES) / 2; half; half /= 2) {
+        best = K(better)(best, K(exchanged)(best, half), greatest);
+    }
     *total = sum;
     return best;
 }

@@ -68,22 +68,31 @@ class Products(TnsCase):
 
     def test_blocked_products_with_and_without_openblas(self):
         """Several bands, panels and layers, with ragged ends, and last strips of each width."""
-        shapes = [(3101, 9, 21), (17, 530, 601), (203, 259, 37), (50, 40, 59), (40, 300, 3)]
+        shapes = (3101, 9, 21), (17, 530, 601), (203, 259, 37), (50, 40, 59), (40, 300, 3)
         for name in "libopenblas.so.0", "libopenblas.so":
             (self.dir / name).touch()
         program = f"""
             fn right(a, b) {{
                 want = sum(a[:, :, none] * b, axis=1)
-                forms = (a @ b, eval(copy(a.T)).T @ eval(copy(b.T)).T, (stack((-a, a)) @ stack((b, b)))[1])
+                forms = (a @ b, eval(copy(a.T)).T @ eval(copy(b.T)).T,
+                         (stack((-a, a)) @ stack((b, b)))[1])
                 [array_equal(form, want) for form in forms]
             }}
             fn make(dtype, rows, columns) = eval(astype(randint(-8, 9, (rows, columns)), dtype))
-            [right(make(t, m, k), make(t, k, n)) for t in (f32, f64) for m, k, n in {tuple(shapes)}]"""
+            [right(make(t, m, k), make(t, k, n)) for t in (f32, f64) for m, k, n in {shapes}]"""
         for isa in instruction_sets():
             for threads, path in (3, ""), (1, str(self.dir)):
                 env = {"TNS_ISA": isa, "LD_LIBRARY_PATH": path}
                 found = np.load(io.BytesIO(self.output(program, "-j", threads, env=env)))
                 self.assertEqual(found.tolist(), [[True] * 3] * 2 * len(shapes), env)
+
+    def test_widening_a_panel_leaves_the_next_threads_alone(self):
+        program = """
+            a, b = (eval(f32(randint(-4, 5, shape))) for shape in ((96, 2048), (2048, 128)))
+            half, want = eval(f16(b)), eval(a @ b)
+            sum([not array_equal(a @ half, want) for i in range(40)])"""
+        for isa in instruction_sets():
+            self.assertEqual(self.text(program, "-j4", env={"TNS_ISA": isa}), "0\n", isa)
 
     def test_streamed(self):
         self.check_forms("--memory", "1M")

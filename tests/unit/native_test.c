@@ -65,6 +65,17 @@ static Tensor *one_cast(Ctx *c, Case of) {
     return x;
 }
 
+/* A stored number is a constant to the kernel, which was not folded as the graph was built. */
+static Tensor *cast_of_number(Ctx *c, Case of) {
+    void *element;
+    Tensor *x = tensor_new(c, of.dtype, &(Shape){0}, &element);
+    Scalar value = scalar_from_int(of.dtype, 37);
+    if (x) memcpy(element, &value, dtype_size(of.dtype));
+    tensor_replace(&x, tensor_broadcast(c, x, &(Shape){1, {300}}));
+    tensor_replace(&x, tensor_cast(c, x, of.other));
+    return x;
+}
+
 /* A test of one type, joined with a stored one, chooses between values of another. */
 static Tensor *logic(Ctx *c, Case of) {
     Tensor *test = one_op(c, (Case){of.dtype, .op = OP_less}), *stored = operand(c, DT_BOOL, 2);
@@ -114,8 +125,9 @@ static void test_native(Ctx *c, const char *isa) {
                   dtype_name(*t));
         for (const DType *u = types; u < types + COUNT_OF(types); u++) {
             Case both = {*t, *u, OP_bitwise_and + (int)(u - types + (t - types)) % 3, 0};
-            CHECK(agrees(c, one_cast, both) && agrees(c, logic, both), "%s: %s with %s", isa,
-                  dtype_name(*t), dtype_name(*u));
+            CHECK(agrees(c, one_cast, both) && agrees(c, cast_of_number, both) &&
+                      agrees(c, logic, both),
+                  "%s: %s with %s", isa, dtype_name(*t), dtype_name(*u));
         }
     }
     static const int sizes[] = {7, 96, 1001, 20000, 40001};

@@ -23,7 +23,7 @@ typedef struct {
     int64_t panel_size, scratch_size; /* for each worker: the panel, and then rows of a */
 } Job;
 
-/* The last strip is filled up with zeros, as what lay there might be slow to multiply. */
+/* A ragged strip is cleared first, as what lay there might be slow to multiply. */
 static void pack(const Job *job, char *panel, Plane b, int k, int n) {
     int columns = job->loops->columns;
     Plane strip = {panel, columns * job->size, job->size};
@@ -98,7 +98,7 @@ bool blocked_multiply(Ctx *c, const Products *p, int workers) {
         int64_t most = min_i64(min_i64(job.height, MOST_COPIED), divide_up(room, job.copy_pitch));
         job.copied = round_up(most, job.loops->rows);
     }
-    job.panel_size = job.depth * job.width * job.size;
+    job.panel_size = (job.depth * job.width + GROUP) * job.size; /* see copy_widened */
     job.scratch_size = round_up(job.panel_size + job.copied * job.copy_pitch, CACHE_LINE);
     Buffer *scratch = buffer_new(c, (size_t)(workers * job.scratch_size));
     if (!scratch) return false;

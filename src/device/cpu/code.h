@@ -19,7 +19,7 @@ typedef enum {
 } Action;
 
 enum { CONSTANT_BYTES = GROUP * sizeof(Scalar) };
-enum { NOWHERE = -1, MAX_INSTRUCTIONS = 2 * MAX_STEPS, MAX_ARGUMENTS = X86_STRIPS - 1 };
+enum { MAX_INSTRUCTIONS = 2 * MAX_STEPS, MAX_ARGUMENTS = X86_STRIPS - 1 };
 
 /* An instruction's result is known by the instruction's own index. */
 typedef struct {

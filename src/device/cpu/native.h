@@ -6,6 +6,8 @@
 
 #include "device/cpu/x86.h"
 
+enum { NOWHERE = -1 };
+
 /* By step. */
 typedef struct {
     int lasts[MAX_STEPS]; /* the last step of its region; NOWHERE if it is in none */
@@ -38,9 +40,9 @@ static inline bool is_narrow_float(DType dtype) {
 /* The step whose squares a fold sums, if nothing else needs those and one reducer can do both. */
 static inline int squared_by(const Step *steps, const int *uses, const Step *fold) {
     if (fold->kind != STEP_FOLD || fold->op != FOLD_SUM || !loops.sum_of_squares[fold->dtype])
-        return -1;
+        return NOWHERE;
     const Step *term = &steps[fold->args[0]];
     bool is_lone_square = term->kind == STEP_MAP && term->op == OP_square && !term->per_row &&
                           uses[fold->args[0]] == 1;
-    return is_lone_square ? term->args[0] : -1;
+    return is_lone_square ? term->args[0] : NOWHERE;
 }

@@ -10,9 +10,8 @@ static int lane_for(const Regions *r, const Step *steps, const Step *step) {
     bool computes = step->kind == STEP_MAP || step->kind == STEP_CAST;
     if (step->per_row || !(computes || step->kind == STEP_BITCAST)) return 0;
     DType from = operand_type(steps, step);
-    int lane = step->kind == STEP_CAST && dtype_size(step->dtype) > 4 ? 8
-               : step->kind == STEP_CAST                              ? 4
-                                                                      : (int)dtype_size(from);
+    int lane = (int)dtype_size(from);
+    if (step->kind == STEP_CAST) lane = dtype_size(step->dtype) > 4 ? 8 : 4;
     /* Logic is quicker on bytes, and a bitcast is free, unless the operand is in a region. */
     if (!computes || (step->kind == STEP_MAP && from == DT_BOOL))
         lane = r->lanes[step->args[0]] ? r->lanes[step->args[0]]

@@ -213,26 +213,27 @@ static void emit_madd(Assembler *a, int x, int y, int z) {
     vector(a, code, to, source, rm, fixed(NONE));
 }
 
-static Opcode opcode_of(X86Op op, uint8_t wide) {
+static Opcode opcode_of(const Assembler *a, X86Op op) {
     static const uint8_t on_floats[X86_CHOOSE] = {
         [X86_ADD] = 0x58,     [X86_MULTIPLY] = 0x59, [X86_AND] = 0x54,     [X86_OR] = 0x56,
         [X86_XOR] = 0x57,     [X86_SUBTRACT] = 0x5c, [X86_DIVIDE] = 0x5e,  [X86_MIN] = 0x5d,
         [X86_MAX] = 0x5f,     [X86_AND_NOT] = 0x55,  [X86_COMPARE] = 0xc2, [X86_SQRT] = 0x51,
         [X86_TO_FLOAT] = 0x5b};
+    uint8_t wide = a->line->wide, w = wide && is_avx512(a); /* Valgrind stops at a needless one */
     switch (op) {
-    case X86_ADD_BITS: return (Opcode){1, 1, wide ? 0xd4 : 0xfe, .w = wide};
-    case X86_SUBTRACT_BITS: return (Opcode){1, 1, 0xfa + wide, .w = wide};
+    case X86_ADD_BITS: return (Opcode){1, 1, wide ? 0xd4 : 0xfe, .w = w};
+    case X86_SUBTRACT_BITS: return (Opcode){1, 1, 0xfa + wide, .w = w};
     case X86_MULTIPLY_BITS: return (Opcode){2, 1, 0x40, .w = 0};
-    case X86_EQUAL_BITS: return (Opcode){1 + wide, 1, wide ? 0x29 : 0x76, .w = wide};
-    case X86_GREATER_BITS: return (Opcode){1 + wide, 1, wide ? 0x37 : 0x66, .w = wide};
+    case X86_EQUAL_BITS: return (Opcode){1 + wide, 1, wide ? 0x29 : 0x76, .w = w};
+    case X86_GREATER_BITS: return (Opcode){1 + wide, 1, wide ? 0x37 : 0x66, .w = w};
     case X86_LEFT_BY: return (Opcode){2, 1, 0x47, .w = wide};
     case X86_RIGHT_BY: return (Opcode){2, 1, 0x45, .w = wide};
     case X86_SIGNED_RIGHT_BY: return (Opcode){2, 1, 0x46, .w = 0};
     case X86_SHIFT_LEFT:
-    case X86_SHIFT_RIGHT: return (Opcode){1, 1, 0x72 + wide, .w = wide};
-    case X86_ROUND: return (Opcode){3, 1, 0x08 + wide, .w = wide};
+    case X86_SHIFT_RIGHT: return (Opcode){1, 1, 0x72 + wide, .w = w};
+    case X86_ROUND: return (Opcode){3, 1, 0x08 + wide, .w = w};
     case X86_CHOOSE: return (Opcode){3, 1, 0x4a + wide, .w = 0};
-    default: return (Opcode){1, wide, on_floats[op], .w = wide};
+    default: return (Opcode){1, wide, on_floats[op], .w = w};
     }
 }
 
@@ -248,7 +249,7 @@ static void emit_through_masks(Assembler *a, const X86Value *v) {
     uint8_t wide = a->line->wide;
     Site first = in_registers(a, v->args[0]), none = fixed(NONE);
     if (is_test(v->op)) {
-        vector(a, opcode_of(v->op, wide), MASKS, first, anywhere(a, v->args[1]), immediate(v));
+        vector(a, opcode_of(a, v->op), MASKS, first, anywhere(a, v->args[1]), immediate(v));
         vector(a, (Opcode){2, 2, FROM_MASK, .w = wide}, result(a), fixed(0), MASKS, none);
         return;
     }
@@ -259,7 +260,7 @@ static void emit_through_masks(Assembler *a, const X86Value *v) {
 
 static void emit_operation(Assembler *a, const X86Value *v) {
     int x = v->args[0], y = v->args[1], z = v->args[2];
-    Opcode code = opcode_of(v->op, a->line->wide);
+    Opcode code = opcode_of(a, v->op);
     if (v->op == X86_MADD) {
         emit_madd(a, x, y, z);
     } else if (is_avx512(a) && (is_test(v->op) || v->op == X86_CHOOSE)) {
@@ -332,7 +333,8 @@ static void pack_and_store(Assembler *a, Site to, Site from, int size) {
         vector(a, (Opcode){3, 1, EXTRACT, .w = 0}, fixed(packed.offset), fixed(0), to, fixed(0));
 }
 
-/* A span of f32 is two turns. It is the line's last value, so every other slot is free. */
+/* A span of f32 is two turns. It is the line's last value, so the other slots are free: the sums
+ * take the neighbouring one, and a term one in the other half of the registers. */
 static void accumulate(Assembler *a, Site turn, Site from) {
     enum { ADD_DOUBLES = 0x58, WIDEN = 0x5a };
     Opcode upper_half = {3, 1, is_avx512(a) ? 0x1b : 0x19, .w = 0};
@@ -344,7 +346,7 @@ static void accumulate(Assembler *a, Site turn, Site from) {
              sum = fixed(number_of(sums, half % a->abreast));
         if (half % 2) vector(a, upper_half, whole, fixed(0), term, fixed(1));
         vector(a, (Opcode){1, 0, WIDEN, .w = 0}, term, fixed(0), half % 2 ? term : whole, none);
-        vector(a, (Opcode){1, 1, ADD_DOUBLES, .w = 1}, sum, sum, term, none);
+        vector(a, (Opcode){1, 1, ADD_DOUBLES, .w = is_avx512(a)}, sum, sum, term, none);
     }
     store(a, turn, sums);
 }
@@ -352,6 +354,10 @@ static void accumulate(Assembler *a, Site turn, Site from) {
 static void emit_store(Assembler *a, const X86Value *v) {
     Site from = in_registers(a, v->args[0]), to = in_strip(a, v->detail), none = fixed(NONE);
     int size = a->line->sizes[v->detail];
+    if (is_uniform(a, v->args[0])) { /* it fills only one register */
+        Site one = from;
+        load(a, from = result(a), one);
+    }
     if (v->op == X86_STORE_HALF) {
         vector(a, (Opcode){3, 1, 0x1d, .w = 0}, from, fixed(0), to, fixed(0));
     } else if (v->op == X86_STORE_PAST_CACHES) {
