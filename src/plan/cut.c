@@ -254,8 +254,8 @@ static bool survey_node(Cut *cut, Tensor *t, const Box *box, Use use) {
     if (t->kind == NODE_REDUCE)
         add_memory(cut,
                    fold_scratch((double)shape_size(&box->shape), t->inputs[0]->size / t->size));
-    bool only_moves = t->kind == NODE_CONCAT || (t->kind == NODE_MAP && t->op == OP_copy);
-    cut->demand.skims |= only_moves && shape_size(&box->shape) < t->size && !can_keep(t);
+    bool would_be_stored = node_is_primitive(t) || (t->kind == NODE_MAP && t->op == OP_copy);
+    cut->demand.skims |= would_be_stored && shape_size(&box->shape) < t->size && !can_keep(t);
     cut->demand.has_product |= contracts && t->kind != NODE_REDUCE;
     if (contracts) rank_glutton(cut, t, s.intake);
     return true;

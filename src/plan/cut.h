@@ -19,7 +19,7 @@ typedef struct {
     double intake;
     int sources;      /* files and pipes */
     bool has_product; /* which is slow in thin slices */
-    bool skims;       /* it spares storing a concat or a copy that is too large to keep */
+    bool skims;       /* it spares storing a primitive or a copy that is too large to keep */
 } Demand;
 
 /* A feed below the tensors, and the elements of it that the boxes need. */
