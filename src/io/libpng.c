@@ -36,7 +36,8 @@ static void on_error(png_structp png, const char *message) {
 static void on_warning(png_structp png, const char *message) { (void)png, (void)message; }
 
 static void *allocate(png_structp png, png_alloc_size_t size) {
-    return mem_alloc(libpng.get_mem_ptr(png), size);
+    const Codec *codec = libpng.get_mem_ptr(png);
+    return mem_alloc(codec->c, size);
 }
 
 static void release(png_structp png, void *block) {
@@ -52,7 +53,7 @@ bool codec_run(Codec *codec, void (*step)(void *codec)) {
 static void create(void *state) {
     Codec *codec = state;
     codec->png = (codec->writes ? libpng.create_write_struct_2 : libpng.create_read_struct_2)(
-        PNG_LIBPNG_VER_STRING, codec, on_error, on_warning, codec->c, allocate, release);
+        PNG_LIBPNG_VER_STRING, codec, on_error, on_warning, codec, allocate, release);
     codec->info = libpng.create_info_struct(codec->png);
     if (!codec->info) refuse(codec->c, ERR_IO, "libpng would not start");
     libpng.set_user_limits(codec->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);

@@ -239,6 +239,7 @@ static bool add_samples(Ctx *c, Encoder *e, const char *elements, size_t count) 
 
 static bool take_elements(Ctx *c, void *state, const void *bytes, size_t size) {
     Encoder *e = state;
+    e->codec.c = c; /* which need not be the writer's */
     size_t length = (size_t)(e->width * e->channels), step = dtype_size(e->dtype);
     for (Bytes rest = bytes_at(bytes, size); rest.at < rest.end;) {
         size_t left = bytes_size(rest) / step, room = length - e->filled;
@@ -264,6 +265,7 @@ static bool png_write(Ctx *c, const Writing *writing, Item *item) {
               tensor_replace(&item->array, tensor_cast(c, item->array, e.dtype)) &&
               writing->stream(c, item_take_array(item), take_elements, &e);
     mem_free(e.row);
+    e.codec.c = c;
     codec_close(&e.codec);
     return ok;
 }

@@ -56,7 +56,8 @@ bool tensor_item(Ctx *c, Tensor *t, Scalar *value);
 
 /* Hands the elements to `sink` in row-major order, in pieces of whole elements that may be
  * unaligned. Where it can, it computes a piece at a time and never holds the whole of `t`.
- * The sink may be called while the next piece is computed, so it must not use the engine. */
+ * The sink may be called while the next piece is computed, so it must not use the engine, nor
+ * any context but the one that it is given. */
 typedef bool Sink(Ctx *c, void *state, const void *bytes, size_t size);
 bool tensor_stream(Ctx *c, Tensor *t, Sink *sink, void *state);
 

@@ -205,8 +205,9 @@ static PassOutcome try_stream(Ctx *c, Stream *s, bool is_last_use) {
     PassOutcome outcome = plan_stream(c, s, is_last_use ? t : NULL);
     if (outcome == PASS_IMPOSSIBLE) return compute_first(c, t);
     if (outcome != PASS_READY) return outcome;
-    /* A feed's window does not last, and its next part may be long in coming. */
-    s->lags = !s->pass.cut.tap_count && c->engine->device == host_device();
+    /* A feed's window does not last, and its next part may be long in coming. A profile would
+     * charge the writing to the kernel. */
+    s->lags = !s->pass.cut.tap_count && !c->profile && c->engine->device == host_device();
     outcome = pass_run(c, &s->pass);
     return catch_up(c, s) ? outcome : PASS_FAILED;
 }
