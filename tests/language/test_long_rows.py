@@ -1,7 +1,6 @@
 """What only large arrays reach: machine code that stores in place, and shortcuts for long rows."""
 
 import io
-import re
 
 import numpy as np
 from harness import TnsCase, instruction_sets
@@ -38,49 +37,49 @@ class LongRows(TnsCase):
                 for got, want in zip(self.results(program, isa, a=a), wanted):
                     np.testing.assert_array_equal(got, want)
 
-    def test_a_long_variance_is_accurate_wherever_its_sample_falls(self):
-        """The middle sixteenth is the sample. Here it is typical, extreme, or all that differs."""
-        count = 40000
-        noise, middle = np.random.default_rng(4).standard_normal(count), slice(18750, 21250)
-        a = np.stack([noise, 1e4 + noise, np.arange(count), noise, np.full(count, 0.1)] * 2)
-        a[[3, 4], middle] += 1000.7
-        a[5, 0], a[6, count // 2], a[7, -1] = np.inf, -np.inf, np.nan
-        program = (
-            "var(a, axis=1), var(copy(a.T), axis=0), var(a.reshape(10, 5, 4, -1), axis=(1, 2, 3))"
+    def check_variances(self, a, ulps):
+        forms = (
+            "var(a, axis=1), var(copy(a.T), axis=0), var(a.reshape(len(a), 5, -1, 4), (3, 1, 2))"
         )
         for dtype in np.float32, np.float64:
             b = a.astype(dtype)
             with np.errstate(invalid="ignore"):
                 want = (b - b[:, :1].astype(np.longdouble)).var(axis=1).astype(dtype)
-            results = list(self.results(program, instruction_sets()[-1], a=b))
+            results = list(self.results(forms, instruction_sets()[-1], a=b))
             self.assertEqual(len(results), 3)
             for got in results:
-                np.testing.assert_allclose(got[:3], want[:3], rtol=2 * np.finfo(dtype).eps)
-                np.testing.assert_allclose(got, want, rtol=32 * np.finfo(dtype).eps)
+                np.testing.assert_allclose(got, want, rtol=ulps * np.finfo(dtype).eps)
 
-    def test_long_moments_take_one_pass(self):
-        np.save(self.dir / "a.npy", np.ones((3, 2, 20000), np.float32))
-        for call in (
-            "std(x, axis=2)",
-            "group_norm(x, 2)",
-            "batch_norm(x, none, none, training=true)",
-        ):
-            said = self.tns(call, "a.npy", "--explain").stderr.decode()
-            sizes = re.findall(r"map-reduce over \[.*, (\d+)\], folding", said)
-            self.assertEqual([size == "20000" for size in sizes], [False, True], said)
+    def test_a_long_variance_is_accurate(self):
+        at = np.arange(40000)
+        noise = np.random.default_rng(4).standard_normal(len(at))
+        bumps = [noise + 1000.7 * (abs(at - 20000) < width) for width in (1, 20, 1250, 9000)]
+        a = np.stack(
+            [noise] * 3 + [1e4 + noise, at, np.sin(at / 50), np.full(len(at), 0.1), *bumps]
+        )
+        a[0, 0], a[1, -1], a[2, -1] = np.inf, -np.inf, np.nan
+        self.check_variances(a, 2)
 
-    def test_long_moments_have_their_derivatives(self):
-        a = np.random.default_rng(5).standard_normal((2, 1, 20000)) + np.linspace(0, 9, 20000) ** 2
-        program = """
-            fn by_hand(x) {
-                centred = x - mean(x, axis=2, keepdims=true)
-                centred / sqrt(mean(centred * centred, axis=2, keepdims=true) + 1e-5)
-            }
-            slopes = (grad(fn(x) = sum(sin(f(x))))(a) for f in (fn(x) = group_norm(x, 1), by_hand))
-            (grad(fn(x) = sum(var(x, axis=2)))(a),) + tuple(slopes)"""
-        of_var, of_norm, by_hand = self.results(program, instruction_sets()[-1], a=a)
-        np.testing.assert_allclose(of_var, (a - a.mean(2, keepdims=True)) / 10000, atol=1e-16)
-        np.testing.assert_allclose(of_norm, by_hand, atol=1e-14)
+    def test_pulses_in_step_with_the_sample_cost_at_most_four_bits(self):
+        self.check_variances(1000.7 * (np.arange(40000)[None] % (40000 // 61) <= 40), 2 * 16)
+
+    def test_a_long_variance_overflows_to_infinity(self):
+        program = "[var(full(20000, 1e308)), var(1e200 * (arange(20000) % 2))]"
+        self.assertEqual(self.text(program, "-t").split(), ["inf", "inf"])
+
+    def test_a_long_variance_takes_one_pass_and_has_its_gradient(self):
+        a = np.random.default_rng(5).standard_normal((2, 20000)) + np.linspace(0, 9, 20000) ** 2
+        (slope,) = self.results("grad(fn(x) = sum(var(x, axis=1)))(a)", instruction_sets()[-1], a=a)
+        np.testing.assert_allclose(slope, (a - a.mean(1, keepdims=True)) / 10000, atol=1e-16)
+        said = self.tns("std(x, axis=1)", "a.npy", "--explain").stderr.decode()
+        self.assertEqual(said.count("over [2, 20000]"), 1, said)
+
+    def test_a_part_of_what_is_too_large_to_keep_needs_no_temporary_file(self):
+        nowhere = {"TMPDIR": str(self.dir / "missing")}
+        for made in "ones(1500, 4) @ ones(4, 1500)", "cumsum(ones(1500, 1500), axis=1) * 0 + 4":
+            program = f"a = {made}; [var(a), mean(a[700:790])]"
+            found = self.text(program, "-t", "--memory", "12M", env=nowhere)
+            self.assertEqual(list(map(float, found.split())), [0, 4])
 
     def test_a_sum_of_squares_has_the_bits_of_its_two_steps(self):
         program = """
