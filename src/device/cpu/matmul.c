@@ -201,7 +201,7 @@ static void tile_for_own_loops(Tiling *t) {
 }
 
 /* With AVX-512 our loops match BLAS's best, and with AVX2 they beat it where packing is much of its
- * work. It keeps what has too few rows to repay packing b, and what it need do only half of. */
+ * work. BLAS keeps products with too few rows to repay packing b, and symmetric ones. */
 static bool is_better_blocked(const Products *p) {
     enum { LEAST_ROWS = 16, SHORT_SIDE = 128 };
     if (!loops.blocked[p->dtype] || p->m < LEAST_ROWS || p->n == 1) return false;
