@@ -19,9 +19,9 @@ static inline bool processor_has_avx2(void) {
     return PROCESSOR_HAS(AVX2, "avx2") && PROCESSOR_HAS(FMA, "fma");
 }
 
+/* Every processor with these two has F and VL as well. glibc's test of VL overflows an int. */
 static inline bool processor_has_avx512(void) {
-    return PROCESSOR_HAS(AVX512F, "avx512f") && PROCESSOR_HAS(AVX512VL, "avx512vl") &&
-           PROCESSOR_HAS(AVX512BW, "avx512bw") && PROCESSOR_HAS(AVX512DQ, "avx512dq");
+    return PROCESSOR_HAS(AVX512BW, "avx512bw") && PROCESSOR_HAS(AVX512DQ, "avx512dq");
 }
 
 /* No other maker has this extension. */
