@@ -18,8 +18,10 @@ static inline void bypass_line(char *to, const char *from) {
         _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
 }
 
-/* AMD's last cache is so quick that a map of up to 16 MiB is faster by way of it. */
-static inline int64_t bypass_least_for_map(void) { return processor_is_amd() ? 20 << 20 : 0; }
+/* On earlier Zens, a map of up to 16 MiB is faster by way of the last cache. */
+static inline int64_t bypass_least_for_map(void) {
+    return processor_is_amd() && !processor_is_late_zen() ? 20 << 20 : 0;
+}
 
 /* Must come before another thread reads what was written. */
 static inline void bypass_end(void) { _mm_sfence(); }

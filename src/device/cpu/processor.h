@@ -27,4 +27,13 @@ static inline bool processor_has_avx512(void) {
 /* No other maker has this extension. */
 static inline bool processor_is_amd(void) { return PROCESSOR_HAS(SSE4A, "sse4a"); }
 
+/* Its tuning was measured on Zen 5, and that of the others on Zen 3 and Ice Lake. */
+static inline bool processor_is_late_zen(void) {
+    return processor_is_amd() && processor_has_avx512();
+}
+
+#else
+
+static inline bool processor_is_late_zen(void) { return false; }
+
 #endif

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "device/cpu/processor.h"
+
 enum {
     TILE_BYTES = 4096, /* a few registers of this size share the first-level cache */
     SQUARE_SIDE = 64,  /* of a tile that is transposed */
@@ -116,7 +118,7 @@ static int64_t tile_along(const Scheduler *s, const AxisList *columns) {
     if (!columns->count || (run_length(s, columns) < LONG_RUN && !is_one_row)) return s->tile;
     for (int i = 0; i < s->count; i++)
         if ((uint64_t)s->layouts[i]->strides[last(columns)] > 1) return s->tile;
-    if (s->launch->is_row_program) return 2 * s->tile;
+    if (s->launch->is_row_program) return (processor_is_late_zen() ? 6 : 2) * s->tile;
     return s->tile * (s->passes <= 1 ? 16 : s->passes == 2 ? 4 : s->passes <= FEW_PASSES ? 2 : 1);
 }
 
