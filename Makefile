@@ -36,6 +36,9 @@ KERNEL_FLAGS += -fno-tree-loop-distribute-patterns -fno-loop-unroll-and-jam -fno
 # in its few axes with a call.
 COPY_FLAGS := -fno-tree-loop-distribute-patterns \
 	$(if $(filter x86_64%,$(TARGET)),-mstringop-strategy=libcall)
+# The machine writes small structs a word at a time, and a vector's load would stall on them.
+$(BUILD)/src/device/cpu/execute.o $(BUILD)/src/device/cpu/machine.o: \
+	COPY_FLAGS += $(if $(filter x86_64%,$(TARGET)),-mgeneral-regs-only)
 else
 # One template serves every op, and those that call libm cannot vectorise.
 KERNEL_FLAGS += -Wno-pass-failed

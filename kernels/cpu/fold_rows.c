@@ -1,4 +1,4 @@
-/* fold_rows.c: the commonest folds of whole rows of floats, in place of those of fold.c, whose bits
+/* fold_rows.c: the commonest folds of floats, in place of those of fold.c, whose bits
  * they give. They keep to registers, which matters most where rows are short. */
 #include "kernels/cpu/scalar.h"
 #include "kernels/cpu/vectors.h"
@@ -14,7 +14,7 @@
     PASTE(quick_, name).rows = (name);                    \
     (entry) = &PASTE(quick_, name);
 
-enum { WIDE_LANES = VECTOR_BYTES / sizeof(double), PARTS = FOLD_LANES / WIDE_LANES };
+enum { WIDE_LANES = VECTOR_BYTES / sizeof(double), PARTS = FOLD_LANES / WIDE_LANES, ABREAST = 8 };
 typedef double Doubles __attribute__((vector_size(VECTOR_BYTES)));
 typedef float Singles __attribute__((vector_size(VECTOR_BYTES / 2), aligned(4)));
 typedef int32_t Mask __attribute__((vector_size(VECTOR_BYTES / 2), aligned(4)));
@@ -51,8 +51,42 @@ INLINE void sum_rows(float *out, const char *in, ptrdiff_t pitch, int rows, int 
     }
 }
 
-DEFINE_ROWS(sums_F32, sum_rows((float *)out, in, pitch, rows, columns, false))
-DEFINE_ROWS(squares_F32, sum_rows((float *)out, in, pitch, rows, columns, true))
+/* Adds each of `count` vectors' worth of columns, all the way down, to its sum. */
+INLINE void sum_down(double *totals, const char *in, ptrdiff_t pitch, int rows, int count,
+                     bool squares) {
+    Doubles sums[ABREAST];
+    UNROLLED for (int i = 0; i < count; i++) {
+        memcpy(&sums[i], totals + i * WIDE_LANES, sizeof(Doubles));
+    }
+    for (int r = 0; r < rows; r++, in += pitch)
+        UNROLLED for (int i = 0; i < count; i++) sums[i] +=
+            terms(((const Singles *)in)[i], squares);
+    UNROLLED for (int i = 0; i < count; i++) {
+        memcpy(totals + i * WIDE_LANES, &sums[i], sizeof(Doubles));
+    }
+}
+
+INLINE void sum_columns(Tally t, const char *in, ptrdiff_t pitch, int rows, int columns,
+                        bool squares, const Reducer *plain) {
+    UNROLLED for (int count = ABREAST; count; count /= 2) {
+        for (int width = count * WIDE_LANES; columns >= width; columns -= width) {
+            sum_down((double *)t.high, in, pitch, rows, count, squares);
+            t.high += width * sizeof(double);
+            in += width * sizeof(float);
+        }
+    }
+    if (columns) plain->feed(t, in, pitch, rows, columns, 0);
+}
+
+#define DEFINE_SUMS(name, squares)                                                           \
+    DEFINE_ROWS(name, sum_rows((float *)out, in, pitch, rows, columns, squares))             \
+    static void feed_##name(Tally t, const char *in, ptrdiff_t pitch, int rows, int columns, \
+                            int64_t turn) {                                                  \
+        (void)turn;                                                                          \
+        sum_columns(t, in, pitch, rows, columns, squares, &plain_##name);                    \
+    }
+DEFINE_SUMS(sums_F32, false)
+DEFINE_SUMS(squares_F32, true)
 
 #define DT F32
 #include "kernels/cpu/fold_rows.inc"
@@ -62,6 +96,8 @@ DEFINE_ROWS(squares_F32, sum_rows((float *)out, in, pitch, rows, columns, true))
 INSTALL(fold_rows) {
     REPLACE(table->fold[FOLD_SUM][DT_F32], sums_F32)
     REPLACE(table->sum_of_squares[DT_F32], squares_F32)
+    quick_sums_F32.feed = feed_sums_F32;
+    quick_squares_F32.feed = feed_squares_F32;
     install_F32(table);
     install_F64(table);
 }

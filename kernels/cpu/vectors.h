@@ -2,7 +2,7 @@
  *   fused(a, b, c)      a * b + c, with one rounding where the processor has that
  *   max(a, b), min      may give either operand, if one is NaN or both are zeros
  *   equal_lanes(a, b)   a bit for each lane that is equal
- *   exchanged(a, n)       each lane changes places with the one n away, for a constant power of two
+ *   exchanged(a, n)     each lane changes places with the one n away, for a constant power of two
  *   widened(a)          half a vector of F32, as F64 */
 #pragma once
 
@@ -13,7 +13,7 @@
 #define equal_lanes_F32(a, b) _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ)
 #define equal_lanes_F64(a, b) _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ)
 #define widened(a)            _mm512_cvtps_pd(a)
-#define exchanged_F32(a, n)                                \
+#define exchanged_F32(a, n)                              \
     ((n) == 8   ? _mm512_shuffle_f32x4(a, a, 0x4e)       \
      : (n) == 4 ? _mm512_shuffle_f32x4(a, a, 0xb1)       \
      : (n) == 2 ? _mm512_permute_ps(a, 0x4e) : _mm512_permute_ps(a, 0xb1))
@@ -21,14 +21,14 @@
 #include <immintrin.h>
 #define X86(name)             _mm256_##name
 #define widened(a)            _mm256_cvtps_pd(a)
-#define exchanged_F32(a, n)                                \
+#define exchanged_F32(a, n)                              \
     ((n) == 4   ? _mm256_permute2f128_ps(a, a, 1)        \
      : (n) == 2 ? _mm256_permute_ps(a, 0x4e) : _mm256_permute_ps(a, 0xb1))
 #elif defined(__x86_64__)
 #include <emmintrin.h>
 #define X86(name)             _mm_##name
 #define widened(a)            ((__m128d){(a)[0], (a)[1]})
-#define exchanged_F32(a, n)     ((n) == 2 ? _mm_shuffle_ps(a, a, 0x4e) : _mm_shuffle_ps(a, a, 0xb1))
+#define exchanged_F32(a, n)   ((n) == 2 ? _mm_shuffle_ps(a, a, 0x4e) : _mm_shuffle_ps(a, a, 0xb1))
 #else
 #include <arm_neon.h>
 #define max_F32               vmaxq_f32
@@ -38,8 +38,8 @@
 #define equal_lanes_F32(a, b) vaddvq_u32(vceqq_f32(a, b) & (uint32x4_t){1, 2, 4, 8})
 #define equal_lanes_F64(a, b) (unsigned)vaddvq_u64(vceqq_f64(a, b) & (uint64x2_t){1, 2})
 #define widened(a)            vcvt_f64_f32(a)
-#define exchanged_F32(a, n)     ((n) == 2 ? vextq_f32(a, a, 2) : vrev64q_f32(a))
-#define exchanged_F64(a, n)     vextq_f64(a, a, 1)
+#define exchanged_F32(a, n)   ((n) == 2 ? vextq_f32(a, a, 2) : vrev64q_f32(a))
+#define exchanged_F64(a, n)   vextq_f64(a, a, 1)
 #endif
 
 #ifdef __x86_64__
@@ -47,7 +47,7 @@
 #define max_F64               X86(max_pd)
 #define min_F32               X86(min_ps)
 #define min_F64               X86(min_pd)
-#define exchanged_F64(a, n)     X86(castps_pd)(exchanged_F32(X86(castpd_ps)(a), 2 * (n)))
+#define exchanged_F64(a, n)   X86(castps_pd)(exchanged_F32(X86(castpd_ps)(a), 2 * (n)))
 #endif
 
 #ifndef equal_lanes_F32

@@ -1,5 +1,7 @@
 #include "device/cpu/execute.h"
 
+#include <string.h>
+
 #include "device/cpu/bypass.h"
 
 static Plane plane_of(Strip strip, int size) {
