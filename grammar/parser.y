@@ -2,7 +2,6 @@
  * Every value is a token or lives in the arena, so nothing needs a destructor. */
 
 %include {
-#include "base/memory.h"
 #include "syntax/parse.h"
 
 #define YYNOERRORRECOVERY
@@ -20,14 +19,12 @@
 
 %code {
 bool grammar_run(Parser *p) {
-    yyParser *state = mem_alloc(p->c, sizeof *state);
-    if (!state) return false;
-    GrammarInit(state, p);
+    static yyParser state; /* parses do not nest, and malloc would map it afresh */
+    GrammarInit(&state, p);
     while (lexer_advance(p)) {
-        Grammar(state, p->token.kind, p->token);
+        Grammar(&state, p->token.kind, p->token);
         if (!p->token.kind || failed(p->c)) break;
     }
-    mem_free(state);
     return !failed(p->c);
 }
 }
