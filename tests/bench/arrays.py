@@ -20,10 +20,10 @@ while runs <= {runs} or now() - start < {seconds} {{
     result = none
     before = now(); result = eval(work({names})); best = minimum(best, now() - before); runs += 1
 }}
-result = array(result)
-save("out.npy", f32(result) if result.dtype == bf16 else result)
+{saving}
 best
 """
+SAVING = 'result = array(result); save("out.npy", f32(result) if result.dtype == bf16 else result)'
 
 
 def bindings(work: Work) -> list[str]:
@@ -49,6 +49,7 @@ def check_answer(work: Work, folder: Path) -> None:
 
 def time_in_memory(tns: Sequence[str], work: Work, folder: Path) -> float:
     program = TIMER.format(
+        saving=SAVING,
         names=", ".join(work.inputs),
         expression=work.expression,
         copies="; ".join(

@@ -62,7 +62,8 @@ def race(tns: str, folder: Path) -> None:
         np.savez(folder / "in.npz", **inputs)
         call = scipy_call(work, inputs)
         theirs = peers.best_time(call)
-        program = TIMER.replace("out.npy", "out.npz").format(
+        program = TIMER.format(
+            saving='save("out.npz", result)',
             names="",
             expression=work.expression,
             copies=SETUP.format(size=work.size, format=work.format),
