@@ -10,10 +10,8 @@
 #ifdef __x86_64__
 enum { CAN_BYPASS = 1 };
 
-/* On earlier Zens, a map of up to 16 MiB is faster by way of the last cache. */
-static inline int64_t bypass_least_for_map(void) {
-    return processor_is_amd() && !processor_is_late_zen() ? 20 << 20 : 0;
-}
+/* AMD's last cache is so quick that a map of up to 16 MiB is faster by way of it. */
+static inline int64_t bypass_least_for_map(void) { return processor_is_amd() ? 20 << 20 : 0; }
 #else /* an arm64 core notices such writes by itself */
 enum { CAN_BYPASS = 0 };
 
