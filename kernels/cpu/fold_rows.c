@@ -58,9 +58,10 @@ INLINE void sum_down(double *totals, const char *in, ptrdiff_t pitch, int rows, 
     UNROLLED for (int i = 0; i < count; i++) {
         memcpy(&sums[i], totals + i * WIDE_LANES, sizeof(Doubles));
     }
-    for (int r = 0; r < rows; r++, in += pitch)
-        UNROLLED for (int i = 0; i < count; i++) sums[i] +=
-            terms(((const Singles *)in)[i], squares);
+    for (int r = 0; r < rows; r++, in += pitch) {
+        const Singles *row = (const Singles *)in;
+        UNROLLED for (int i = 0; i < count; i++) sums[i] += terms(row[i], squares);
+    }
     UNROLLED for (int i = 0; i < count; i++) {
         memcpy(totals + i * WIDE_LANES, &sums[i], sizeof(Doubles));
     }

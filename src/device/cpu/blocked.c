@@ -70,16 +70,14 @@ static void multiply_task(void *data, int64_t task, int worker) {
 /* Each band packs b again and each panel reads a again, so there are no more of them than will
  * keep the workers equally busy. */
 static void cut_job(Job *job, int workers, int64_t room) {
-    enum { ITEMS_PER_WORKER = 4, TASK_WORK = 1 << 20 };
+    enum { TASK_WORK = 1 << 20 };
     const Products *p = job->p;
     int64_t count = products_count(p), columns = job->loops->columns;
     job->depth = divide_up(p->k, divide_up(p->k, MOST_DEPTH));
     int64_t strips = divide_up(p->n, columns);
     int64_t panels = divide_up(strips, max_i64(1, room / (job->depth * columns * job->size)));
     int64_t bands = divide_up(p->m, MOST_HEIGHT);
-    while (count * bands * panels < (int64_t)ITEMS_PER_WORKER * workers &&
-           count * bands * panels % workers)
-        ++*(p->m / bands >= p->n / panels ? &bands : &panels);
+    products_even_out(p, workers, &bands, &panels);
     job->height = round_up(divide_up(p->m, bands), job->loops->rows);
     job->width = divide_up(strips, panels) * columns;
     job->bands = divide_up(p->m, job->height);

@@ -176,6 +176,7 @@ static void feed(Machine *m, const Instruction *fold, const Tile *tile, int widt
 
 static void fold_tile(Machine *m, const Tile *tile, int width) {
     const Compiled *code = m->job->code;
+    /* Whole turns of one row can be summed by the loop that makes them. */
     bool in_turns = m->job->schedule.orientation == FOLD_ALONG && tile->columns % GROUP == 0 &&
                     (m->job->origin + tile->column) % FOLD_LANES == 0;
     for (int i = 0; i < code->count; i++) {

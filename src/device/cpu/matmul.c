@@ -170,15 +170,13 @@ static bool is_gram(const Products *p) {
 
 /* BLAS packs both operands again for each tile, so tiles are as few and as square as will keep
  * the workers equally busy. */
-static void tile_for_blas(Tiling *t, int64_t count, int workers) {
+static void tile_for_blas(Tiling *t, int workers) {
     enum { ALIGN = 16 };
     const Products *p = t->p;
     int64_t down = divide_up(p->m, BLAS_SIDE), across = divide_up(p->n, BLAS_SIDE);
     t->is_gram = is_gram(p);
     while (t->is_gram && down * down < 2 * (int64_t)workers - 1) across = ++down;
-    while (!t->is_gram && count * down * across < 4 * (int64_t)workers &&
-           count * down * across % workers)
-        ++*(p->m / down >= p->n / across ? &down : &across);
+    if (!t->is_gram) products_even_out(p, workers, &down, &across);
     t->height = min_i64(p->m, round_up(divide_up(p->m, down), ALIGN));
     t->width = min_i64(p->n, round_up(divide_up(p->n, across), ALIGN));
     t->a = copying_for_blas(t, &p->a, p->m, p->k);
@@ -223,7 +221,7 @@ static bool multiply(Ctx *c, const Products *p) {
     Tiling t = {.p = p, .size = (int64_t)dtype_size(p->dtype)};
     t.by_blas = is_large && p->n <= INT_MAX && blas_multiplies(p->dtype);
     if (t.by_blas) {
-        tile_for_blas(&t, count, workers);
+        tile_for_blas(&t, workers);
     } else {
         tile_for_own_loops(&t);
     }

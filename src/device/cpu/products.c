@@ -1,5 +1,12 @@
 #include "device/cpu/products.h"
 
+void products_even_out(const Products *p, int workers, int64_t *down, int64_t *across) {
+    enum { TILES_PER_WORKER = 4 };
+    int64_t count = products_count(p), enough = (int64_t)TILES_PER_WORKER * workers;
+    for (int64_t tiles; (tiles = count * *down * *across) < enough && tiles % workers;)
+        ++*(p->m / *down >= p->n / *across ? down : across);
+}
+
 static void widen(Plane to, Plane from, DType dtype, int rows, int columns) {
     Strip out = {to.data, to.row, GROUP * to.column},
           in = {from.data, from.row, GROUP * from.column};

@@ -28,6 +28,10 @@ static inline Plane stack_matrix(const Stack *stack, int64_t index) {
     return plane;
 }
 
+/* Adds to the tiles down and across each result, keeping them as square as it can, until they will
+ * keep the workers equally busy. */
+void products_even_out(const Products *p, int workers, int64_t *down, int64_t *across);
+
 /* Copies a matrix of `dtype` as its compute type. The rows of `to` are dense. If it widens, they
  * are aligned, and are written up to the end of a GROUP. */
 void copy_widened(Plane to, Plane from, DType dtype, int rows, int columns);
